@@ -1,0 +1,1 @@
+"""The boundary: users' data, checked once and held as batches of rows."""

@@ -1,0 +1,105 @@
+"""From the arguments of a fit to a checked batch."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._native import columns
+from .._types import Array
+from .batch import Batch
+from .design import Design
+from .labels import as_target, check_classes, codes_among, encode
+from .matrices import as_finite
+
+
+def as_batch(
+    design: Design,
+    y: Any,
+    sample_weight: Any = None,
+    offset: Any = None,
+    classes: Array | None = None,
+) -> tuple[Batch, Array]:
+    """The batch and its classes. Its features are checked for NaN when they are summarised."""
+    n_rows = len(design.rows)
+    target = as_target(y)
+    if len(target) != n_rows:
+        raise ValueError(f"y has {len(target)} rows, but X has {n_rows}.")
+    weight = as_weights(sample_weight, n_rows)
+    if target.ndim == 2:
+        classes = _column_classes(y, target, classes)
+        target, totals = as_shares(target)
+        weight = weight * totals
+    elif classes is None:
+        classes, target = encode(target)
+    else:
+        target = codes_among(classes, target)
+    if offset is not None:
+        offset = np.require(as_finite(offset, "offset"), np.float64, "CA")
+        if offset.shape != (n_rows, len(classes)):
+            raise ValueError(
+                f"offset has shape {offset.shape}, but there are {n_rows} rows "
+                f"and {len(classes)} classes."
+            )
+    return Batch(design, target, weight, offset), classes
+
+
+def _column_classes(y: Any, target: Array, classes: Array | None) -> Array:
+    if classes is None:
+        names = getattr(y, "columns", None)
+        classes = np.arange(target.shape[1]) if names is None else np.asarray(list(names))
+        check_classes(classes)
+        if len(set(classes.tolist())) < len(classes):
+            raise ValueError("y has two columns of the same name.")
+    elif hasattr(y, "columns") and list(y.columns) != classes.tolist():
+        raise ValueError(f"The columns of y are not the classes {classes.tolist()}, in order.")
+    if target.shape[1] != len(classes):
+        raise ValueError(f"y has {target.shape[1]} columns, but there are {len(classes)} classes.")
+    return classes
+
+
+def as_shares(counts: Array) -> tuple[Array, Array]:
+    """Rows of counts or probabilities, as shares that sum to one and the rows' totals."""
+    counts = np.require(as_finite(counts, "y"), np.float64, "CA")
+    if (counts < 0).any():
+        raise ValueError("y is a matrix of counts or probabilities, but has a negative entry.")
+    totals = counts.sum(axis=1)
+    return counts / np.where(totals > 0, totals, 1)[:, None], totals
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = as_finite(sample_weight, "sample_weight")
+    if weight.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows.")
+    if (weight < 0).any():
+        raise ValueError(f"sample_weight has a negative entry, {weight.min()}.")
+    return np.require(np.broadcast_to(weight, n_rows), np.float64, "CA")
+
+
+def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
+    """A factor per class, given each class's total sample weight."""
+    factors = np.ones(len(classes))
+    if isinstance(class_weight, Mapping):
+        labels = classes.tolist()
+        unknown, unnamed = class_weight.keys() - set(labels), set(labels) - class_weight.keys()
+        # A spare name alone is no mistake: a class may be missing from a training fold.
+        if unknown and unnamed:
+            raise ValueError(f"class_weight names {unknown}, but the classes are {labels}.")
+        factors = as_finite([class_weight.get(label, 1.0) for label in labels], "class_weight")
+        if factors.ndim != 1 or (factors < 0).any():
+            raise ValueError("class_weight must map each class to a number, not below zero.")
+    elif class_weight == "balanced":
+        is_used = totals > 0
+        factors[is_used] = totals.sum() / (is_used.sum() * totals[is_used])
+    return factors
+
+
+def column_summary(design: Design) -> Array:
+    """Each column's least and greatest stored value and count of non-zeros, shape (3, d)."""
+    summary = np.repeat([[np.inf], [-np.inf], [0.0]], design.n_columns, axis=1)
+    columns.summarise(design, summary)
+    if np.isnan(summary[2].sum()):
+        raise ValueError(f"X contains NaN or infinity, in column {np.isnan(summary[2]).argmax()}.")
+    return summary

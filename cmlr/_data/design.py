@@ -1,0 +1,91 @@
+"""The design matrix: one interface over every kind of storage."""
+
+import mmap
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._native import columns
+from .._native.storage import Dense, Sparse, Storage
+from .._types import Array
+from .matrices import as_numbers, check_structure
+
+# With the limit on classes, this keeps every BLAS size and column index within 32 bits.
+MAX_FEATURES = 2**28
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+class Design(NamedTuple):
+    """Some rows of a stored matrix x, read as (x - shift) * scale. It is a view: nothing moves."""
+
+    storage: Storage
+    rows: range | Array
+    shift: Array | None = None
+    scale: Array | None = None
+
+    @classmethod
+    def of(cls, storage: Storage) -> "Design":
+        return cls(storage, range(storage.n_rows))
+
+    @property
+    def n_columns(self) -> int:
+        return self.storage.n_columns
+
+    @property
+    def row_length(self) -> float:
+        """The mean count of stored values in a row."""
+        return self.storage.n_stored / max(self.storage.n_rows, 1)
+
+    @property
+    def is_memory_mapped(self) -> bool:
+        owner = self.storage.parts[0]
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        return isinstance(owner, mmap.mmap)
+
+    def take(self, rows: slice | Array) -> "Design":
+        if isinstance(rows, slice):
+            return Design(self.storage, self.rows[rows], self.shift, self.scale)
+        chosen = rows + self.rows.start if isinstance(self.rows, range) else self.rows[rows]
+        return Design(self.storage, chosen.astype(np.int64, copy=False), self.shift, self.scale)
+
+    def dense_copy(self, dtype: type, pieces: list[slice], run: Mapper = map) -> "Design":
+        """A dense design, written out piece by piece through `run`."""
+        out: Array = np.empty((len(self.rows), self.n_columns), dtype)
+        list(run(lambda piece: columns.copy_dense(self.take(piece), out[piece]), pieces))
+        return Design.of(Dense(out))
+
+    def sparse_copy(self, dtype: type, pieces: list[slice], run: Mapper = map) -> "Design":
+        """The non-zeros, written out piece by piece through `run`."""
+        indptr = np.zeros(len(self.rows) + 1, np.int64)
+
+        def copy(piece: slice) -> tuple[Array, Array]:
+            design = self.take(piece)
+            room = self.storage.count_stored(design.rows) + 1
+            values: Array = np.empty(room, dtype)
+            indices = np.empty(room, np.int32)
+            count = columns.copy_sparse(design, values, indices, indptr[1:][piece])
+            return values[:count], indices[:count]
+
+        values, indices = map(np.concatenate, zip(*run(copy, pieces), strict=True))
+        return Design.of(Sparse(values, indices, np.cumsum(indptr), self.n_columns))
+
+
+def as_design(matrix: Any) -> Design:
+    """The design of a result of `as_matrix`."""
+    n_columns = matrix.shape[1]
+    if n_columns > MAX_FEATURES:
+        raise ValueError(f"X has {n_columns:,} features; the limit is {MAX_FEATURES:,}.")
+    if isinstance(matrix, np.ndarray):
+        return Design.of(Dense(matrix))
+    check_structure(matrix)
+    indptr = np.require(matrix.indptr, np.int64, "CA")
+    indices = np.require(matrix.indices, np.int32, "CA")
+    values = np.require(as_numbers(matrix.data, "X"), requirements="CA")
+    if columns.columns_rise(indices, indptr):
+        return Design.of(Sparse(values, indices, indptr, n_columns))
+    tidy = type(matrix)((values, indices, indptr), shape=matrix.shape, copy=True)
+    tidy.sum_duplicates()
+    return as_design(tidy)

@@ -1,0 +1,83 @@
+"""Class labels of any sortable type, and their codes."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from .._types import Array
+from .matrices import is_sparse
+
+MAX_CLASSES = 2**20
+
+
+def as_target(y: Any) -> Array:
+    """y as a vector of labels or a matrix with a column per class."""
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if is_sparse(y) or np.ma.is_masked(y):
+        raise ValueError("y must be a plain array, not a sparse or masked one.")
+    target = np.asarray(y)
+    if target.dtype.kind == "U" and isinstance(y, list | tuple):
+        _sorted_labels(np.asarray(y, object).ravel())  # NumPy spells NaN and 1 as text among text
+    if target.ndim == 2 and target.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+        warnings.warn(message, DataConversionWarning, stacklevel=2)
+        target = target[:, 0]
+    if target.ndim not in (1, 2):
+        raise ValueError(f"y must hold a label per row, but has shape {target.shape}.")
+    return target
+
+
+def encode(labels: Array) -> tuple[Array, Array]:
+    """The sorted classes, and each label's position among them."""
+    if labels.dtype.kind in "iu" and len(labels) and 0 <= labels.min() <= labels.max() < 2**16:
+        # Counting is linear, where sorting would be a good part of a fast fit.
+        is_used = np.bincount(labels.astype(np.intp, copy=False)) > 0
+        positions = np.cumsum(is_used, dtype=np.int32) - np.int32(1)
+        return np.flatnonzero(is_used).astype(labels.dtype), positions[labels]
+    if labels.dtype == object:
+        distinct = _sorted_labels(labels)
+        position = {label: code for code, label in enumerate(distinct)}
+        codes = np.fromiter(map(position.__getitem__, labels), np.int32, len(labels))
+        classes = np.fromiter(distinct, object, len(distinct))
+    else:
+        classes, codes = np.unique(labels, return_inverse=True)
+    check_classes(classes)
+    return classes, codes.astype(np.int32, copy=False)
+
+
+def check_classes(classes: Array) -> None:
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
+    if classes.dtype.kind in "mM" and np.isnat(classes).any():
+        raise ValueError("y contains a missing label (NaT).")
+    for label in classes.tolist() if classes.dtype.kind in "fcO" else ():
+        if isinstance(label, float) and not np.isfinite(label):
+            raise ValueError("y contains NaN or infinity.")
+        if isinstance(label, complex) or (isinstance(label, float) and not label.is_integer()):
+            raise ValueError(f"Unknown label type: y is continuous, with values such as {label}.")
+
+
+def _sorted_labels(labels: Array) -> list[Any]:
+    try:
+        distinct = set(labels)
+        if any(label is None or label != label for label in distinct):
+            raise ValueError("y contains a missing label (None or NaN).")
+        return sorted(distinct)
+    except TypeError as error:
+        kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
+        raise ValueError(
+            f"The labels in y must be of one sortable type, and none missing. Found: {kinds}."
+        ) from error
+
+
+def codes_among(classes: Array, labels: Array) -> Array:
+    """Each label's position among classes that are already fixed."""
+    seen, codes = encode(labels)
+    position = {label: code for code, label in enumerate(classes.tolist())}
+    for label in seen.tolist():
+        if label not in position:
+            raise ValueError(f"y has the label {label!r}, which is not one of the classes.")
+    return np.array([position[label] for label in seen.tolist()], np.int32)[codes]

@@ -1,0 +1,96 @@
+"""Any numeric matrix, as a float array or a CSR array. SciPy is never imported for it."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._native.scorer import is_plain
+from .._types import Array, MatrixLike
+
+
+def is_sparse(X: object) -> bool:
+    # Nobody holds a sparse array before SciPy is loaded, and loading it takes long.
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(X)
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """A float32 array if it is one already, else a float64 array."""
+    if is_sparse(values):
+        raise ValueError(f"{name} must be dense, not a sparse array.")
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries. Fill them or drop their rows.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "cmM":
+            return array.astype(np.float32 if array.dtype.char == "f" else np.float64, copy=False)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
+    except TypeError as error:
+        raise NotNumbersError(f"{name} must hold numbers, and none missing: {error}") from None
+    problem = "Complex data not supported" if array.dtype.kind == "c" else "Convert times to numbers"
+    raise ValueError(f"{name} has dtype {array.dtype}. {problem}.")
+
+
+class NotNumbersError(ValueError, TypeError):
+    """Bad input is a ValueError here, while scikit-learn expects a TypeError for this kind."""
+
+
+def as_finite(values: Any, name: str) -> Array:
+    array = as_numbers(values, name)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} contains NaN or infinity.")
+    return array
+
+
+def as_matrix(X: MatrixLike) -> Any:
+    """X as a 2-D float array or a CSR array, copied only if it must be.
+
+    Whoever reads the result checks that its values are finite and, if it is CSR, its structure.
+    """
+    if is_plain(X):
+        return X
+    matrix = X if is_sparse(X) else as_numbers(X, "X")
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"X must be 2-D, with a row per sample, but has shape {matrix.shape}. "
+            "Reshape your data: X.reshape(1, -1) is one row and X.reshape(-1, 1) one feature."
+        )
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    if matrix.dtype.kind not in "biuf":
+        raise ValueError(f"X has dtype {matrix.dtype}. Complex data not supported.")
+    if matrix.format != "csr":
+        check_structure(matrix)  # SciPy's conversions trust the indices
+        matrix = matrix.tocsr()
+    return matrix
+
+
+def check_structure(X: Any) -> None:
+    """Refuse a sparse array whose indices could lead outside its memory."""
+    if X.format == "coo":
+        for axis, length in zip(X.coords, X.shape, strict=True):
+            _check_indices(axis, len(X.data), length)
+    if X.format not in ("csr", "csc", "bsr"):
+        return
+    n_lines, length = X.shape[::-1] if X.format == "csc" else X.shape
+    if X.format == "bsr":
+        n_lines, length = n_lines // X.blocksize[0], length // X.blocksize[1]
+    indptr = X.indptr
+    if indptr.shape != (n_lines + 1,) or indptr[0] != 0 or indptr[-1] > len(X.data):
+        raise _malformed("its indptr does not fit its shape and its values")
+    if (indptr[1:] < indptr[:-1]).any():
+        raise _malformed("its indptr decreases")
+    _check_indices(X.indices, len(X.data), length)
+
+
+def _check_indices(indices: Array, n_stored: int, length: int) -> None:
+    if indices.shape != (n_stored,):
+        raise _malformed(f"it has {indices.size} indices for {n_stored} values")
+    if n_stored and not 0 <= indices.min() <= indices.max() < length:
+        raise _malformed(f"its indices are not all in the range 0 to {length - 1}")
+
+
+def _malformed(cause: str) -> ValueError:
+    return ValueError(f"X is a malformed sparse array: {cause}.")

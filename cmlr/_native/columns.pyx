@@ -1,0 +1,87 @@
+"""Passes over the features alone: checking, summarising and copying them."""
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+from .kernels cimport real, size
+from .storage cimport Reader, Tile
+
+
+def columns_rise(const int32_t[::1] indices, const int64_t[::1] indptr):
+    """Whether every row of a valid CSR pattern is sorted and free of duplicates."""
+    cdef size i, s
+    cdef bint rising = True
+    with nogil:
+        for i in range(indptr.shape[0] - 1):
+            for s in range(indptr[i] + 1, indptr[i + 1]):
+                rising &= indices[s - 1] < indices[s]
+    return rising
+
+
+def summarise(design, double[:, ::1] summary):
+    """Fold each column's least and greatest stored value and count of non-zeros into `summary`.
+
+    NaN or infinity makes the count NaN.
+    """
+    cdef Reader reader = Reader(design, False)
+    cdef const double *values
+    cdef size start = 0, s, j
+    cdef Tile tile
+    with nogil:
+        while start < reader.n_rows:
+            tile = reader.read(start)
+            start += tile.pattern.n_rows
+            values = <const double *>tile.values
+            if not tile.pattern.indptr:
+                reader.target.f64.summarise(
+                    tile.pattern.n_rows, tile.n_columns, values, &summary[0, 0]
+                )
+                continue
+            for s in range(tile.n_values):
+                j = tile.pattern.indices[s]
+                summary[0, j] = min(summary[0, j], values[s])
+                summary[1, j] = max(summary[1, j], values[s])
+                summary[2, j] += (values[s] != 0) + values[s] * 0
+
+
+def copy_dense(design, real[:, ::1] out):
+    """Write the rows of a dense design to `out`."""
+    cdef Reader reader = Reader(design, real is float)
+    cdef size start = 0
+    cdef Tile tile
+    with nogil:
+        while start < reader.n_rows:
+            reader.values = &out[start, 0]
+            tile = reader.read(start)
+            if tile.values != reader.values:
+                memcpy(reader.values, tile.values, tile.n_values * sizeof(real))
+            start += tile.pattern.n_rows
+
+
+def copy_sparse(design, real[::1] values_out, int32_t[::1] indices_out, int64_t[::1] lengths_out):
+    """Write the non-zeros of any design as CSR, and return their count.
+
+    The outputs need one spare entry, because each value is written before it is tested.
+    """
+    cdef Reader reader = Reader(design, real is float)
+    cdef size start = 0, count = 0, first, before, length, i, s
+    cdef const real *values
+    cdef Tile tile
+    with nogil:
+        while start < reader.n_rows:
+            tile = reader.read(start)
+            values = <const real *>tile.values
+            first, length = 0, tile.n_columns
+            for i in range(tile.pattern.n_rows):
+                before = count
+                if tile.pattern.indptr:
+                    length = tile.pattern.indptr[i + 1] - tile.pattern.indptr[i]
+                for s in range(length):
+                    values_out[count] = values[first + s]
+                    indices_out[count] = (
+                        tile.pattern.indices[first + s] if tile.pattern.indptr else <int32_t>s
+                    )
+                    count += values[first + s] != 0
+                lengths_out[start + i] = count - before
+                first += length
+            start += tile.pattern.n_rows
+    return count

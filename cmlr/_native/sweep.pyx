@@ -1,0 +1,146 @@
+"""The walk that every sum shares: tile by tile, features times coefficients.
+
+Coefficient matrices here are (n_columns + 1, width): the last row belongs to the intercept, and
+the classes are padded to whole vectors.
+"""
+import numpy as np
+
+cimport cython
+from libc.stdint cimport uintptr_t
+from libc.string cimport memcpy, memset
+
+from . cimport blas, kernels
+from .storage cimport target_for
+
+cdef enum:
+    ALIGNMENT = 64
+    # From this width on BLAS beats the micro-kernel, given tiles that repay its packing.
+    # benchmarks/passes.py shows both sides.
+    BLAS_WIDTH = 64
+    BLAS_HEIGHT = 192
+
+
+cdef aligned(size n_rows, size width, bint is_float32):
+    cdef size item = 4 if is_float32 else 8
+    cdef unsigned char[::1] view
+    view = block = np.empty(n_rows * width * item + ALIGNMENT, np.uint8)
+    cdef size skip = -<uintptr_t>&view[0] % ALIGNMENT
+    return np.ndarray((n_rows, width), np.float32 if is_float32 else np.float64, block, skip)
+
+
+@cython.final
+cdef class Weights:
+    """Coefficients theta, packed for the kernels.
+
+    Without a last row, theta has no intercept. With a column too few, class 0 scores zero.
+    """
+
+    def __init__(self, theta, size n_columns, size n_classes):
+        self.n_columns, self.n_classes = n_columns, n_classes
+        self.is_float32 = theta.itemsize == 4
+        self.target = target_for(n_classes, self.is_float32)
+        self.width = kernels.cmlr_width(self.target, n_classes, self.is_float32)
+        self.packed = aligned(n_columns + 1, self.width, self.is_float32)
+        if self.is_float32:
+            self.data = pack[float](theta, n_classes, self.packed)
+        else:
+            self.data = pack[double](theta, n_classes, self.packed)
+
+    def zeros(self):
+        """A matrix of the packed shape, to add to."""
+        cdef unsigned char[:, ::1] view
+        out = aligned(self.n_columns + 1, self.width, self.is_float32)
+        view = out.view(np.uint8)
+        with nogil:
+            memset(&view[0, 0], 0, view.shape[0] * view.shape[1])
+        return out
+
+
+cdef void *pack(const real[:, ::1] theta, size n_classes, real[:, ::1] out) noexcept:
+    cdef size j, first = n_classes - theta.shape[1]
+    with nogil:
+        for j in range(out.shape[0]):
+            memset(&out[j, 0], 0, out.shape[1] * sizeof(real))
+            if j < theta.shape[0]:
+                memcpy(&out[j, first], &theta[j, 0], theta.shape[1] * sizeof(real))
+    return &out[0, 0]
+
+
+@cython.final
+cdef class Sweep:
+    """One thread's walk over a batch. The current tile holds `n_rows` rows from `first_row`."""
+
+    def __init__(self, batch, Weights weights):
+        self.weights, self.target = weights, weights.target
+        self.n_classes, self.width = weights.n_classes, weights.width
+        least_height = BLAS_HEIGHT if self.width >= BLAS_WIDTH else 48
+        self.reader = Reader(batch.design, weights.is_float32, self.width, least_height)
+        self.row_weight = batch.weight
+        self.has_offset = batch.offset is not None
+        self.offset = batch.offset
+        self.ones = self.per_row()
+        cdef size i
+        for i in range(self.reader.height):
+            if weights.is_float32:
+                (<float *>self.ones)[i] = 1
+            else:
+                (<double *>self.ones)[i] = 1
+
+    cdef void *per_row(self) except NULL:
+        """Zeroed scratch with an entry for each row of a tile."""
+        cdef void *data = self.reader.allocate(self.reader.height, sizeof(double))
+        return memset(data, 0, self.reader.height * sizeof(double) + ALIGNMENT)
+
+    cdef void *per_score(self) except NULL:
+        """Scratch for a tile's scores."""
+        return self.reader.allocate(
+            self.reader.height * self.width, 4 if self.weights.is_float32 else 8
+        )
+
+    cdef bint advance(self) noexcept nogil:
+        """Move to the next tile, if there is one."""
+        self.first_row += self.n_rows
+        if self.first_row == self.reader.n_rows:
+            return False
+        self.tile = self.reader.read(self.first_row)
+        self.n_rows = self.tile.pattern.n_rows
+        return True
+
+
+cdef void multiply_tile(Sweep sweep, const real *values, const real *b, real *out) noexcept nogil:
+    """out (n_rows, width) = [x, 1] b, where x is the tile with these values."""
+    cdef size n = sweep.n_rows, d = sweep.tile.n_columns, width = sweep.width
+    kernels.repeat_row(sweep.target, n, width, b + d * width, out)
+    if sweep.tile.pattern.indptr:
+        kernels.add_sparse_product(sweep.target, sweep.tile.pattern, values, width, b, out)
+    elif width >= BLAS_WIDTH and d:
+        blas.add_matrix_product(False, n, d, width, values, b, out)
+    else:
+        kernels.add_product(sweep.target, n, d, width, values, d, 1, b, out)
+
+
+cdef void add_transposed(Sweep sweep, const real *values, const real *b, real *c) noexcept nogil:
+    """c (n_columns + 1, width) += [x, 1]' b, where x is the tile with these values."""
+    cdef size n = sweep.n_rows, d = sweep.tile.n_columns, width = sweep.width
+    kernels.add_product(sweep.target, 1, n, width, <const real *>sweep.ones, 0, 1, b, c + d * width)
+    if sweep.tile.pattern.indptr:
+        kernels.add_sparse_transposed(sweep.target, sweep.tile.pattern, values, width, b, c)
+    elif width >= BLAS_WIDTH and d:
+        blas.add_matrix_product(True, d, n, width, values, b, c)
+    else:
+        kernels.add_product(sweep.target, d, n, width, values, 1, d, b, c)
+
+
+cdef bint shifted_scores(Sweep sweep, real *scores_out) noexcept nogil:
+    """Write the tile's scores, less each row's greatest. Return whether all are finite."""
+    cdef size i, k
+    multiply_tile(
+        sweep, <const real *>sweep.tile.values, <const real *>sweep.weights.data, scores_out
+    )
+    if sweep.has_offset:
+        for i in range(sweep.n_rows):
+            for k in range(sweep.n_classes):
+                scores_out[i * sweep.width + k] += <real>sweep.offset[sweep.first_row + i, k]
+    return kernels.subtract_max(
+        sweep.target, sweep.n_rows, sweep.n_classes, sweep.width, scores_out
+    )

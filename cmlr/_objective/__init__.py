@@ -1,0 +1,1 @@
+"""The objective, as sums over rows, and the reducers that run them."""

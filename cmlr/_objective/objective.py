@@ -1,0 +1,64 @@
+"""What the solvers minimise: the mean loss plus the penalty, in the solver's units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._penalties.penalty import Penalty
+from .._types import Array
+from . import sums
+from .reducer import Reducer
+from .workers import Workers
+
+
+class Shape(NamedTuple):
+    n_rows: int
+    n_columns: int
+    row_length: float
+    is_sparse: bool
+    n_classes: int
+    n_vectors: int  # n_classes, or one fewer when class 0 is the reference
+    fit_intercept: bool
+
+    @property
+    def order(self) -> int:
+        """The rows of theta."""
+        return self.n_columns + self.fit_intercept
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether every class has a vector, so that a shift shared by all changes no loss."""
+        return self.n_vectors == self.n_classes
+
+
+class Point(NamedTuple):
+    theta: Array
+    value: float
+    gradient: Array
+
+
+class Objective(NamedTuple):
+    """Each sum runs in the precision of the theta that it is given."""
+
+    reducer: Reducer
+    shape: Shape
+    penalty: Penalty
+    workers: Workers
+
+    def at(self, theta: Array) -> Point:
+        loss, gradient = self.reducer.reduce(sums.LossAndGradient(theta, *self._sizes))
+        penalty, gradient = self.penalty.add_to(theta, gradient[:, -self.shape.n_vectors :])
+        return Point(theta, float(loss) + penalty, gradient)
+
+    def moments(self, theta: Array) -> tuple[Array, Array]:
+        return self.reducer.reduce(sums.Moments(theta, *self._sizes))
+
+    def grams(self, theta: Array, by_pair: bool, sampling: sums.Sampling) -> Array:
+        return self.reducer.reduce(sums.Grams(theta, *self._sizes, by_pair, sampling))[0]
+
+    def margin_range(self, move: Array) -> tuple[float, float]:
+        return self.reducer.reduce(sums.MarginRange(move.astype(np.float64), *self._sizes))
+
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        return self.shape.n_columns, self.shape.n_classes

@@ -1,0 +1,97 @@
+"""The threads of one fit.
+
+There is no OpenMP and no pool that outlives a fit, because both hang after a fork.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers:
+    """Maps in order. Threads start when there is first more than one item."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._n_jobs = n_jobs
+        self._pool: ThreadPoolExecutor | None = None
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
+        items = list(items)
+        if len(items) > 1 and self._pool is None and (count := thread_count(self._n_jobs)) > 1:
+            self._pool = ThreadPoolExecutor(count, "cmlr")
+        if len(items) > 1 and self._pool is not None:
+            return self._pool.map(function, items)
+        return map(function, items)
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    if n_jobs is not None:
+        return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return min(_usable_cores(), int(limit)) if limit.isdecimal() and int(limit) else _usable_cores()
+
+
+@cache
+def _usable_cores() -> int:
+    return joblib.cpu_count()  # it knows of affinity masks and container quotas
+
+
+class _OneBlasThread:
+    """Holds BLAS to one thread while any fit runs. Overlapping limits would otherwise stick."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._libraries: list[Any] | None = None
+        self._counts: list[int] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._libraries is None:  # the scan takes as long as a small fit
+                self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+            if not self._holders:
+                self._counts = [library.num_threads for library in self._libraries]
+                self._set([1] * len(self._libraries))
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._set(self._counts)
+
+    def _set(self, counts: list[int]) -> None:
+        for library, count in zip(self._libraries or [], counts, strict=True):
+            library.set_num_threads(count)
+
+    def renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+
+one_blas_thread = _OneBlasThread()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=one_blas_thread.renew_lock)
+
+
+@contextmanager
+def working(n_jobs: int | None) -> Iterator[Workers]:
+    workers = Workers(n_jobs)
+    with one_blas_thread:
+        try:
+            yield workers
+        finally:
+            workers.close()

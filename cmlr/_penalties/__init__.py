@@ -1,0 +1,1 @@
+"""Penalties. They know coefficients, and nothing of rows."""

@@ -1,0 +1,10 @@
+"""Names for the types that pass between modules."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+# An array, a sparse array, a data frame or nested lists: these share no static type.
+MatrixLike: TypeAlias = Any

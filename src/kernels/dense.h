@@ -1,0 +1,111 @@
+/* Dense products with few columns, where BLAS spends more on packing than on arithmetic.
+ *
+ * Each inlined patch has constant sizes, so that its sums live in at most twelve registers.
+ */
+
+/* A patch of `height` rows and `span` vectors of c += a b. A lone row has too few sums to hide the
+   latency of an addition, so it deals the depth out to several `strands`. */
+INLINE void product_patch(int height, int span, int strands, ptrdiff_t depth, ptrdiff_t width,
+                          const real *a, ptrdiff_t row_step, ptrdiff_t column_step, const real *b,
+                          real *c) {
+    vec sums[12];
+    UNROLLED for (int s = 0; s < strands * height * span; s++) sums[s] = v_splat(0);
+    ptrdiff_t j = 0;
+    for (; j + strands <= depth; j += strands) {
+        UNROLLED for (int s = 0; s < strands; s++) {
+            UNROLLED for (int i = 0; i < height; i++) {
+                vec factor = v_splat(a[i * row_step + (j + s) * column_step]);
+                UNROLLED for (int v = 0; v < span; v++)
+                    sums[(s * height + i) * span + v] +=
+                        factor * v_load(b + (j + s) * width + v * LANES);
+            }
+        }
+    }
+    for (; strands > 1 && j < depth; j++) {
+        UNROLLED for (int v = 0; v < span; v++)
+            sums[v] += a[j * column_step] * v_load(b + j * width + v * LANES);
+    }
+    UNROLLED for (int i = 0; i < height; i++) {
+        UNROLLED for (int v = 0; v < span; v++) {
+            vec total = v_load(c + i * width + v * LANES);
+            UNROLLED for (int s = 0; s < strands; s++) total += sums[(s * height + i) * span + v];
+            v_store(c + i * width + v * LANES, total);
+        }
+    }
+}
+
+INLINE void product_panel(int height, int span, ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width,
+                          const real *a, ptrdiff_t row_step, ptrdiff_t column_step, const real *b,
+                          real *c) {
+    ptrdiff_t i = 0;
+    for (; i + height <= n_rows; i += height)
+        product_patch(height, span, 1, depth, width, a + i * row_step, row_step, column_step, b,
+                      c + i * width);
+    for (; height > 4 && i + 4 <= n_rows; i += 4)
+        product_patch(4, span, 1, depth, width, a + i * row_step, row_step, column_step, b,
+                      c + i * width);
+    for (; i < n_rows; i++)
+        product_patch(1, span, 4, depth, width, a + i * row_step, row_step, column_step, b,
+                      c + i * width);
+}
+
+static void add_product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const real *a,
+                        ptrdiff_t row_step, ptrdiff_t column_step, const real *b, real *c) {
+    for (ptrdiff_t k = 0; k < width;) {
+        ptrdiff_t left = (width - k) / LANES;
+        if (left == 1) {
+            product_panel(8, 1, n_rows, depth, width, a, row_step, column_step, b + k, c + k);
+            k += LANES;
+        } else if (left == 3) {
+            product_panel(4, 3, n_rows, depth, width, a, row_step, column_step, b + k, c + k);
+            k += 3 * LANES;
+        } else {
+            product_panel(6, 2, n_rows, depth, width, a, row_step, column_step, b + k, c + k);
+            k += 2 * LANES;
+        }
+    }
+}
+
+/* A patch of `height` rows and `span` classes of c += a b', with vectors along the depth. */
+INLINE void dots_patch(int height, int span, ptrdiff_t depth, ptrdiff_t width, const real *a,
+                       const real *b, ptrdiff_t b_step, real *c) {
+    vec sums[12];
+    UNROLLED for (int s = 0; s < height * span; s++) sums[s] = v_splat(0);
+    ptrdiff_t whole = depth - depth % LANES;
+    for (ptrdiff_t j = 0; j < whole; j += LANES) {
+        UNROLLED for (int k = 0; k < span; k++) {
+            vec weights = v_load(b + k * b_step + j);
+            UNROLLED for (int i = 0; i < height; i++)
+                sums[i * span + k] += weights * v_load(a + i * depth + j);
+        }
+    }
+    UNROLLED for (int i = 0; i < height; i++) {
+        UNROLLED for (int k = 0; k < span; k++)
+            c[i * width + k] += v_first(v_sum_lanes(sums[i * span + k]));
+    }
+    for (ptrdiff_t j = whole; j < depth; j++) {
+        UNROLLED for (int i = 0; i < height; i++) {
+            UNROLLED for (int k = 0; k < span; k++)
+                c[i * width + k] += a[i * depth + j] * b[k * b_step + j];
+        }
+    }
+}
+
+INLINE void dots_panel(int height, ptrdiff_t depth, ptrdiff_t n_classes, ptrdiff_t width,
+                       const real *a, const real *b, ptrdiff_t b_step, real *c) {
+    ptrdiff_t k = 0;
+    for (; k + 4 <= n_classes; k += 4)
+        dots_patch(height, 4, depth, width, a, b + k * b_step, b_step, c + k);
+    for (; k + 2 <= n_classes; k += 2)
+        dots_patch(height, 2, depth, width, a, b + k * b_step, b_step, c + k);
+    if (k < n_classes) dots_patch(height, 1, depth, width, a, b + k * b_step, b_step, c + k);
+}
+
+static void add_dots(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t n_classes, ptrdiff_t width,
+                     const real *a, const real *b, ptrdiff_t b_step, real *c) {
+    ptrdiff_t i = 0;
+    for (; i + 3 <= n_rows; i += 3)
+        dots_panel(3, depth, n_classes, width, a + i * depth, b, b_step, c + i * width);
+    for (; i < n_rows; i++)
+        dots_panel(1, depth, n_classes, width, a + i * depth, b, b_step, c + i * width);
+}

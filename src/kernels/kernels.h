@@ -1,0 +1,59 @@
+/* The numerical kernels, as one typed table per precision and instruction set.
+ *
+ * Kernels check nothing and allocate nothing. Matrices are row-major. A matrix with a column per
+ * class is padded to `width` columns, a multiple of the table's `lanes`.
+ */
+#ifndef CMLR_KERNELS_H
+#define CMLR_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define CMLR_X86_VECTORS
+#endif
+
+/* Rows of a dense matrix. Steps count bytes, as NumPy's strides do. */
+typedef struct {
+    const char *data;
+    int is_float32;
+    ptrdiff_t n_rows, n_columns, row_step, column_step;
+    const int64_t *rows; /* which rows of data, or NULL for the first n_rows */
+} cmlr_strided;
+
+/* Where the values of some CSR rows lie. Row i starts at indices[indptr[i] - indptr[0]]. */
+typedef struct {
+    ptrdiff_t n_rows;
+    const int64_t *indptr;
+    const int32_t *indices;
+} cmlr_pattern;
+
+#define REAL float
+#define KERNELS cmlr_kernels_f32
+#include "signatures.h"
+#define REAL double
+#define KERNELS cmlr_kernels_f64
+#include "signatures.h"
+
+typedef struct {
+    const char *name;
+    const cmlr_kernels_f32 *f32;
+    const cmlr_kernels_f64 *f64;
+} cmlr_target;
+
+/* The targets that this processor runs, widest first; NULL past the last. */
+const cmlr_target *cmlr_supported_target(size_t position);
+
+/* The target that CMLR_ISA names, else the widest. NULL if it names none that runs here. */
+const cmlr_target *cmlr_select_target(void);
+
+/* `target`, or a narrower one if rows of n_classes numbers would leave half its lanes empty. */
+const cmlr_target *cmlr_fit_target(const cmlr_target *target, ptrdiff_t n_classes, int is_float32);
+
+/* n_classes, rounded up to whole vectors. */
+static inline ptrdiff_t cmlr_width(const cmlr_target *target, ptrdiff_t n_classes, int is_float32) {
+    ptrdiff_t lanes = is_float32 ? target->f32->lanes : target->f64->lanes;
+    return (n_classes + lanes - 1) & -lanes;
+}
+
+#endif

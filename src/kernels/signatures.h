@@ -1,0 +1,59 @@
+/* The kernel table for one precision. kernels.h includes this once for each REAL. */
+typedef struct {
+    ptrdiff_t lanes;
+
+    /* c (n_rows, width) += a (n_rows, depth) b (depth, width).
+       a[i, j] is a[i * row_step + j * column_step], so swapping the steps transposes it. */
+    void (*add_product)(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const REAL *a,
+                        ptrdiff_t row_step, ptrdiff_t column_step, const REAL *b, REAL *c);
+
+    /* c (n_rows, width) += a (n_rows, depth) b', where b's n_classes rows are b_step apart. */
+    void (*add_dots)(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t n_classes, ptrdiff_t width,
+                     const REAL *a, const REAL *b, ptrdiff_t b_step, REAL *c);
+
+    /* c (n_rows, width) += a b, for a sparse a. */
+    void (*add_sparse_product)(cmlr_pattern a, const REAL *values, ptrdiff_t width, const REAL *b,
+                               REAL *c);
+
+    /* c (columns of a, width) += a' b, for a sparse a. */
+    void (*add_sparse_transposed)(cmlr_pattern a, const REAL *values, ptrdiff_t width,
+                                  const REAL *b, REAL *c);
+
+    /* Copies `row` (width) into each row of out (n_rows, width). */
+    void (*repeat_row)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *row, REAL *out);
+
+    /* Copies padded (n_rows, width) to packed out (n_rows, n_classes). */
+    void (*remove_padding)(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width,
+                           const REAL *padded, REAL *out);
+
+    /* Subtracts from each row of scores its maximum, and sets the padding to minus infinity.
+       Returns whether every result is finite. */
+    int (*subtract_max)(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, REAL *scores);
+
+    /* From the result of subtract_max: proba_out[i] = weight[i] * softmax(scores[i]), with zero
+       wherever a score is below `cutoff`, and rest_out[i] = sum(exp(scores[i])) - 1.
+       weight may be NULL, and proba_out may be scores. */
+    void (*softmax)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *scores, const REAL *weight,
+                    REAL cutoff, REAL *proba_out, REAL *rest_out);
+
+    /* out = log(1 + x) for x >= 0. Both have room for `count` rounded up to whole lanes. */
+    void (*log_one_plus)(ptrdiff_t count, const REAL *x, REAL *out);
+
+    /* out[i, k] = weight[i] * proba[i, k] * (1 - proba[i, k]), accurate also near one. */
+    void (*variances)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *proba, const double *weight,
+                      REAL *out);
+
+    /* Packed out[i, j] = (x[i, j] - shift[j]) * scale[j], computed in double.
+       Without a shift, it is a plain conversion. */
+    void (*standardise)(cmlr_strided x, const double *shift, const double *scale, REAL *out);
+
+    /* Folds packed x (n_rows, n_columns) into the rows of summary (3, n_columns): each column's
+       least value, greatest value and count of non-zeros. NaN or infinity makes the count NaN. */
+    void (*summarise)(ptrdiff_t n_rows, ptrdiff_t n_columns, const REAL *x, double *summary);
+
+    /* out = a * b, entry by entry. */
+    void (*multiply)(ptrdiff_t count, const REAL *a, const REAL *b, REAL *out);
+} KERNELS;
+
+#undef REAL
+#undef KERNELS

@@ -1,0 +1,59 @@
+/* Sparse products, with vectors along the classes. */
+
+/* How many stored values ahead to fetch the matrix row that a value will touch. */
+enum { LOOKAHEAD = 12 };
+
+/* One sparse row times `span` vectors of classes. `reach` counts the values up to the end of the
+   whole pattern. Transposed, `row` is scattered into the matrix; else it gathers from it. */
+INLINE void sparse_patch(int transposed, int span, ptrdiff_t count, ptrdiff_t reach,
+                         const int32_t *indices, const real *values, ptrdiff_t width,
+                         const real *from, real *to) {
+    vec row[8];
+    UNROLLED for (int v = 0; v < span; v++) row[v] = v_load((transposed ? from : to) + v * LANES);
+    for (ptrdiff_t s = 0; s < count; s++) {
+        if (s + LOOKAHEAD < reach) {
+            const real *ahead = (transposed ? to : from) + indices[s + LOOKAHEAD] * width;
+            UNROLLED for (int k = 0; k < span * LANES; k += 512 / REAL_BITS) PREFETCH(ahead + k);
+        }
+        vec value = v_splat(values[s]);
+        ptrdiff_t at = indices[s] * width;
+        UNROLLED for (int v = 0; v < span; v++) {
+            if (transposed) v_store(to + at + v * LANES, v_load(to + at + v * LANES) + value * row[v]);
+            else row[v] += value * v_load(from + at + v * LANES);
+        }
+    }
+    if (transposed) return;
+    UNROLLED for (int v = 0; v < span; v++) v_store(to + v * LANES, row[v]);
+}
+
+INLINE void sparse_rows(int transposed, cmlr_pattern a, const real *values, ptrdiff_t width,
+                        const real *b, real *c) {
+    for (ptrdiff_t i = 0; i < a.n_rows; i++) {
+        ptrdiff_t first = a.indptr[i] - a.indptr[0], count = a.indptr[i + 1] - a.indptr[i];
+        ptrdiff_t reach = a.indptr[a.n_rows] - a.indptr[i];
+        const real *from = transposed ? b + i * width : b;
+        real *to = transposed ? c : c + i * width;
+        ptrdiff_t k = 0;
+#define WHILE_ROOM_FOR(span)                                                                       \
+    for (; k + span * LANES <= width; k += span * LANES)                                           \
+    sparse_patch(transposed, span, count, reach, a.indices + first, values + first, width,         \
+                 from + k, to + k)
+        WHILE_ROOM_FOR(8);
+        WHILE_ROOM_FOR(5);
+        WHILE_ROOM_FOR(4);
+        WHILE_ROOM_FOR(3);
+        WHILE_ROOM_FOR(2);
+        WHILE_ROOM_FOR(1);
+#undef WHILE_ROOM_FOR
+    }
+}
+
+static void add_sparse_product(cmlr_pattern a, const real *values, ptrdiff_t width, const real *b,
+                               real *c) {
+    sparse_rows(0, a, values, width, b, c);
+}
+
+static void add_sparse_transposed(cmlr_pattern a, const real *values, ptrdiff_t width,
+                                  const real *b, real *c) {
+    sparse_rows(1, a, values, width, b, c);
+}

@@ -1,0 +1,33 @@
+/* Compiles every kernel for the target that the including file describes, and fills its TABLE. */
+#include "vector.h"
+
+#include "elementary.h"
+
+#include "columns.h"
+#include "dense.h"
+#include "softmax.h"
+#include "sparse.h"
+
+END_OF_TARGET
+
+#if REAL_BITS == 32
+const cmlr_kernels_f32 TABLE =
+#else
+const cmlr_kernels_f64 TABLE =
+#endif
+    {
+        .lanes = LANES,
+        .add_product = add_product,
+        .add_dots = add_dots,
+        .add_sparse_product = add_sparse_product,
+        .add_sparse_transposed = add_sparse_transposed,
+        .repeat_row = repeat_row,
+        .remove_padding = remove_padding,
+        .subtract_max = subtract_max,
+        .softmax = softmax,
+        .log_one_plus = log_one_plus,
+        .variances = variances,
+        .standardise = standardise,
+        .summarise = summarise,
+        .multiply = multiply,
+};

@@ -1,0 +1,130 @@
+/* The thin vector layer: the only file that knows about compilers and intrinsics.
+ *
+ * A target defines REAL_BITS and VECTOR_BYTES first. Without VECTOR_BYTES a vector is one number,
+ * in plain C. Arithmetic and comparisons use C's own operators either way.
+ */
+#include <math.h>
+#include <string.h>
+
+#if REAL_BITS == 32
+typedef float real;
+typedef uint32_t real_bits;
+#else
+typedef double real;
+typedef uint64_t real_bits;
+#endif
+
+#ifdef VECTOR_BYTES
+
+#ifdef CMLR_X86_VECTORS
+#include <immintrin.h>
+#endif
+
+/* Everything below, to the end of the translation unit, may use the target's instructions. */
+#define PRAGMA(text) _Pragma(#text)
+#if defined(FEATURES) && defined(__clang__)
+#define ENABLE(list) PRAGMA(clang attribute push(__attribute__((target(list))), apply_to = function))
+#define END_OF_TARGET PRAGMA(clang attribute pop)
+ENABLE(FEATURES)
+#elif defined(FEATURES)
+#define ENABLE(list) PRAGMA(GCC target(list))
+ENABLE(FEATURES)
+#endif
+
+#define LANES (VECTOR_BYTES * 8 / REAL_BITS)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED PRAGMA(GCC unroll 16)
+#define PREFETCH(address) __builtin_prefetch(address)
+
+typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef real_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
+
+#define v_select(condition, yes, no) v_blend((vec_bits)(condition), yes, no)
+
+INLINE vec v_blend(vec_bits mask, vec yes, vec no) {
+    return (vec)(((vec_bits)yes & mask) | ((vec_bits)no & ~mask));
+}
+
+INLINE vec v_splat(real x) { return x - (vec){0}; }
+
+INLINE vec v_max(vec a, vec b) {
+#if !defined(CMLR_X86_VECTORS)
+    return v_select(a > b, a, b);
+#elif VECTOR_BYTES == 16
+    return REAL_BITS == 32 ? (vec)_mm_max_ps((__m128)a, (__m128)b)
+                           : (vec)_mm_max_pd((__m128d)a, (__m128d)b);
+#elif VECTOR_BYTES == 32
+    return REAL_BITS == 32 ? (vec)_mm256_max_ps((__m256)a, (__m256)b)
+                           : (vec)_mm256_max_pd((__m256d)a, (__m256d)b);
+#else
+    return REAL_BITS == 32 ? (vec)_mm512_max_ps((__m512)a, (__m512)b)
+                           : (vec)_mm512_max_pd((__m512d)a, (__m512d)b);
+#endif
+}
+
+/* Exchanges each lane with the one `distance` away, a power of two. */
+INLINE vec v_swap(vec x, int distance) {
+#ifdef __clang__
+    vec swapped = x;
+    UNROLLED for (int i = 0; i < LANES; i++) swapped[i] = x[i ^ distance];
+    return swapped;
+#else
+    vec_bits order = {0};
+    UNROLLED for (int i = 0; i < LANES; i++) order[i] = (real_bits)(i ^ distance);
+    return __builtin_shuffle(x, order);
+#endif
+}
+
+INLINE real v_first(vec x) { return x[0]; }
+
+#else
+
+#define LANES 1
+#define INLINE static inline
+#define UNROLLED
+#define PREFETCH(address) (void)(address)
+
+typedef real vec;
+
+#define v_select(condition, yes, no) ((condition) ? (yes) : (no))
+INLINE vec v_splat(real x) { return x; }
+INLINE vec v_max(vec a, vec b) { return a > b ? a : b; }
+INLINE vec v_swap(vec x, int distance) { return (void)distance, x; }
+INLINE real v_first(vec x) { return x; }
+
+#endif
+
+#ifndef END_OF_TARGET
+#define END_OF_TARGET
+#endif
+
+INLINE vec v_load(const real *from) {
+    vec x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+
+INLINE void v_store(real *to, vec x) { memcpy(to, &x, sizeof x); }
+
+INLINE vec v_lane_numbers(void) {
+    static const real numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return v_load(numbers);
+}
+
+/* The sum of all lanes, in every lane. */
+INLINE vec v_sum_lanes(vec x) {
+    if (LANES > 8) x += v_swap(x, 8);
+    if (LANES > 4) x += v_swap(x, 4);
+    if (LANES > 2) x += v_swap(x, 2);
+    if (LANES > 1) x += v_swap(x, 1);
+    return x;
+}
+
+/* The greatest of all lanes, in every lane. */
+INLINE vec v_max_lanes(vec x) {
+    if (LANES > 8) x = v_max(x, v_swap(x, 8));
+    if (LANES > 4) x = v_max(x, v_swap(x, 4));
+    if (LANES > 2) x = v_max(x, v_swap(x, 2));
+    if (LANES > 1) x = v_max(x, v_swap(x, 1));
+    return x;
+}

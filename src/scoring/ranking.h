@@ -1,0 +1,59 @@
+/* The top k of a row, kept as a heap in the output itself, with the worst entry at the root. */
+
+static double get_value(const cmlr_output *out, ptrdiff_t at) {
+    return out->is_float32 ? ((float *)out->values)[at] : ((double *)out->values)[at];
+}
+
+static void put_value(const cmlr_output *out, ptrdiff_t at, double value) {
+    if (out->is_float32) ((float *)out->values)[at] = (float)value;
+    else ((double *)out->values)[at] = value;
+}
+
+/* Ties go to the earlier class. */
+static int is_worse(const cmlr_output *out, ptrdiff_t a, ptrdiff_t b) {
+    double first = get_value(out, a), second = get_value(out, b);
+    return first < second || (first == second && out->classes[a] > out->classes[b]);
+}
+
+static void exchange(const cmlr_output *out, ptrdiff_t a, ptrdiff_t b) {
+    double value = get_value(out, a);
+    int64_t class_number = out->classes[a];
+    put_value(out, a, get_value(out, b));
+    put_value(out, b, value);
+    out->classes[a] = out->classes[b];
+    out->classes[b] = class_number;
+}
+
+static void sink_root(const cmlr_output *out, ptrdiff_t root, ptrdiff_t size) {
+    for (ptrdiff_t at = 0, child; (child = 2 * at + 1) < size; at = child) {
+        if (child + 1 < size && is_worse(out, root + child + 1, root + child)) child++;
+        if (!is_worse(out, root + child, root + at)) return;
+        exchange(out, root + child, root + at);
+    }
+}
+
+/* Takes the classes of a row in order, from class 0. */
+static void offer(const cmlr_output *out, ptrdiff_t row, ptrdiff_t class_number, double score) {
+    const ptrdiff_t k = out->n_columns, root = row * k;
+    if (class_number == 0) {
+        for (ptrdiff_t at = root; at < root + k; at++) {
+            put_value(out, at, -INFINITY);
+            out->classes[at] = INT64_MAX;
+        }
+    }
+    if (class_number >= k && score <= get_value(out, root)) return;
+    put_value(out, root, score);
+    out->classes[root] = class_number;
+    sink_root(out, root, k);
+}
+
+/* Sorts the heap, best first, and turns its shifted scores into probabilities. */
+static void finish_ranking(const cmlr_output *out, ptrdiff_t row, double rest) {
+    const ptrdiff_t k = out->n_columns, root = row * k;
+    for (ptrdiff_t size = k - 1; size > 0; size--) {
+        exchange(out, root, root + size);
+        sink_root(out, root, size);
+    }
+    for (ptrdiff_t at = root; at < root + k; at++)
+        put_value(out, at, exp(get_value(out, at)) / (1 + rest));
+}
