@@ -7,7 +7,9 @@ from ._data.units import Units
 from ._objective.objective import Objective, Shape
 from ._objective.reducer import InMemory
 from ._objective.sums import Summarise
-from ._penalties.penalty import Penalty
+from ._penalties.ridge import Ridge as Penalty
+from ._solvers.lbfgs import Lbfgs
+from ._solvers.descent import Budget
 from ._solvers.descent import Descent
 from ._objective.workers import working
 from ._data.checks import as_batch
@@ -31,6 +33,6 @@ def quick(X,y,C=1.0,tol=1e-6,n_jobs=None):
         shape=Shape(s.n_rows,len(scale),s.n_stored/s.n_rows,s.any_sparse,K,M,True)
         obj=Objective(r.in_units(units,s),shape,Penalty(np.append(lam*scale**2,0),np.zeros(len(scale),bool)),workers)
         start=np.zeros((shape.order,M)); lp=np.log(s.class_totals); start[-1]=lp-lp.mean() if M==K else lp[1]-lp[0]
-        d=Descent(obj,start,3000,np.random.default_rng(0).random,lambda *a:None)
-        stop=d.run(tol)
+        h=[];d=Descent(obj,start,Lbfgs(workers),Budget(lambda:len(h)>3000,lambda *a:h.append(0),np.random.default_rng(0).random))
+        stop=d.run(tol); d.n_iter=len(h)
         return *units.to_user(d.point.theta,M,np.float64),stop,d

@@ -1,7 +1,7 @@
 """The design matrix: one interface over every kind of storage."""
 
 import mmap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from .matrices import as_numbers, check_structure
 MAX_FEATURES = 2**28
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+Pieces = Sequence[slice]
+WHOLE = (slice(None),)
 
 
 class Design(NamedTuple):
@@ -51,13 +53,17 @@ class Design(NamedTuple):
         chosen = rows + self.rows.start if isinstance(self.rows, range) else self.rows[rows]
         return Design(self.storage, chosen.astype(np.int64, copy=False), self.shift, self.scale)
 
-    def dense_copy(self, dtype: type, pieces: list[slice], run: Mapper = map) -> "Design":
+    def to_array(self) -> Array:
+        """A dense design, in float64."""
+        return self.dense_copy(np.float64).storage.parts[0]
+
+    def dense_copy(self, dtype: type, pieces: Pieces = WHOLE, run: Mapper = map) -> "Design":
         """A dense design, written out piece by piece through `run`."""
         out: Array = np.empty((len(self.rows), self.n_columns), dtype)
         list(run(lambda piece: columns.copy_dense(self.take(piece), out[piece]), pieces))
         return Design.of(Dense(out))
 
-    def sparse_copy(self, dtype: type, pieces: list[slice], run: Mapper = map) -> "Design":
+    def sparse_copy(self, dtype: type, pieces: Pieces = WHOLE, run: Mapper = map) -> "Design":
         """The non-zeros, written out piece by piece through `run`."""
         indptr = np.zeros(len(self.rows) + 1, np.int64)
 

@@ -1,10 +1,14 @@
-"""The solver's own arithmetic on coefficients (n_rows, n_vectors), fused to spare memory traffic."""
+"""The solver's own arithmetic on coefficients, fused to spare memory traffic."""
 import numpy as np
 
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
+from libc.math cimport sin, sqrt
 
 from . cimport blas
 from .kernels cimport real, size
+
+cdef enum:
+    BLOCK = 1024  # numbers that stay in the level 1 cache while a history is added to them
 
 
 def add_ridge(
@@ -23,19 +27,18 @@ def add_ridge(
                 pull = strength * theta[j, k]
                 total_out[j, k] = source[k] + pull
                 sums[k] += pull * theta[j, k]
-    return sum(sums) / 2
+    return total(sums) / 2
 
 
 def invert_diagonal(
-    const real[:, :] first, const real[:, :] second, const double[::1] ridge, double floor,
-    real[:, ::1] inverse_out, real[:, ::1] mean_out,
+    const real[:, :] first, const real[:, :] second, const real[::1] per_total,
+    const double[::1] ridge, double floor, real[:, ::1] inverse_out, real[:, ::1] mean_out,
 ):
     """From the moments, write each class's mean features and the inverse of its centred diagonal.
 
-    With no rows in `mean_out` there is no intercept, and nothing is centred.
+    `per_total` is one over the intercept's moments, or zero if there is nothing to centre with.
     """
-    cdef size j, k, d = mean_out.shape[0], m = first.shape[1]
-    cdef const real *total = &second[d, 0]
+    cdef size j, k
     cdef const real *sums
     cdef const real *squares
     # A centred square below this share of the plain one is rounding noise.
@@ -43,44 +46,107 @@ def invert_diagonal(
     with nogil:
         for j in range(first.shape[0]):
             sums, squares, extra = &first[j, 0], &second[j, 0], <real>(ridge[j] + floor)
-            if j >= d:
-                for k in range(m):
-                    inverse_out[j, k] = 1 / (squares[k] + extra)
-                continue
-            for k in range(m):
-                mean = sums[k] / (total[k] + <real>floor)
+            for k in range(first.shape[1]):
+                mean = sums[k] * per_total[k]
                 mean_out[j, k] = mean
                 inverse_out[j, k] = 1 / (squares[k] * (1 + noise) - mean * sums[k] + extra)
 
 
 def solve_diagonal(
-    const real[:, ::1] inverse, const real[:, ::1] mean, const real[:, ::1] x, real[:, ::1] out
+    const real[:, ::1] inverse, const real[:, ::1] mean, const real[:, ::1] x,
+    const real[::1] pull, real[:, ::1] out,
 ):
-    """Apply an `inverse` diagonal that holds for features centred on each class's `mean`.
-
-    Rows of x past those of `mean` belong to the intercept.
-    """
-    cdef size j, k, d = mean.shape[0], m = x.shape[1]
+    """Write inverse * (x - mean * pull), and return the sums of its columns times `mean`."""
+    cdef size j, k
     cdef real value
+    sums = np.zeros_like(pull)
+    cdef real[::1] moved = sums
     with nogil:
-        for j in range(d, x.shape[0]):
-            for k in range(m):
-                out[j, k] = inverse[j, k] * x[j, k]
-        for j in range(d):
-            for k in range(m):
-                value = inverse[j, k] * (x[j, k] - mean[j, k] * x[d, k])
+        for j in range(x.shape[0]):
+            for k in range(x.shape[1]):
+                value = inverse[j, k] * (x[j, k] - mean[j, k] * pull[k])
                 out[j, k] = value
-                out[d, k] -= mean[j, k] * value
+                moved[k] += mean[j, k] * value
+    return sums
+
+
+def inverse_square(
+    const real[:, ::1] inverse, const real[:, ::1] mean, const real[:, ::1] x, const real[::1] pull
+):
+    """The sum of inverse * (x - mean * pull)^2."""
+    cdef size j, k
+    cdef real value
+    cdef real[::1] sums = np.zeros_like(pull)
+    with nogil:
+        for j in range(x.shape[0]):
+            for k in range(x.shape[1]):
+                value = x[j, k] - mean[j, k] * pull[k]
+                sums[k] += inverse[j, k] * value * value
+    return total(sums)
+
+
+def combine(
+    const real[::1] x, real scale, const real[::1] factors, const real[:, :] history, real[::1] out
+):
+    """Write scale * x + factors @ history, whose rows are contiguous. `out` may be x."""
+    cdef size block, start, end, i, j
+    cdef const real *row
+    cdef real factor
+    with nogil:
+        for block in range((x.shape[0] + BLOCK - 1) // BLOCK):
+            start, end = block * BLOCK, min((block + 1) * BLOCK, x.shape[0])
+            for j in range(start, end):
+                out[j] = scale * x[j]
+            for i in range(history.shape[0]):
+                row, factor = &history[i, 0], factors[i]
+                for j in range(start, end):
+                    out[j] += factor * row[j]
+
+
+def turn_downhill(real[:, ::1] step, const real[:, ::1] gradient, bint is_symmetric):
+    """Negate `step`, and return the slope along it.
+
+    A symmetric optimum sums to zero over the classes, so the step is made to do that too.
+    """
+    cdef size j, k, m = step.shape[1]
+    cdef real[::1] sums = np.zeros_like(step[0])
+    cdef real mean = 0
+    with nogil:
+        for j in range(step.shape[0]):
+            if is_symmetric:
+                mean = row_sum(&step[j, 0], m) / m
+            for k in range(m):
+                step[j, k] = mean - step[j, k]
+                sums[k] += step[j, k] * gradient[j, k]
+    return total(sums)
+
+
+cdef inline real row_sum(const real *row, size count) noexcept nogil:
+    cdef real[4] strands = [0, 0, 0, 0]  # independent sums, so that the additions overlap
+    cdef size group, k
+    for group in range(count // 4):
+        for k in range(4):
+            strands[k] += row[4 * group + k]
+    for k in range(count - count % 4, count):
+        strands[0] += row[k]
+    return (strands[0] + strands[1]) + (strands[2] + strands[3])
+
+
+cdef inline double total(real[::1] sums) noexcept:
+    return row_sum(&sums[0], sums.shape[0])
 
 
 def factorise(real[:, ::1] matrix):
     """Overwrite the upper triangle with its Cholesky factor, damped as little as rounding allows.
 
-    Return the largest share of a pivot that is owed to the damping.
+    Return the share of the flattest direction's curvature that is owed to the damping.
     """
     cdef size n = matrix.shape[0], i
     cdef double[::1] diagonal = np.empty(n)
-    cdef double damping = 32 * (FLT_EPSILON if real is float else DBL_EPSILON), share = 0
+    cdef double damping = 8 * (FLT_EPSILON if real is float else DBL_EPSILON)
+    cdef double stretched = 0, curved = 0
+    cdef real[::1] probe = np.empty(n, np.float32 if real is float else np.float64)
+    cdef real[::1] image = probe.copy()
     with nogil:
         for i in range(n):
             diagonal[i] = matrix[i, i]
@@ -92,9 +158,14 @@ def factorise(real[:, ::1] matrix):
                 break
             mirror(matrix, False)
             damping *= 30
+        # One step of inverse iteration finds a flat direction if it is much flatter than the rest.
         for i in range(n):
-            share = max(share, damping * diagonal[i] / (<double>matrix[i, i] * matrix[i, i]))
-    return share
+            image[i] = probe[i] = <real>(sqrt(diagonal[i]) * sin(i * i + 1))
+        blas.cholesky_solve(n, &matrix[0, 0], &image[0])
+        for i in range(n):
+            stretched += diagonal[i] * image[i] * image[i]
+            curved += <double>probe[i] * image[i]
+    return damping * stretched / curved
 
 
 cdef void mirror(real[:, ::1] matrix, bint downwards) noexcept nogil:

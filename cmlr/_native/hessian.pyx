@@ -6,6 +6,9 @@ so H is assembled from one Gram matrix per pair of classes. Its diagonal blocks 
 matrices with weights v_ik = w_i p_ik (1 - p_ik). Both kinds are sums of rank-one terms. Keeping
 each term with a chance that follows its leverage, and reweighting it, gives a close and positive
 semi-definite estimate from a number of terms that does not grow with the rows.
+
+A `blend` moves the probabilities that share of the way to the targets. That lends curvature to the
+badly fitted rows, whose loss is nearly linear and would send a Newton step far too far.
 """
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
@@ -24,13 +27,14 @@ cdef class Spread:
     """A sweep, with its tile's probabilities, variances v and squared features."""
 
     cdef Sweep sweep
+    cdef double blend
     cdef void *proba
     cdef void *variance
     cdef void *squares
     cdef void *rest
 
-    def __init__(self, batch, Weights weights):
-        self.sweep = Sweep(batch, weights)
+    def __init__(self, batch, Weights weights, double blend):
+        self.sweep, self.blend = Sweep(batch, weights), blend
         self.proba, self.variance = self.sweep.per_score(), self.sweep.per_score()
         self.squares = self.sweep.reader.allocate(self.sweep.reader.capacity, sizeof(double))
         self.rest = self.sweep.per_row()
@@ -44,6 +48,8 @@ cdef inline bint advance(Spread spread, Sweep sweep, real *proba) noexcept nogil
     kernels.softmax(
         sweep.target, sweep.n_rows, sweep.width, proba, <real *>NULL, proba, <real *>spread.rest
     )
+    if spread.blend:
+        blend_with_targets(sweep, <real>spread.blend, proba)
     kernels.variances(
         sweep.target, sweep.n_rows, sweep.width, proba, &sweep.row_weight[sweep.first_row],
         <real *>spread.variance,
@@ -52,9 +58,23 @@ cdef inline bint advance(Spread spread, Sweep sweep, real *proba) noexcept nogil
     return True
 
 
-def add_moments(batch, Weights weights, real[:, ::1] first_out, real[:, ::1] second_out):
+cdef inline void blend_with_targets(Sweep sweep, real blend, real *proba) noexcept nogil:
+    cdef size i, k
+    for k in range(sweep.n_rows * sweep.width):
+        proba[k] *= 1 - blend
+    for i in range(sweep.n_rows):
+        if sweep.has_codes:
+            proba[i * sweep.width + sweep.codes[sweep.first_row + i]] += blend
+            continue
+        for k in range(sweep.n_classes):
+            proba[i * sweep.width + k] += blend * <real>sweep.shares[sweep.first_row + i, k]
+
+
+def add_moments(
+    batch, Weights weights, double blend, real[:, ::1] first_out, real[:, ::1] second_out
+):
     """Add sum_i v_ik x_ij and sum_i v_ik x_ij^2 to matrices from `weights.zeros()`."""
-    cdef Spread spread = Spread(batch, weights)
+    cdef Spread spread = Spread(batch, weights, blend)
     cdef Sweep sweep = spread.sweep
     cdef const real *variance = <const real *>spread.variance
     with nogil:
@@ -73,15 +93,15 @@ cdef struct Grams:
 
 
 def add_grams(
-    batch, Weights weights, Weights importance, double rate, double phase, bint by_pair,
-    real[:, :, ::1] grams_out,
+    batch, Weights weights, double blend, Weights importance, double rate, double phase,
+    bint by_pair, real[:, :, ::1] grams_out,
 ):
     """Add sampled terms to the upper triangles of `grams_out` (n_slots, order, order).
 
     Slots are the last classes or, `by_pair`, the pairs (1, 0), (2, 0), (2, 1) and so on. A term's
     chance is rate * its weight * sum_j x_ij^2 importance_jk. `phase` in [0, 1) varies the sample.
     """
-    cdef Spread spread = Spread(batch, weights)
+    cdef Spread spread = Spread(batch, weights, blend)
     cdef Sweep sweep = spread.sweep
     cdef real *reach = <real *>sweep.per_score()
     cdef size n_slots = grams_out.shape[0], order = grams_out.shape[1], i, k, at

@@ -14,31 +14,18 @@ from .kernels cimport real, size
 from .sweep cimport Sweep, Weights, add_transposed, multiply_tile, shifted_scores
 
 
-cdef class Targets:
-    cdef bint are_codes
-    cdef const int32_t[::1] codes
-    cdef const double[:, ::1] shares
-
-    def __init__(self, target):
-        self.are_codes = target.ndim == 1
-        if self.are_codes:
-            self.codes = target
-        else:
-            self.shares = target
-
-
 def loss_and_gradient(batch, Weights weights, gradient_out):
     """Return the loss, infinite if the scores overflow, and add the gradient to `gradient_out`.
 
     That is None or comes from `weights.zeros()`.
     """
-    sweep, targets = Sweep(batch, weights), Targets(batch.target)
+    sweep = Sweep(batch, weights)
     if weights.is_float32:
-        return sum_tiles[float](sweep, targets, gradient_out)
-    return sum_tiles[double](sweep, targets, gradient_out)
+        return sum_tiles[float](sweep, gradient_out)
+    return sum_tiles[double](sweep, gradient_out)
 
 
-cdef double sum_tiles(Sweep sweep, Targets targets, real[:, ::1] gradient_out) except? -1:
+cdef double sum_tiles(Sweep sweep, real[:, ::1] gradient_out) except? -1:
     cdef real *scores = <real *>sweep.per_score()
     cdef real *residual = <real *>sweep.per_score()
     cdef real *weight = <real *>sweep.per_row()
@@ -56,13 +43,13 @@ cdef double sum_tiles(Sweep sweep, Targets targets, real[:, ::1] gradient_out) e
                 weight[i] = <real>sweep.row_weight[sweep.first_row + i]
             kernels.softmax(sweep.target, sweep.n_rows, sweep.width, scores, weight, residual, rest)
             kernels.log_one_plus(sweep.target, sweep.n_rows, rest, log_total)
-            if targets.are_codes:
+            if sweep.has_codes:
                 loss += subtract_codes(
-                    sweep, &targets.codes[sweep.first_row], scores, rest, log_total, residual
+                    sweep, &sweep.codes[sweep.first_row], scores, rest, log_total, residual
                 )
             else:
                 loss += subtract_shares(
-                    sweep, &targets.shares[sweep.first_row, 0], scores, log_total, residual
+                    sweep, &sweep.shares[sweep.first_row, 0], scores, log_total, residual
                 )
             if gradient:
                 add_transposed(sweep, <const real *>sweep.tile.values, residual, gradient)
@@ -113,7 +100,6 @@ def margin_range(batch, Weights move):
     A margin is the score of a class that the row has, less the score of another class.
     """
     cdef Sweep sweep = Sweep(batch, move)
-    cdef Targets targets = Targets(batch.target)
     cdef double *scores = <double *>sweep.per_score()
     cdef double least = 0, greatest = 0, low, high, own_low, own_high, score
     cdef size i, k, row
@@ -127,7 +113,7 @@ def margin_range(batch, Weights move):
                 for k in range(sweep.n_classes):
                     score = scores[i * sweep.width + k]
                     low, high = min(low, score), max(high, score)
-                    if targets.codes[row] == k if targets.are_codes else targets.shares[row, k] > 0:
+                    if sweep.codes[row] == k if sweep.has_codes else sweep.shares[row, k] > 0:
                         own_low, own_high = min(own_low, score), max(own_high, score)
                 least, greatest = min(least, own_low - high), max(greatest, own_high - low)
     return least, greatest

@@ -123,9 +123,10 @@ cdef class Sparse(Storage):
             self.longest_row = max(self.longest_row, self.indptr[i + 1] - self.indptr[i])
 
     def count_stored(self, rows):
+        indptr = self.parts[2]
         if isinstance(rows, range):
-            return self.indptr[rows.stop] - self.indptr[rows.start]
-        return (self.parts[2][rows + 1] - self.parts[2][rows]).sum()
+            return indptr[rows.stop] - indptr[rows.start]
+        return (indptr[rows + 1] - indptr[rows]).sum()
 
     cdef Tile read(self, Reader reader, size start, size count) noexcept nogil:
         cdef Tile tile = reader.start_sparse()

@@ -1,3 +1,5 @@
+from libc.stdint cimport int32_t
+
 from .kernels cimport Target, real, size
 from .storage cimport Reader, Tile
 
@@ -16,7 +18,9 @@ cdef class Sweep:
     cdef Target *target
     cdef const double[::1] row_weight
     cdef const double[:, ::1] offset
-    cdef bint has_offset
+    cdef const int32_t[::1] codes
+    cdef const double[:, ::1] shares
+    cdef bint has_offset, has_codes
     cdef size n_classes, width, first_row, n_rows
     cdef Tile tile
     cdef void *ones

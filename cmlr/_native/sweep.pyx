@@ -46,6 +46,10 @@ cdef class Weights:
         else:
             self.data = pack[double](theta, n_classes, self.packed)
 
+    def __reduce__(self):
+        theta = self.packed[:, :self.n_classes].copy()
+        return Weights, (theta, self.n_columns, self.n_classes)
+
     def zeros(self):
         """A matrix of the packed shape, to add to."""
         cdef unsigned char[:, ::1] view
@@ -78,6 +82,11 @@ cdef class Sweep:
         self.row_weight = batch.weight
         self.has_offset = batch.offset is not None
         self.offset = batch.offset
+        self.has_codes = batch.target.ndim == 1
+        if self.has_codes:
+            self.codes = batch.target
+        else:
+            self.shares = batch.target
         self.ones = self.per_row()
         cdef size i
         for i in range(self.reader.height):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._penalties.penalty import Penalty
+from .._penalties.ridge import Ridge
 from .._types import Array
 from . import sums
 from .reducer import Reducer
@@ -42,19 +42,22 @@ class Objective(NamedTuple):
 
     reducer: Reducer
     shape: Shape
-    penalty: Penalty
+    penalty: Ridge
     workers: Workers
 
     def at(self, theta: Array) -> Point:
-        loss, gradient = self.reducer.reduce(sums.LossAndGradient(theta, *self._sizes))
-        penalty, gradient = self.penalty.add_to(theta, gradient[:, -self.shape.n_vectors :])
+        loss, by_class = self.reducer.reduce(sums.LossAndGradient(theta, *self._sizes))
+        by_vector, gradient = by_class[:, -self.shape.n_vectors :], np.empty_like(theta)
+        penalty = self.workers.total(
+            lambda rows: self.penalty.add_to(rows, theta, by_vector, gradient), *theta.shape
+        )
         return Point(theta, float(loss) + penalty, gradient)
 
-    def moments(self, theta: Array) -> tuple[Array, Array]:
-        return self.reducer.reduce(sums.Moments(theta, *self._sizes))
+    def moments(self, theta: Array, blend: float = 0) -> tuple[Array, Array]:
+        return self.reducer.reduce(sums.Moments(theta, *self._sizes, blend))
 
-    def grams(self, theta: Array, by_pair: bool, sampling: sums.Sampling) -> Array:
-        return self.reducer.reduce(sums.Grams(theta, *self._sizes, by_pair, sampling))[0]
+    def grams(self, theta: Array, blend: float, by_pair: bool, sampling: sums.Sampling) -> Array:
+        return self.reducer.reduce(sums.Grams(theta, *self._sizes, blend, by_pair, sampling))[0]
 
     def margin_range(self, move: Array) -> tuple[float, float]:
         return self.reducer.reduce(sums.MarginRange(move.astype(np.float64), *self._sizes))

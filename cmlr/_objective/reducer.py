@@ -1,8 +1,6 @@
 """Reducers run sums over all the rows, wherever those are. This one holds them in memory."""
 
-import math
 from functools import reduce
-from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -10,14 +8,12 @@ import numpy as np
 from .._data.batch import Batch
 from .._data.units import Units
 from .sums import Sum, Summary, Totals
-from .workers import Workers
+from .workers import Workers, pieces
 
 # Dense data with fewer non-zeros than this is faster as CSR. benchmarks/passes.py shows both.
 SPARSE_BELOW = 0.2
 # The float32 copy is a gain in speed only, so larger data goes without it.
 MAX_COPIED_VALUES = 2**29
-# Nanoseconds to hand a piece to a thread, and to zero and add a number of its totals.
-HANDOVER, PER_TOTAL = 1e5, 0.5
 
 
 class Reducer(Protocol):
@@ -26,16 +22,6 @@ class Reducer(Protocol):
     def in_units(self, units: Units, summary: Summary) -> "Reducer":
         """The same rows, as the solver sees them."""
         ...
-
-
-def pieces(n_rows: int, work: float, n_totals: float = 0) -> list[slice]:
-    """Row ranges for threads. They depend on the data alone, so any count gives the same bits.
-
-    With many threads, time is work / n + overhead * n, which is least at this n.
-    """
-    best = math.sqrt(work / (HANDOVER + PER_TOTAL * n_totals))
-    count = 2 ** int(math.log2(max(1, min(best, n_rows))))
-    return [slice(*ends) for ends in pairwise(n_rows * i // count for i in range(count + 1))]
 
 
 def reduce_batch(job: Sum[Totals], batch: Batch, workers: Workers) -> Totals:

@@ -91,25 +91,24 @@ def _medians(design: Design, is_full: Array) -> Array:
     those with no zero have one."""
     medians = np.zeros(design.n_columns)
     few = design.take(np.arange(0, len(design.rows), len(design.rows) // 15 | 1))
-    if not design.storage.is_sparse:
-        is_full, values = is_full | True, few.dense_copy(np.float64, [slice(None)]).storage.parts[0]
-    elif is_full.any() and len(few.rows):
-        stored, indices = few.sparse_copy(np.float64, [slice(None)]).storage.parts[:2]
-        values = stored[is_full[indices]].reshape(len(few.rows), -1)
-    else:
+    if not len(few.rows):
         return medians
-    if len(values):
-        medians[is_full] = np.sort(values, axis=0)[len(values) // 2]
+    if not design.storage.is_sparse:
+        return np.sort(few.to_array(), axis=0)[len(few.rows) // 2]
+    stored, indices = few.sparse_copy(np.float64).storage.parts[:2]
+    values = stored[is_full[indices]].reshape(len(few.rows), is_full.sum())
+    medians[is_full] = np.sort(values, axis=0)[len(values) // 2]
     return medians
 
 
 class AtPoint(Sum[Totals]):
     """A sum that depends on coefficients theta, in their precision."""
 
-    def __init__(self, theta: Array, n_columns: int, n_classes: int) -> None:
+    def __init__(self, theta: Array, n_columns: int, n_classes: int, blend: float = 0) -> None:
         self.weights = Weights(theta, n_columns, n_classes)
         self.is_float32 = self.weights.is_float32
         self.order, self.n_vectors = theta.shape
+        self.blend = blend  # for curvatures: see hessian.pyx
 
     def unpadded(self, packed: Array) -> Array:
         return packed[: self.order, : self.weights.n_classes]
@@ -139,7 +138,7 @@ class Moments(AtPoint[tuple[Array, Array]]):
 
     def over(self, batch: Batch) -> tuple[Array, Array]:
         first, second = self.weights.zeros(), self.weights.zeros()
-        hessian.add_moments(batch, self.weights, first, second)
+        hessian.add_moments(batch, self.weights, self.blend, first, second)
         return self.unpadded(first), self.unpadded(second)
 
 
@@ -156,9 +155,15 @@ class Grams(AtPoint[tuple[Array]]):
     """Gram matrices in upper triangles: one for each pair of classes, or for each vector."""
 
     def __init__(
-        self, theta: Array, n_columns: int, n_classes: int, by_pair: bool, sampling: Sampling
+        self,
+        theta: Array,
+        n_columns: int,
+        n_classes: int,
+        blend: float,
+        by_pair: bool,
+        sampling: Sampling,
     ) -> None:
-        super().__init__(theta, n_columns, n_classes)
+        super().__init__(theta, n_columns, n_classes, blend)
         self.by_pair, self.sampling = by_pair, sampling
         self.importance = Weights(sampling.importance, n_columns, n_classes)
         self.n_slots = n_classes * (n_classes - 1) // 2 if by_pair else self.n_vectors
@@ -166,7 +171,7 @@ class Grams(AtPoint[tuple[Array]]):
     def over(self, batch: Batch) -> tuple[Array]:
         _, rate, phase, _ = self.sampling
         grams = np.zeros((self.n_slots, self.order, self.order), self.sampling.importance.dtype)
-        hessian.add_grams(batch, self.weights, self.importance, rate, phase, self.by_pair, grams)
+        hessian.add_grams(batch, self.weights, self.blend, self.importance, rate, phase, self.by_pair, grams)
         return (grams,)
 
     def cost(self, batch: Batch) -> tuple[float, float]:

@@ -3,12 +3,14 @@
 There is no OpenMP and no pool that outlives a fit, because both hang after a fork.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import joblib
@@ -17,21 +19,53 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Nanoseconds to hand a piece to a thread, and to zero and add a number of its totals.
+HANDOVER, PER_TOTAL = 1e5, 0.5
+
+
+def pieces(n_rows: int, work: float, n_totals: float = 0) -> list[slice]:
+    """Row ranges for threads. They depend on the data alone, so any count gives the same bits.
+
+    With many threads, time is work / n + overhead * n, which is least at this n.
+    """
+    best = min(math.sqrt(work / (HANDOVER + PER_TOTAL * n_totals)), n_rows)
+    if best < 2:
+        return [slice(0, n_rows)]
+    count = 2 ** int(math.log2(best))
+    return [slice(*ends) for ends in pairwise(n_rows * i // count for i in range(count + 1))]
+
 
 class Workers:
-    """Maps in order. Threads start when there is first more than one item."""
+    """Maps in order, on the calling thread and on others that start when they are first needed."""
 
     def __init__(self, n_jobs: int | None) -> None:
         self._n_jobs = n_jobs
         self._pool: ThreadPoolExecutor | None = None
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         items = list(items)
         if len(items) > 1 and self._pool is None and (count := thread_count(self._n_jobs)) > 1:
-            self._pool = ThreadPoolExecutor(count, "cmlr")
-        if len(items) > 1 and self._pool is not None:
-            return self._pool.map(function, items)
-        return map(function, items)
+            self._pool = ThreadPoolExecutor(count - 1, "cmlr")
+        if len(items) < 2 or self._pool is None:
+            yield from map(function, items)
+            return
+        futures = {at: self._pool.submit(function, item) for at, item in enumerate(items) if at}
+        own, unclaimed = {0: function(items[0])}, 1
+        for at in range(len(items)):
+            # Rather than wait for a result, take over an item that no thread has started.
+            while at not in own and not futures[at].done() and unclaimed < len(items):
+                if unclaimed in futures and futures[unclaimed].cancel():
+                    own[unclaimed] = function(items[unclaimed])
+                unclaimed += 1
+            yield own.pop(at) if at in own else futures.pop(at).result()
+
+    def split(self, function: Callable[[slice], Any], n_rows: int, width: int = 1) -> list[Any]:
+        """`function` of each range of a matrix's rows, for work that costs little per number."""
+        ranges = pieces(n_rows, n_rows * width / 2)
+        return [function(ranges[0])] if len(ranges) == 1 else list(self.map(function, ranges))
+
+    def total(self, function: Callable[[slice], Any], n_rows: int, width: int = 1) -> Any:
+        return sum(self.split(function, n_rows, width))
 
     def close(self) -> None:
         if self._pool is not None:

@@ -38,6 +38,10 @@ class Plan(NamedTuple):
     def is_exact(self) -> bool:
         return self.rate == EVERY_TERM
 
+    @property
+    def is_sampled(self) -> bool:
+        return 0 < self.rate < EVERY_TERM
+
 
 def plans(shape: Shape) -> list[Plan]:
     """The curvatures that fit in memory, poorest first. A lone exact one means Newton's method."""
@@ -55,7 +59,7 @@ def plans(shape: Shape) -> list[Plan]:
         algebra = n_matrices * n**2 * (0.004 * n + 2)
         every_term = shape.n_rows * n_slots * per_term
         # Terms may cost as much as the rest of the build: more would gain little.
-        sampled = max(LEAST_RATE * size * per_term, algebra + 2 * one_pass)
+        sampled = max(LEAST_RATE * size * per_term, algebra + one_pass / 2)
         applied = step + 0.3 * n_matrices * n**2
         if every_term <= max(sampled, NEWTON_BELOW):
             return Plan(kind, one_pass + every_term + algebra, applied, EVERY_TERM, every_term)

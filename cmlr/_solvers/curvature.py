@@ -1,6 +1,6 @@
-"""Approximations of the Hessian that are cheap to invert. Each has `solve` and `diagonal`."""
+"""Approximations of the Hessian that are cheap to invert."""
 
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,52 +14,69 @@ from .costs import Kind, Plan
 FLOOR = {4: 1e-30, 8: 1e-200}
 
 
-class Curvature(Protocol):
-    diagonal: Array  # of the loss's Hessian, in the shape of theta
-    needs_float64: bool  # whether float32 may have hidden a flat direction
-
-    def solve(self, x: Array) -> Array:
-        """The inverse times x, which has the shape and precision of `diagonal`."""
-        ...
-
-
-def build(objective: Objective, theta: Array, plan: Plan, phase: float) -> Curvature:
-    if plan.kind == Kind.DIAGONAL:
-        return Diagonal(objective, theta)
-    return Factorised(objective, theta, plan, phase)
+class Recipe(NamedTuple):
+    plan: Plan
+    blend: float = 0  # see hessian.pyx
+    phase: float = 0  # varies the sample
 
 
 class Diagonal:
     """A diagonal, after centring the features for each class on the rows that it is unsure of."""
 
-    needs_float64 = False
+    is_blurred = False
 
-    def __init__(self, objective: Objective, theta: Array) -> None:
-        shape = objective.shape
-        first, second = (moment[:, -shape.n_vectors :] for moment in objective.moments(theta))
-        self.diagonal = second
-        self.inverse = np.empty_like(theta)
-        self.mean = np.empty_like(theta[:-1] if shape.fit_intercept else theta[:0])
-        floor = FLOOR[theta.itemsize]
-        algebra.invert_diagonal(first, second, objective.penalty.ridge, floor, self.inverse, self.mean)
+    def __init__(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
+        shape, ridge, floor = objective.shape, objective.penalty.ridge, FLOOR[theta.itemsize]
+        moments = objective.moments(theta, recipe.blend)
+        first, second = (moment[:, -shape.n_vectors :] for moment in moments)
+        self.diagonal, self._workers, self._d = second, objective.workers, shape.n_columns
+        self.inverse, self.mean = np.empty_like(theta), np.empty_like(theta[: self._d])
+        self.inverse[self._d :] = 1 / (second[self._d :] + floor)
+        per_total = self.inverse[-1] if shape.fit_intercept else np.zeros_like(theta[0])
 
-    def solve(self, x: Array) -> Array:
-        out = np.empty_like(x)
-        algebra.solve_diagonal(self.inverse, self.mean, x, out)
-        return out
+        def invert(rows: slice) -> None:
+            algebra.invert_diagonal(
+                first[rows], second[rows], per_total, ridge[rows], floor,
+                self.inverse[rows], self.mean[rows],
+            )  # fmt: skip
+
+        self._workers.split(invert, *self.mean.shape)
+
+    def solve(self, x: Array, out: Array | None = None) -> Array:
+        result, pull = np.empty_like(x) if out is None else out, self._intercept_part(x)
+        moved = self._workers.total(
+            lambda rows: algebra.solve_diagonal(
+                self.inverse[rows], self.mean[rows], x[rows], pull, result[rows]
+            ),
+            *self.mean.shape,
+        )
+        result[self._d :] = self.inverse[self._d :] * pull - moved
+        return result
+
+    def inverse_square(self, x: Array) -> float:
+        """x' H^-1 x."""
+        pull = self._intercept_part(x)
+        return float((self.inverse[self._d :] * pull * pull).sum()) + self._workers.total(
+            lambda rows: algebra.inverse_square(self.inverse[rows], self.mean[rows], x[rows], pull),
+            *self.mean.shape,
+        )
+
+    def _intercept_part(self, x: Array) -> Array:
+        return x[-1].copy() if len(x) > self._d else np.zeros_like(x[0])
 
 
-def hessian_blocks(objective: Objective, theta: Array, plan: Plan, phase: float = 0) -> Array:
+def hessian_blocks(objective: Objective, theta: Array, recipe: Recipe) -> Array:
     """Upper triangles of the loss's Hessian: a matrix per vector, or one for all of them."""
-    shape = objective.shape
+    shape, (plan, blend, phase) = objective.shape, recipe
     if plan.is_exact:
         importance = np.ones((shape.order, shape.n_classes), theta.dtype)
     else:
         ridge = objective.penalty.ridge[:, None] + FLOOR[theta.itemsize]
-        importance = (1 / (objective.moments(theta)[1] + ridge)).astype(theta.dtype, order="C")
+        importance = 1 / (objective.moments(theta, blend)[1] + ridge)
+    importance = importance.astype(theta.dtype, order="C", copy=False)
     sampling = Sampling(importance, plan.rate, phase, plan.terms / shape.n_rows)
     by_pair = plan.kind == Kind.FULL and shape.n_vectors > 1
-    grams = objective.grams(theta, by_pair, sampling)
+    grams = objective.grams(theta, blend, by_pair, sampling)
     if not by_pair:
         return grams
     full = np.zeros(theta.shape[::-1] * 2, theta.dtype)
@@ -70,20 +87,25 @@ def hessian_blocks(objective: Objective, theta: Array, plan: Plan, phase: float 
 class Factorised:
     """Cholesky factors of the Hessian's blocks, or of all of it."""
 
-    def __init__(self, objective: Objective, theta: Array, plan: Plan, phase: float) -> None:
-        matrices = hessian_blocks(objective, theta, plan, phase)
+    def __init__(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
+        matrices = hessian_blocks(objective, theta, recipe)
         diagonals = np.einsum("bii->bi", matrices)
-        self.diagonal = diagonals.reshape(theta.shape[::-1]).T.copy()
-        diagonals += np.resize(objective.penalty.ridge + FLOOR[theta.itemsize], diagonals.shape)
+        by_vector = diagonals.reshape(theta.shape[::-1])
+        self.diagonal = by_vector.T.copy()
+        by_vector += objective.penalty.ridge + FLOOR[theta.itemsize]
         if len(matrices) == 1 and objective.shape.is_symmetric:
             # No step shifts all classes alike, so any curvature there will do. It had next to none.
             shared = np.einsum("ajbj->abj", matrices.reshape(theta.shape[::-1] * 2))
             shared += self.diagonal.min(axis=1) / theta.shape[1]
-        self.factors = matrices
+        self._factors = matrices
         run = objective.workers.map if matrices.size > 1e5 else map
-        self.needs_float64 = max(run(algebra.factorise, matrices)) > 0.01 and theta.itemsize == 4
+        self.is_blurred = max(run(algebra.factorise, matrices)) > 0.1 and theta.itemsize == 4
 
-    def solve(self, x: Array) -> Array:
-        out = x.T.copy()
-        algebra.solve_factorised(self.factors, out.reshape(len(self.factors), -1))
-        return np.ascontiguousarray(out.T)
+    def solve(self, x: Array, out: Array | None = None) -> Array:
+        by_vector = x.T.copy()
+        algebra.solve_factorised(self._factors, by_vector.reshape(len(self._factors), -1))
+        return np.positive(by_vector.T, out=out, order="C")
+
+    def inverse_square(self, x: Array) -> float:
+        """x' H^-1 x."""
+        return float(np.vdot(x, self.solve(x)))

@@ -9,12 +9,16 @@ from .._types import Array
 from .costs import Kind
 
 # How many times the true gap may exceed the decrease that each curvature promises.
-CAUTION = {Kind.FULL: 10, Kind.BLOCKS: 100, Kind.DIAGONAL: 1e6}
+CAUTION = {Kind.FULL: 30, Kind.BLOCKS: 100, Kind.DIAGONAL: 1e6}
+
+
+def recent_span(gains: list[float]) -> int:
+    return max(3, len(gains) // 8)
 
 
 def from_progress(kind: Kind, promise: float, gains: list[float]) -> float:
     """From the next step's promise and, where the curvature is partial, from the latest gains."""
-    recent = 0 if kind == Kind.FULL else sum(gains[-max(3, len(gains) // 8) :])
+    recent = 0 if kind == Kind.FULL else sum(gains[-recent_span(gains) :])
     return max(CAUTION[kind] * promise, recent)
 
 
@@ -26,10 +30,11 @@ def from_ridge(objective: Objective, point: Point) -> float:
     """
     shape = objective.shape
     ridge = objective.penalty.ridge[: shape.n_columns]
-    if not ridge.all():
+    if not (len(ridge) and ridge.all()):
         return math.inf
-    squares = np.einsum("jk,jk->j", point.gradient, point.gradient).astype(np.float64)
-    with np.errstate(over="ignore"):
+    gradient = objective.penalty.least_gradient(point.theta, point.gradient)
+    squares = np.einsum("jk,jk->j", gradient, gradient).astype(np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
         length = math.sqrt((squares[: shape.n_columns] / ridge).sum())
         if shape.fit_intercept:
             length += math.sqrt(squares[-1] * (1 / ridge).mean())
@@ -49,15 +54,7 @@ def behind_fading_curvature(
     now = built if is_fresh else objective.moments(theta)[1][:, -n_vectors:]
     ahead = objective.moments(theta + step)[1][:, -n_vectors:]
     is_fading = (now + ridge > 1.2 * (ahead + ridge)) | (built + ridge > 4 * (now + ridge))
-    rows, columns = np.nonzero(is_fading & (ridge > 0))
-    with np.errstate(over="ignore"):
-        return float((point.gradient[rows, columns] ** 2 / ridge[rows, 0]).sum() / 2)
-
-
-def steps_left(gains: list[float], gap: float, tol: float) -> float:
-    """A forecast from the rate at which the latest gains have shrunk."""
-    span = min(len(gains) // 2, 3)
-    if span < 2 or not 0 < sum(gains[-span:]) < sum(gains[-2 * span : -span]):
-        return math.inf
-    rate = math.log(sum(gains[-2 * span : -span]) / sum(gains[-span:])) / span
-    return math.log(max(gap / max(tol, 1e-30), 1)) / rate
+    if not is_fading.any():
+        return 0
+    gradient = objective.penalty.least_gradient(point.theta, point.gradient)
+    return objective.penalty.most_gain(np.where(is_fading, gradient, 0), point.value)

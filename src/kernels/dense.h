@@ -12,6 +12,8 @@ INLINE void product_patch(int height, int span, int strands, ptrdiff_t depth, pt
     UNROLLED for (int s = 0; s < strands * height * span; s++) sums[s] = v_splat(0);
     ptrdiff_t j = 0;
     for (; j + strands <= depth; j += strands) {
+        /* A transposed product finds its tile in cache, so memory is free to fetch the next. */
+        if (row_step == 1 && height > 1) PREFETCH_LATER(a, (j + depth) * column_step);
         UNROLLED for (int s = 0; s < strands; s++) {
             UNROLLED for (int i = 0; i < height; i++) {
                 vec factor = v_splat(a[i * row_step + (j + s) * column_step]);
@@ -21,7 +23,7 @@ INLINE void product_patch(int height, int span, int strands, ptrdiff_t depth, pt
             }
         }
     }
-    for (; strands > 1 && j < depth; j++) {
+    for (int s = 1; s < strands && j < depth; s++, j++) {
         UNROLLED for (int v = 0; v < span; v++)
             sums[v] += a[j * column_step] * v_load(b + j * width + v * LANES);
     }
@@ -49,8 +51,8 @@ INLINE void product_panel(int height, int span, ptrdiff_t n_rows, ptrdiff_t dept
                       c + i * width);
 }
 
-static void add_product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const real *a,
-                        ptrdiff_t row_step, ptrdiff_t column_step, const real *b, real *c) {
+INLINE void product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const real *a,
+                    ptrdiff_t row_step, ptrdiff_t column_step, const real *b, real *c) {
     for (ptrdiff_t k = 0; k < width;) {
         ptrdiff_t left = (width - k) / LANES;
         if (left == 1) {
@@ -64,6 +66,13 @@ static void add_product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, cons
             k += 2 * LANES;
         }
     }
+}
+
+/* One of the steps is one. Knowing which frees the registers that would hold addresses. */
+static void add_product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const real *a,
+                        ptrdiff_t row_step, ptrdiff_t column_step, const real *b, real *c) {
+    if (row_step == 1) product(n_rows, depth, width, a, 1, column_step, b, c);
+    else product(n_rows, depth, width, a, row_step, 1, b, c);
 }
 
 /* A patch of `height` rows and `span` classes of c += a b', with vectors along the depth. */

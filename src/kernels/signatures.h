@@ -3,7 +3,7 @@ typedef struct {
     ptrdiff_t lanes;
 
     /* c (n_rows, width) += a (n_rows, depth) b (depth, width).
-       a[i, j] is a[i * row_step + j * column_step], so swapping the steps transposes it. */
+       a[i, j] is a[i * row_step + j * column_step], and one of the two steps is one. */
     void (*add_product)(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const REAL *a,
                         ptrdiff_t row_step, ptrdiff_t column_step, const REAL *b, REAL *c);
 

@@ -1,7 +1,7 @@
 /* Sparse products, with vectors along the classes. */
 
 /* How many stored values ahead to fetch the matrix row that a value will touch. */
-enum { LOOKAHEAD = 12 };
+enum { LOOKAHEAD = 32 };
 
 /* One sparse row times `span` vectors of classes. `reach` counts the values up to the end of the
    whole pattern. Transposed, `row` is scattered into the matrix; else it gathers from it. */

@@ -35,6 +35,8 @@ ENABLE(FEATURES)
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED PRAGMA(GCC unroll 16)
 #define PREFETCH(address) __builtin_prefetch(address)
+#define PREFETCH_LATER(base, count) /* to the level 2 cache; it may lie outside the array */       \
+    __builtin_prefetch((const void *)((uintptr_t)(base) + (size_t)(count) * sizeof(real)), 0, 2)
 
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef real_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
@@ -83,6 +85,7 @@ INLINE real v_first(vec x) { return x[0]; }
 #define INLINE static inline
 #define UNROLLED
 #define PREFETCH(address) (void)(address)
+#define PREFETCH_LATER(base, count) (void)0
 
 typedef real vec;
 

@@ -1,0 +1,26 @@
+"""The smooth penalty in the solver's units: sum_j ridge_j |theta_j|^2 / 2, over theta's rows."""
+
+import numpy as np
+
+from .._native import algebra
+from .._types import Array
+
+
+class Ridge:
+    def __init__(self, ridge: Array, is_free: Array) -> None:
+        self.ridge = ridge  # (order,), zero for the intercept
+        self.is_free = is_free  # (n_columns,), the features that nothing holds back
+
+    def add_to(self, rows: slice, theta: Array, loss_gradient: Array, out: Array) -> float:
+        """Return the penalty on some rows, and write the gradient of the loss and the ridge."""
+        return algebra.add_ridge(theta[rows], self.ridge[rows], loss_gradient[rows], out[rows])
+
+    def least_gradient(self, theta: Array, gradient: Array) -> Array:
+        """The shortest subgradient of the objective, which is zero at the optimum."""
+        return gradient
+
+    def most_gain(self, gradient: Array, value: float) -> float:
+        """The most that the penalised rows could gain, were the loss to stay as steep as it is."""
+        held = self.ridge > 0
+        with np.errstate(over="ignore"):
+            return float((gradient[held] ** 2 / self.ridge[held, None]).sum() / 2)

@@ -1,0 +1,67 @@
+"""When to build a new curvature, and of which kind."""
+
+import math
+
+from .costs import Kind, Plan
+
+# benchmarks/fit.py chose these.
+CREDIT = 24  # steps' worth of work that a curvature may cost before any step is taken
+PAY = {Kind.DIAGONAL: 3, Kind.BLOCKS: 0.5, Kind.FULL: 1}  # work between builds, in builds
+AGEING = 0.3  # the least life of a curvature, as a share of the steps before it
+SETTLED = 3e-3  # a relative gain below which the objective is nearly a parabola
+RATIO=.5
+
+class Schedule:
+    def __init__(self, plans: list[Plan]) -> None:
+        self.plans = plans
+        self._spent = 0.0
+        self._n_steps = 0
+        self._is_wild = False
+        self.restart(self._affordable())
+
+    @property
+    def is_newton(self) -> bool:
+        return self.plans[0].is_exact
+
+    @property
+    def richest(self) -> Plan:
+        return self.plans[-1]
+
+    def restart(self, plan: Plan) -> None:
+        self.plan, self.age = plan, 0
+
+    def after_step(self, gains: list[float], was_cut: bool, gap_over_tol: float) -> Plan | None:
+        """The curvature to build now, if any. Gains are relative to the objective."""
+        self._n_steps += 1
+        self.age += 1
+        self._spent += self.plan.step
+        if self.is_newton or (self.plan.kind == Kind.FULL and self._is_misleading(gains, was_cut)):
+            return self.plan
+        plan = max(self.plan, self._affordable())
+        is_due = plan is not self.plan or (
+            self.age >= AGEING * (self._n_steps - self.age)
+            and self.age * plan.step >= PAY[plan.kind] * plan.build
+        )
+        work_left = _steps_left(gains, gap_over_tol) * self.plan.step
+        return plan if is_due and work_left > 2 * plan.build else None
+
+    def _is_misleading(self, gains: list[float], was_cut: bool) -> bool:
+        """A full Hessian that needs a cut or slows down has changed. On heavy-tailed data it
+        does so at every early step, and steps with an old one then lose more than they save."""
+        self._is_wild |= was_cut
+        is_slow = self.age > 1 and gains[-1] > RATIO * gains[-2]
+        return was_cut or is_slow or (self._is_wild and gains[-1] > SETTLED)
+
+    def _affordable(self) -> Plan:
+        """The richest curvature that costs no more than the steps so far, and some to come."""
+        allowance = self._spent + CREDIT * self.plans[0].step
+        return max((plan for plan in self.plans if plan.build <= allowance), default=self.plans[0])
+
+
+def _steps_left(gains: list[float], gap_over_tol: float) -> float:
+    """A forecast from the rate at which the latest gains have shrunk."""
+    span = min(len(gains) // 2, 3)
+    if span < 2 or not 0 < sum(gains[-span:]) < sum(gains[-2 * span : -span]):
+        return math.inf
+    rate = math.log(sum(gains[-2 * span : -span]) / sum(gains[-span:])) / span
+    return math.log(max(gap_over_tol, 1)) / rate
