@@ -1,1 +1,30 @@
+"""Compiled multi-class logistic regression: exact fits and fast scoring."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .equations import gradient, log_likelihood, softmax
+    from .estimator import SoftmaxRegression
+
 __version__ = "1.0.0"
+__all__ = ["SoftmaxRegression", "gradient", "log_likelihood", "softmax"]
+
+# Names load on first use, so that scoring never waits for SciPy or scikit-learn.
+_MODULES = {
+    "SoftmaxRegression": "estimator",
+    "gradient": "equations",
+    "log_likelihood": "equations",
+    "softmax": "equations",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cmlr' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"cmlr.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

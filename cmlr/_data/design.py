@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._native import columns
-from .._native.storage import Dense, Sparse, Storage
+from .._native.storage import Coded, Dense, Sparse, Storage
 from .._types import Array
+from .frames import Table
 from .matrices import as_numbers, check_structure
 
 # With the limit on classes, this keeps every BLAS size and column index within 32 bits.
@@ -57,6 +59,11 @@ class Design(NamedTuple):
         """A dense design, in float64."""
         return self.dense_copy(np.float64).storage.parts[0]
 
+    def to_csr(self) -> csr_array:
+        """Any design, in float64."""
+        parts = self.sparse_copy(np.float64).storage.parts[:3]
+        return csr_array(parts, shape=(len(self.rows), self.n_columns))
+
     def dense_copy(self, dtype: type, pieces: Pieces = WHOLE, run: Mapper = map) -> "Design":
         """A dense design, written out piece by piece through `run`."""
         out: Array = np.empty((len(self.rows), self.n_columns), dtype)
@@ -80,12 +87,19 @@ class Design(NamedTuple):
 
 
 def as_design(matrix: Any) -> Design:
-    """The design of a result of `as_matrix`."""
-    n_columns = matrix.shape[1]
+    """The design of a result of `as_matrix`, or of a `Table`."""
+    n_rows, n_columns = matrix.shape
+    if not (n_rows and n_columns):
+        lacking = "feature(s)" if n_rows else "sample(s)"
+        raise ValueError(
+            f"X has 0 {lacking} (shape={matrix.shape}) while a minimum of 1 is required."
+        )
     if n_columns > MAX_FEATURES:
         raise ValueError(f"X has {n_columns:,} features; the limit is {MAX_FEATURES:,}.")
     if isinstance(matrix, np.ndarray):
         return Design.of(Dense(matrix))
+    if isinstance(matrix, Table):
+        return Design.of(Coded(*matrix))
     check_structure(matrix)
     indptr = np.require(matrix.indptr, np.int64, "CA")
     indices = np.require(matrix.indices, np.int32, "CA")

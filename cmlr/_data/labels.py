@@ -1,12 +1,12 @@
 """Class labels of any sortable type, and their codes."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from .._types import Array
+from .._warn import warn
 from .matrices import is_sparse
 
 MAX_CLASSES = 2**20
@@ -23,7 +23,7 @@ def as_target(y: Any) -> Array:
         _sorted_labels(np.asarray(y, object).ravel())  # NumPy spells NaN and 1 as text among text
     if target.ndim == 2 and target.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-        warnings.warn(message, DataConversionWarning, stacklevel=2)
+        warn(message, DataConversionWarning)
         target = target[:, 0]
     if target.ndim not in (1, 2):
         raise ValueError(f"y must hold a label per row, but has shape {target.shape}.")

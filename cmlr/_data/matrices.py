@@ -29,7 +29,9 @@ def as_numbers(values: Any, name: str) -> Array:
         raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
     except TypeError as error:
         raise NotNumbersError(f"{name} must hold numbers, and none missing: {error}") from None
-    problem = "Complex data not supported" if array.dtype.kind == "c" else "Convert times to numbers"
+    problem = (
+        "Complex data not supported" if array.dtype.kind == "c" else "Convert times to numbers"
+    )
     raise ValueError(f"{name} has dtype {array.dtype}. {problem}.")
 
 
@@ -44,23 +46,23 @@ def as_finite(values: Any, name: str) -> Array:
     return array
 
 
-def as_matrix(X: MatrixLike) -> Any:
+def as_matrix(X: MatrixLike, name: str = "X") -> Any:
     """X as a 2-D float array or a CSR array, copied only if it must be.
 
     Whoever reads the result checks that its values are finite and, if it is CSR, its structure.
     """
     if is_plain(X):
         return X
-    matrix = X if is_sparse(X) else as_numbers(X, "X")
+    matrix = X if is_sparse(X) else as_numbers(X, name)
     if matrix.ndim != 2:
         raise ValueError(
-            f"X must be 2-D, with a row per sample, but has shape {matrix.shape}. "
+            f"{name} must be 2-D, with a row per sample, but has shape {matrix.shape}. "
             "Reshape your data: X.reshape(1, -1) is one row and X.reshape(-1, 1) one feature."
         )
     if isinstance(matrix, np.ndarray):
         return matrix
     if matrix.dtype.kind not in "biuf":
-        raise ValueError(f"X has dtype {matrix.dtype}. Complex data not supported.")
+        raise ValueError(f"{name} has dtype {matrix.dtype}. Complex data not supported.")
     if matrix.format != "csr":
         check_structure(matrix)  # SciPy's conversions trust the indices
         matrix = matrix.tocsr()

@@ -47,6 +47,13 @@ class Units(NamedTuple):
             rows.append(intercept[kept] + np.einsum("kj,j->k", coef, self.shift))
         return np.ascontiguousarray(np.vstack(rows))
 
+    def along_raw_gradient(self, gradient: Array) -> Array:
+        """How theta moves when the user's coefficients move by their own gradient."""
+        n_columns = len(self.scale)
+        scale, shift, by_intercept = self.scale[:, None], self.shift[:, None], gradient[n_columns:]
+        by_coef = gradient[:n_columns] / scale + shift * by_intercept.sum(axis=0)
+        return np.vstack([by_coef / scale, by_intercept + (shift * by_coef).sum(axis=0)])
+
     def to_user(self, theta: Array, n_vectors: int, dtype: type) -> tuple[Array, Array]:
         """coef (n_vectors, n_columns) and intercept (n_vectors,)."""
         kept, n_columns = self.has_vector(n_vectors), len(self.scale)

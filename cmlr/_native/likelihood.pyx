@@ -94,17 +94,21 @@ cdef inline double subtract_shares(
     return loss
 
 
-def margin_range(batch, Weights move):
+def margin_range(batch, Weights weights, Weights move):
     """The least and greatest change that a float64 `move` makes to any row's margins.
 
-    A margin is the score of a class that the row has, less the score of another class.
+    A margin is the score of a class that the row has, less the score of another class. Growth
+    counts only against classes that still have some probability under `weights`: the margins of a
+    well-fitted outlier grow with any move, and mean nothing.
     """
-    cdef Sweep sweep = Sweep(batch, move)
+    cdef Sweep sweep = Sweep(batch, weights)
+    cdef double *before = <double *>sweep.per_score()
     cdef double *scores = <double *>sweep.per_score()
     cdef double least = 0, greatest = 0, low, high, own_low, own_high, score
     cdef size i, k, row
     with nogil:
         while sweep.advance():
+            shifted_scores(sweep, before)
             multiply_tile(sweep, <const double *>sweep.tile.values, <double *>move.data, scores)
             for i in range(sweep.n_rows):
                 row = sweep.first_row + i
@@ -112,7 +116,9 @@ def margin_range(batch, Weights move):
                 high = own_high = -INFINITY
                 for k in range(sweep.n_classes):
                     score = scores[i * sweep.width + k]
-                    low, high = min(low, score), max(high, score)
+                    high = max(high, score)
+                    if before[i * sweep.width + k] > -40:
+                        low = min(low, score)
                     if sweep.codes[row] == k if sweep.has_codes else sweep.shares[row, k] > 0:
                         own_low, own_high = min(own_low, score), max(own_high, score)
                 least, greatest = min(least, own_low - high), max(greatest, own_high - low)

@@ -132,7 +132,7 @@ cdef cnp.ndarray compute(const cmlr_weights *weights, const cmlr_input *rows, cm
     return result
 
 
-def score(cmlr_result kind, coef, intercept, size n_classes, X, offset):
+def score(cmlr_result kind, coef, intercept, size n_classes, X, offset, owner):
     """Score a plain or CSR matrix with coefficients as they stand, in any array-like form."""
     cdef cmlr_input rows
     cdef cmlr_weights weights
@@ -154,7 +154,8 @@ def score(cmlr_result kind, coef, intercept, size n_classes, X, offset):
     weights.n_features, weights.n_classes = cnp.PyArray_DIM(coef, 1), n_classes
     if rows.matrix.n_columns != weights.n_features:
         raise ValueError(
-            f"X has {rows.matrix.n_columns} features, but coef_ has {weights.n_features}."
+            f"X has {rows.matrix.n_columns} features, "
+            f"but {owner} is expecting {weights.n_features} features as input."
         )
     if offset is not None:
         offset = cnp.PyArray_FROM_OTF(offset, number_type, loosely)

@@ -151,6 +151,44 @@ cdef class Sparse(Storage):
         return tile
 
 
+cdef class Coded(Storage):
+    """Numbers and category codes, read as if each level had a column of its own.
+
+    `n_levels` has an entry per column, zero for numbers. A negative code stands for no level.
+    """
+
+    cdef const double[:, :] numbers
+    cdef const int32_t[:, :] codes
+    cdef const int32_t[::1] n_levels
+
+    def __init__(self, numbers, codes, n_levels):
+        self.parts = numbers, codes, n_levels
+        self.numbers, self.codes, self.n_levels = numbers.astype("f8", copy=False), codes, n_levels
+        self.is_sparse = True
+        self.n_rows, self.n_columns = len(codes), n_levels.clip(1).sum()
+        self.longest_row = len(n_levels)
+        self.n_stored = self.n_rows * self.longest_row
+
+    cdef Tile read(self, Reader reader, size start, size count) noexcept nogil:
+        cdef Tile tile = reader.start_sparse()
+        cdef size i, j, row, n_coded
+        cdef int32_t column, code
+        for i in range(start, start + count):
+            row, n_coded, column = stored_row(reader, i), 0, 0
+            for j in range(self.longest_row):
+                if not self.n_levels[j]:
+                    append(reader, &tile, column, self.numbers[row, j - n_coded])
+                    column += 1
+                    continue
+                code = self.codes[row, n_coded]
+                if code >= 0:
+                    append(reader, &tile, column + code, 1)
+                column += self.n_levels[j]
+                n_coded += 1
+            end_row(reader, &tile)
+        return tile
+
+
 cdef inline void append(Reader reader, Tile *tile, int32_t column, double value) noexcept nogil:
     if reader.shift:
         value = (value - reader.shift[column]) * reader.scale[column]

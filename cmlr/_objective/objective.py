@@ -59,8 +59,9 @@ class Objective(NamedTuple):
     def grams(self, theta: Array, blend: float, by_pair: bool, sampling: sums.Sampling) -> Array:
         return self.reducer.reduce(sums.Grams(theta, *self._sizes, blend, by_pair, sampling))[0]
 
-    def margin_range(self, move: Array) -> tuple[float, float]:
-        return self.reducer.reduce(sums.MarginRange(move.astype(np.float64), *self._sizes))
+    def margin_range(self, theta: Array, move: Array) -> tuple[float, float]:
+        theta, move = theta.astype(np.float64), move.astype(np.float64)
+        return self.reducer.reduce(sums.MarginRange(theta, move, *self._sizes))
 
     @property
     def _sizes(self) -> tuple[int, int]:

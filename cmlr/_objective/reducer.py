@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data.batch import Batch
 from .._data.units import Units
+from .._native.storage import Coded
 from .sums import Sum, Summary, Totals
 from .workers import Workers, pieces
 
@@ -44,7 +45,8 @@ class InMemory:
 
     def in_units(self, units: Units, summary: Summary) -> "InMemory":
         design = self.batch.design
-        may_copy = not design.is_memory_mapped and summary.n_stored <= MAX_COPIED_VALUES
+        is_lean = design.is_memory_mapped or isinstance(design.storage, Coded)
+        may_copy = not is_lean and summary.n_stored <= MAX_COPIED_VALUES
         return InMemory(units.convert(self.batch), self.workers, may_copy)
 
     def compacted(self, summary: Summary) -> tuple["InMemory", Summary]:

@@ -47,6 +47,7 @@ class Summary(NamedTuple):
     n_rows: int
     n_stored: float
     any_sparse: bool
+    all_float32: bool
 
 
 @dataclass
@@ -68,6 +69,7 @@ class Summarise(Sum[Summary]):
             batch.n_rows,
             batch.n_rows * design.row_length,
             design.storage.is_sparse,
+            design.storage.is_float32,
         )
 
     def merge(self, totals: Summary, more: Summary) -> Summary:
@@ -80,6 +82,7 @@ class Summarise(Sum[Summary]):
             totals.n_rows + more.n_rows,
             totals.n_stored + more.n_stored,
             totals.any_sparse or more.any_sparse,
+            totals.all_float32 and more.all_float32,
         )
 
     def cost(self, batch: Batch) -> tuple[float, float]:
@@ -171,7 +174,9 @@ class Grams(AtPoint[tuple[Array]]):
     def over(self, batch: Batch) -> tuple[Array]:
         _, rate, phase, _ = self.sampling
         grams = np.zeros((self.n_slots, self.order, self.order), self.sampling.importance.dtype)
-        hessian.add_grams(batch, self.weights, self.blend, self.importance, rate, phase, self.by_pair, grams)
+        hessian.add_grams(
+            batch, self.weights, self.blend, self.importance, rate, phase, self.by_pair, grams
+        )
         return (grams,)
 
     def cost(self, batch: Batch) -> tuple[float, float]:
@@ -182,8 +187,12 @@ class Grams(AtPoint[tuple[Array]]):
 class MarginRange(AtPoint[tuple[float, float]]):
     """The most that a float64 move of theta harms any row's margins, and the most that it helps."""
 
+    def __init__(self, theta: Array, move: Array, n_columns: int, n_classes: int) -> None:
+        super().__init__(theta, n_columns, n_classes)
+        self.move = Weights(move, n_columns, n_classes)
+
     def over(self, batch: Batch) -> tuple[float, float]:
-        return likelihood.margin_range(batch, self.weights)
+        return likelihood.margin_range(batch, self.weights, self.move)
 
     def merge(self, totals: tuple[float, float], more: tuple[float, float]) -> tuple[float, float]:
         return min(totals[0], more[0]), max(totals[1], more[1])

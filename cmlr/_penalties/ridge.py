@@ -15,6 +15,16 @@ class Ridge:
         """Return the penalty on some rows, and write the gradient of the loss and the ridge."""
         return algebra.add_ridge(theta[rows], self.ridge[rows], loss_gradient[rows], out[rows])
 
+    def admit(self, theta: Array, is_symmetric: bool) -> Array:
+        """A point that the solver can start from, near any given one."""
+        return theta - theta.mean(axis=1, keepdims=True) if is_symmetric else theta
+
+    def open_directions(self, shape: tuple[int, ...]) -> tuple[Array, Array]:
+        """How far down and up each coefficient can go at no cost: without end, or not at all."""
+        high = np.full(shape, np.inf)
+        high[: len(self.is_free)][~self.is_free] = 0
+        return -high, high
+
     def least_gradient(self, theta: Array, gradient: Array) -> Array:
         """The shortest subgradient of the objective, which is zero at the optimum."""
         return gradient

@@ -6,7 +6,8 @@ It starts in float32, which halves the cost of a pass, and always ends in float6
 import math
 from collections.abc import Callable
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -22,8 +23,8 @@ PATIENCE = 12  # steps with no sign of progress that count as a stall
 FLOAT32_LIMIT = 1e-11  # float32 gradients say nothing of smaller relative gains
 PERFECT_FIT = 1e-10  # an unpenalised mean loss this small only shrinks further
 ENDGAME = 1e-4  # from this relative gain on, the curvature is the true one
-BMAX=.4
-BC=.5
+MAX_BLEND = 0.4  # see hessian.pyx
+
 
 class Stop(StrEnum):
     CONVERGED = "converged"
@@ -34,12 +35,22 @@ class Stop(StrEnum):
     ROUNDING = "rounding"
 
 
-class Budget(NamedTuple):
+@dataclass
+class Budget:
     """What the stages of one fit share."""
 
-    is_spent: Callable[[], bool]
-    on_step: Callable[[Point, float], None]  # takes the new point and the estimated gap
+    steps_left: int
     random: Callable[[], float]
+    watch: Callable[[Point, float], None] | None = None  # takes a new point and its estimated gap
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps_left <= 0
+
+    def record(self, point: Point, gap: float) -> None:
+        self.steps_left -= 1
+        if self.watch:
+            self.watch(point, gap)
 
 
 class Parabola(Protocol):
@@ -68,7 +79,7 @@ class Descent:
         self._gains: list[float] = []  # each step's promised decrease, relative like the gap
         self._idle_steps = 0
         self._recovered_at = math.inf
-        self._rebuild(self.schedule.plan, BMAX)
+        self._rebuild(self.schedule.plan, MAX_BLEND)
 
     @property
     def _is_coarse(self) -> bool:
@@ -85,15 +96,15 @@ class Descent:
                 return Stop.CONVERGED
             elif self.point.value < PERFECT_FIT and self.objective.penalty.is_free.any():
                 return Stop.SEPARATION
-            elif self.budget.is_spent():
+            elif self.budget.is_spent:
                 return Stop.MAX_ITER
             elif length := self._step(proposal):
                 due = self.schedule.after_step(self._gains, length < 1, self.gap / max(tol, 1e-30))
                 if seems_done:
                     self._rebuild(self.schedule.richest, 0)
                 elif due:
-                    gain = sum(self._gains[-2:])
-                    self._rebuild(due, min(BMAX, BC*math.sqrt(gain)) if self._gains[-1] > ENDGAME else 0)
+                    blend = min(MAX_BLEND, math.sqrt(sum(self._gains[-2:])) / 2)
+                    self._rebuild(due, blend if self._gains[-1] > ENDGAME else 0)
             elif not self._recover():
                 return Stop.STALLED
 
@@ -126,11 +137,13 @@ class Descent:
         if found is None:
             return 0
         self.point, length = found.point, found.length
-        self.parabola.learn(proposal.step if length == 1 else length * proposal.step, self.point, old)
+        self.parabola.learn(
+            proposal.step if length == 1 else length * proposal.step, self.point, old
+        )
         is_idle = -found.rise <= noise(old) and length * promise >= min(self._gains, default=0)
         self._idle_steps = self._idle_steps + 1 if is_idle else 0
         self._gains.append(length * promise)
-        self.budget.on_step(self.point, self.gap)
+        self.budget.record(self.point, self.gap)
         return length
 
     def _recover(self) -> bool:

@@ -10,7 +10,9 @@ from .._types import Array
 from .costs import Kind
 from .curvature import Diagonal, Factorised, Recipe
 from .line_search import Proposal
-MEM=3
+
+LEAST_HISTORY, MOST_HISTORY = 3, 30
+
 
 class Lbfgs:
     """The parabola of smooth objectives: a curvature, corrected by the latest steps s and the
@@ -28,7 +30,8 @@ class Lbfgs:
         self.diagonal, self.is_blurred = self._curvature.diagonal, self._curvature.is_blurred
         if self._steps.dtype != theta.dtype:
             # With many coefficients, a long history would cost more than the pass.
-            capacity = min(30, max(MEM, int(recipe.plan.step / (3 * theta.size))))
+            affordable = int(recipe.plan.step / (3 * theta.size))
+            capacity = min(MOST_HISTORY, max(LEAST_HISTORY, affordable))
             self._steps, self._changes = np.empty((2, capacity, theta.size), theta.dtype)
             self._products = np.zeros((capacity, capacity))  # s_i . y_j, where s_i is no younger
             self._slots.clear()
@@ -55,7 +58,8 @@ class Lbfgs:
         step = self._solve(gradient) if self._slots else self._curvature.solve(gradient)
         is_symmetric = objective.shape.is_symmetric
         slope = self._workers.total(
-            lambda rows: algebra.turn_downhill(step[rows], gradient[rows], is_symmetric), *step.shape
+            lambda rows: algebra.turn_downhill(step[rows], gradient[rows], is_symmetric),
+            *step.shape,
         )
         return Proposal(step, slope)
 

@@ -1,0 +1,119 @@
+"""What both estimators share: reading X, and predicting from their live coefficients."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._data.checks import as_batch
+from ._data.design import as_design
+from ._data.features import Features
+from ._data.frames import Schema
+from ._data.matrices import as_finite
+from ._fitting.progress import History, warn_unless_converged
+from ._native import scorer
+from ._solvers.descent import Stop
+from ._types import Array, MatrixLike
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    classes_: Array
+    coef_: Array
+    intercept_: Array
+    feature_map: Any
+    unseen: str
+
+    def decision_function(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
+        """The scores, (n_rows, n_classes). With two classes, the second's log-odds, (n_rows,)."""
+        scores = self._score(scorer.SCORES, X, offset)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
+        """The likeliest class of each row."""
+        codes = self._score(scorer.LABELS, X, offset)
+        return np.asarray(self.classes_)[codes]
+
+    def predict_proba(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
+        """The probabilities, (n_rows, n_classes), in the order of `classes_`."""
+        return self._score(scorer.PROBA, X, offset)
+
+    def predict_log_proba(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
+        """The logarithms of the probabilities, which stay finite where those round to zero."""
+        return self._score(scorer.LOG_PROBA, X, offset)
+
+    def score(
+        self, X: MatrixLike, y: Any, sample_weight: Any = None, offset: MatrixLike = None
+    ) -> float:
+        """The accuracy. With a matrix y, the share of its counts that is predicted."""
+        if np.ndim(y) < 2 or np.shape(y)[1] == 1:
+            return float(accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight))
+        codes = self._score(scorer.LABELS, X, offset)
+        rows = as_design(np.empty((len(codes), 1)))
+        batch, _ = as_batch(rows, y, sample_weight, classes=self.classes_)
+        return float(np.average(batch.target[np.arange(len(codes)), codes], weights=batch.weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _score(self, kind: int, X: MatrixLike, offset: MatrixLike) -> Array:
+        state = self.__dict__
+        if not (scorer.is_plain(X) and "coef_" in state and state.keys().isdisjoint(_SLOW)):
+            check_is_fitted(self)
+            X = self._features().for_scoring(X, self.unseen)
+        if offset is not None:
+            offset = as_finite(offset, "offset")
+        elif state.get("needs_offset_"):
+            raise ValueError("This model was fitted with an offset, so pass one in prediction too.")
+        name = type(self).__name__
+        return scorer.score(kind, self.coef_, self.intercept_, len(self.classes_), X, offset, name)
+
+    def _features(self) -> Features:
+        state = self.__dict__
+        names, levels = state.get("feature_names_in_"), state.get("categories_", {})
+        schema = None if names is None else Schema(names, levels)
+        return Features(state.get("n_features_in_"), schema, state.get("feature_map_"))
+
+    def _adopt(
+        self,
+        features: Features,
+        classes: Array,
+        fit: tuple[Array, Array, Stop],
+        history: History,
+        **more: Any,
+    ) -> Self:
+        """Replace the fitted state in one go, once nothing can fail any more."""
+        coef, intercept, stop = fit
+        warn_unless_converged(stop)
+        arrays = history.as_arrays()
+        fitted = {
+            "classes_": classes,
+            "coef_": coef,
+            "intercept_": intercept,
+            "converged_": stop == Stop.CONVERGED,
+            "stop_reason_": stop.value,
+            "history_": arrays,
+            "n_iter_": np.array([len(arrays["objective"])], np.int32),
+            "n_features_in_": features.n_columns,
+            "feature_map_": features.feature_map,
+            **more,
+        }
+        if schema := features.schema:
+            fitted["feature_names_in_"] = np.array(schema.names, object)
+            if features.feature_map is None:
+                fitted["coef_names_"] = np.array(schema.feature_names(), object)
+                fitted["categories_"] = dict(schema.levels)
+        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
+        return self
+
+
+# A plain array needs no preparation, unless the fit left one of these.
+_SLOW = ("feature_names_in_", "feature_map_")

@@ -1,0 +1,64 @@
+"""From the user's X to the matrix that the coefficients multiply."""
+
+from typing import Any, NamedTuple
+
+from .._types import MatrixLike
+from .._warn import warn
+from .frames import Schema, Table, as_frame
+from .matrices import as_matrix
+
+
+class Features(NamedTuple):
+    n_columns: int | None  # of X; None if a feature map takes something else, such as texts
+    schema: Schema | None
+    feature_map: Any = None  # a function or a fitted transformer
+
+    @classmethod
+    def learn(cls, X: MatrixLike, y: Any = None, feature_map: Any = None) -> tuple["Features", Any]:
+        """The features of a fit on X, and its matrix."""
+        frame = as_frame(X)
+        if feature_map is None:
+            schema = None if frame is None else Schema.of(frame)
+            matrix = as_matrix(X) if schema is None else schema.encode(frame)
+            return cls(len(schema.names) if schema else matrix.shape[1], schema), matrix
+        if hasattr(feature_map, "fit"):
+            from sklearn.base import clone
+
+            feature_map = clone(feature_map).fit(X, y)
+        shape = getattr(X, "shape", ())
+        schema = None if frame is None else Schema(frame.columns, {})
+        features = cls(shape[1] if len(shape) == 2 else None, schema, feature_map)
+        return features, features.matrix(X)
+
+    def matrix(self, X: MatrixLike, unseen: str = "error") -> Any:
+        """A dense array, a CSR array or a `Table`."""
+        frame, schema = as_frame(X), self.schema
+        if schema and frame is not None:
+            if self.feature_map is None:
+                return schema.encode(frame, unseen)
+            X = schema.select(frame).to_native()
+        elif schema and schema.levels:
+            raise ValueError(
+                f"X must be a data frame, for the columns {list(schema.levels)} hold categories."
+            )
+        elif schema:
+            warn("X does not have valid feature names, but the fit had feature names.", UserWarning)
+        elif frame is not None:
+            warn(
+                "X has feature names, but the model was fitted without feature names.", UserWarning
+            )
+        return as_matrix(X) if self.feature_map is None else self._mapped(X)
+
+    def for_scoring(self, X: MatrixLike, unseen: str) -> Any:
+        matrix = self.matrix(X, unseen)
+        return matrix.as_rows() if isinstance(matrix, Table) else matrix
+
+    def _mapped(self, X: MatrixLike) -> Any:
+        shape = X.shape if hasattr(X, "shape") else (len(X),)
+        if self.n_columns is not None and len(shape) == 2 and shape[1] != self.n_columns:
+            raise ValueError(f"X has {shape[1]} features, but the fit had {self.n_columns}.")
+        mapped = getattr(self.feature_map, "transform", self.feature_map)(X)
+        matrix = as_matrix(mapped, "The result of feature_map")
+        if matrix.shape[0] != shape[0]:
+            raise ValueError(f"feature_map turned {shape[0]} rows into {matrix.shape[0]}.")
+        return matrix

@@ -1,0 +1,101 @@
+"""The options of a fit, checked once."""
+
+import math
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+Rule = tuple[Callable[[Any], Any], str]
+
+
+def _is(kind: type, value: Any) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def _one_of(*choices: str) -> Rule:
+    return (lambda v: isinstance(v, str) and v in choices), " or ".join(map(repr, choices))
+
+
+def _or_none(rule: Rule) -> Rule:
+    return (lambda v: v is None or rule[0](v)), f"{rule[1]}, or None"
+
+
+_FLAG: Rule = (lambda v: isinstance(v, bool | np.bool_), "True or False")
+_RULES: dict[str, Rule] = {
+    "C": (lambda v: _is(Real, v) and v > 0, "a number above zero, or inf for no penalty"),
+    "l1_ratio": (lambda v: _is(Real, v) and 0 <= v <= 1, "a number from 0 to 1"),
+    "fit_intercept": _FLAG,
+    "grouped": _FLAG,
+    "warm_start": _FLAG,
+    "class_weight": _or_none(
+        (lambda v: isinstance(v, Mapping) or _one_of("balanced")[0](v), "a dict or 'balanced'")
+    ),
+    "feature_map": _or_none(
+        (
+            lambda v: not isinstance(v, type) and (callable(v) or hasattr(v, "transform")),
+            "a function or a transformer",
+        )
+    ),
+    "bounds": _or_none((lambda v: isinstance(v, tuple | list) and len(v) == 2, "(low, high)")),
+    "solver": _one_of("auto", "gradient-ascent"),
+    "unseen": _one_of("error", "ignore"),
+    "rule": _one_of("best", "1se"),
+    "step": _or_none((lambda v: _is(Real, v) and 0 < v < math.inf, "a number above zero")),
+    "tol": (lambda v: _is(Real, v) and 0 <= v < math.inf, "a number, not below zero"),
+    "max_iter": (lambda v: _is(Integral, v) and v >= 0, "an integer, not below zero"),
+    "n_jobs": _or_none((lambda v: _is(Integral, v) and v != 0, "an integer other than zero")),
+    "verbose": (lambda v: isinstance(v, Integral | np.bool_) and v >= 0, "0 or above"),
+    "random_state": _or_none(
+        (
+            lambda v: isinstance(v, np.random.RandomState) or (_is(Integral, v) and v >= 0),
+            "an integer, not below zero, or a RandomState",
+        )
+    ),
+}
+
+
+def check_options(**options: Any) -> None:
+    for name, value in options.items():
+        if name in _RULES and not _RULES[name][0](value):
+            raise ValueError(f"{name} must be {_RULES[name][1]}; got {value!r}.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All but C, which a path varies. Those that depend on the data are checked against it."""
+
+    l1_ratio: float = 0.0
+    fit_intercept: bool = True
+    class_weight: Any = None
+    grouped: bool = False
+    penalty_factor: Any = None
+    bounds: Any = None
+    solver: str = "auto"
+    step: float | None = None
+    tol: float = 1e-6
+    max_iter: int = 2000
+    n_jobs: int | None = None
+    verbose: int = 0
+    random_state: Any = 0
+
+    @classmethod
+    def of(cls, **options: Any) -> "Settings":
+        """Check all the options, and keep those that are settings."""
+        check_options(**options)
+        names = {field.name for field in fields(cls)}
+        settings = cls(**{name: options[name] for name in names & options.keys()})
+        if settings.step is not None and settings.solver != "gradient-ascent":
+            raise ValueError("step belongs to solver='gradient-ascent'; 'auto' needs none.")
+        if settings.solver == "gradient-ascent" and (settings.l1_ratio or settings.bounds):
+            raise ValueError("solver='gradient-ascent' takes no l1_ratio or bounds. Use 'auto'.")
+        return settings
+
+    def random_numbers(self) -> Callable[[], float]:
+        if isinstance(self.random_state, Integral):  # NumPy's seeding would slow small fits
+            return random.Random(int(self.random_state)).random
+        return check_random_state(self.random_state).random_sample

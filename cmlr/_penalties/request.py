@@ -1,0 +1,69 @@
+"""The penalty as the user asks for it, checked against the shape of the coefficients."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.matrices import as_finite, as_numbers
+from .._data.units import Units
+from .._types import Array
+from .ridge import Ridge
+
+
+class Request(NamedTuple):
+    l1_ratio: float
+    grouped: bool
+    factor: Array  # (n_columns,)
+    bounds: tuple[Array, Array] | None  # each (n_vectors, n_columns)
+
+    @classmethod
+    def of(
+        cls, l1_ratio: float, grouped: bool, factor: Any, bounds: Any, shape: tuple[int, int]
+    ) -> "Request":
+        return cls(
+            float(l1_ratio), bool(grouped), _factors(factor, shape[1]), _bounds(bounds, shape)
+        )
+
+    def least_spread(self, strength: float) -> Array:
+        """The spread of a column at which its penalty weighs about as much as its loss."""
+        weight = strength * self.factor
+        return np.maximum(np.sqrt(weight * (1 - self.l1_ratio)), weight * self.l1_ratio)
+
+    def in_units(self, strength: float, units: Units) -> Ridge:
+        weight, spare = strength * self.factor, np.zeros(int(units.fit_intercept))
+        ridge = np.append((np.sqrt(weight * (1 - self.l1_ratio)) * units.scale) ** 2, spare)
+        return Ridge(ridge, is_free=weight == 0)
+
+
+def _factors(penalty_factor: Any, n_columns: int) -> Array:
+    if penalty_factor is None:
+        return np.ones(n_columns)
+    factor = as_finite(penalty_factor, "penalty_factor").astype(np.float64)
+    if factor.shape != (n_columns,):
+        raise ValueError(
+            f"penalty_factor has shape {factor.shape}, but X has {n_columns} features."
+        )
+    if not (factor >= 0).all() or factor.max() > 1e30:
+        raise ValueError("penalty_factor has a negative entry, or one above 1e30.")
+    return factor
+
+
+def _bounds(bounds: Any, shape: tuple[int, int]) -> tuple[Array, Array] | None:
+    if bounds is None:
+        return None
+    low, high = (
+        as_numbers(default if bound is None else bound, "bounds").astype(np.float64)
+        for bound, default in zip(bounds, (-np.inf, np.inf), strict=True)
+    )
+    for bound in low, high:
+        if bound.shape not in ((), shape[1:], shape):
+            raise ValueError(
+                f"bounds must be numbers, or have shape {shape[1:]} or {shape}; got {bound.shape}."
+            )
+    if not ((low < np.inf).all() and (high > -np.inf).all()):
+        raise ValueError("bounds contains NaN, a low bound of inf or a high bound of -inf.")
+    if (low > high).any():
+        raise ValueError("bounds has a low bound above its high bound.")
+    if np.isinf(low).all() and np.isinf(high).all():
+        return None
+    return np.broadcast_to(low, shape), np.broadcast_to(high, shape)

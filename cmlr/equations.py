@@ -1,0 +1,59 @@
+"""The model's equations, run by the same kernels as the estimator."""
+
+from typing import Any
+
+import numpy as np
+
+from ._data.batch import Batch
+from ._data.checks import as_batch, column_summary
+from ._data.design import as_design
+from ._data.matrices import as_finite, as_matrix
+from ._native import scorer
+from ._objective import sums
+from ._objective.reducer import reduce_batch
+from ._objective.workers import working
+from ._types import Array, MatrixLike
+
+
+def softmax(scores: MatrixLike) -> Array:
+    """The probabilities of scores of shape (n_rows, n_classes), in their precision."""
+    scores = as_finite(scores, "scores")
+    if scores.ndim != 2 or not scores.shape[1]:
+        raise ValueError(f"scores must have shape (n_rows, n_classes), not {scores.shape}.")
+    no_features = np.empty((len(scores), 0), scores.dtype)
+    n_classes = scores.shape[1]
+    coef, intercept = np.empty((n_classes, 0), scores.dtype), np.zeros(n_classes)
+    return scorer.score(scorer.PROBA, coef, intercept, n_classes, no_features, scores, "softmax")
+
+
+def log_likelihood(W: MatrixLike, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
+    """`sum_i weight_i sum_k t_ik log p_ik`, for W of shape (n_classes, n_features).
+
+    y holds the codes 0 to n_classes - 1, or is the matrix t. The arithmetic is float32 only if
+    both W and X are.
+    """
+    return -float(_totals(sums.Loss, W, X, y, sample_weight)[0])
+
+
+def gradient(W: MatrixLike, X: MatrixLike, y: Any, sample_weight: Any = None) -> Array:
+    """The gradient of `log_likelihood` in W: the direction of ascent, in W's shape."""
+    return np.negative(_totals(sums.LossAndGradient, W, X, y, sample_weight)[1][:-1].T, order="C")
+
+
+def _totals(job: Any, W: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Array, ...]:
+    W, design = as_finite(W, "W"), as_design(as_matrix(X))
+    if W.ndim != 2 or W.shape[1] != design.n_columns or not len(W):
+        raise ValueError(f"W has shape {W.shape}, not (n_classes, {design.n_columns}).")
+    batch, _ = as_batch(design, y, sample_weight, classes=np.arange(len(W)))
+    theta = np.zeros((design.n_columns + 1, len(W)), W.dtype if design.storage.is_float32 else "f8")
+    theta[:-1] = W.T
+    with working(None) as workers, np.errstate(over="ignore", invalid="ignore"):
+        totals = reduce_batch(job(theta, design.n_columns, len(W)), batch, workers)
+    _check_finite(totals, batch)
+    return totals
+
+
+def _check_finite(totals: tuple[Array, ...], batch: Batch) -> None:
+    if not all(np.isfinite(total).all() for total in totals):
+        column_summary(batch.design)  # raises if X is to blame
+        raise ValueError("The result overflows: W, X or sample_weight is too large.")
