@@ -1,4 +1,4 @@
-"""Builds the C core and the Cython extensions. The metadata is in pyproject.toml."""
+"""Builds the C core, the Cython extensions and libcmlr. The metadata is in pyproject.toml."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 
 def files(*patterns: str) -> list[str]:
@@ -49,7 +50,49 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 
+SHIPPED = {
+    "src/include/cmlr.h": "include",
+    "src/packaging/cmlr.pc": "lib/pkgconfig",
+    "src/packaging/cmlr-config.cmake": "lib/cmake/cmlr",
+}
+LIBRARY, LINK_FLAGS = {
+    "win32": ("cmlr.dll", []),
+    "darwin": ("libcmlr.dylib", ["-dynamiclib", "-install_name", "@rpath/libcmlr.dylib"]),
+}.get(sys.platform, ("libcmlr.so", ["-Wl,-soname,libcmlr.so"]))
+
+
+class BuildWithLibrary(build_ext):
+    """Also puts libcmlr, with what C builds need to find it, inside the package."""
+
+    def build_extensions(self) -> None:
+        super().build_extensions()
+        self.library_folder = Path(self.build_lib, "cmlr")
+        for source, folder in SHIPPED.items():
+            (self.library_folder / folder).mkdir(parents=True, exist_ok=True)
+            self.copy_file(source, str(self.library_folder / folder))
+        # Only this copy exports the API, so a host's own libcmlr never mixes with an extension's.
+        objects = self.compiler.compile(
+            files("src/model/*.c"),
+            f"{self.build_temp}/libcmlr",
+            macros=[("CMLR_EXPORTS", None)],
+            extra_postargs=FLAGS,
+        )
+        if sys.platform == "darwin":
+            self.compiler.linker_so = [arg for arg in self.compiler.linker_so if arg != "-bundle"]
+        library = self.library_folder / "lib" / LIBRARY
+        library.unlink(missing_ok=True)
+        self.compiler.link_shared_object(
+            objects, str(library), libraries=MATHS, extra_postargs=LINK_FLAGS
+        )
+
+    def copy_extensions_to_source(self) -> None:
+        super().copy_extensions_to_source()
+        for folder in "include", "lib":
+            self.copy_tree(str(self.library_folder / folder), f"cmlr/{folder}")
+
+
 setup(
+    cmdclass={"build_ext": BuildWithLibrary},
     libraries=[("cmlr_core", CORE)],
     ext_modules=cythonize(EXTENSIONS, compiler_directives=DIRECTIVES, build_dir="build/cython"),
     options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},

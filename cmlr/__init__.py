@@ -6,12 +6,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .equations import gradient, log_likelihood, softmax
     from .estimator import SoftmaxRegression
+    from .model import Model, load
+    from ._locations import get_include
 
 __version__ = "1.0.0"
-__all__ = ["SoftmaxRegression", "gradient", "log_likelihood", "softmax"]
+__all__ = [
+    "Model",
+    "SoftmaxRegression",
+    "get_include",
+    "gradient",
+    "load",
+    "log_likelihood",
+    "softmax",
+]
 
 # Names load on first use, so that scoring never waits for SciPy or scikit-learn.
 _MODULES = {
+    "Model": "model",
+    "load": "model",
+    "get_include": "_locations",
     "SoftmaxRegression": "estimator",
     "gradient": "equations",
     "log_likelihood": "equations",

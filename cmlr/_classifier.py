@@ -17,6 +17,7 @@ from ._fitting.progress import History, warn_unless_converged
 from ._native import scorer
 from ._solvers.descent import Stop
 from ._types import Array, MatrixLike
+from .model import Model
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -54,6 +55,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
         rows = as_design(np.empty((len(codes), 1)))
         batch, _ = as_batch(rows, y, sample_weight, classes=self.classes_)
         return float(np.average(batch.target[np.arange(len(codes)), codes], weights=batch.weight))
+
+    def to_model(self) -> Model:
+        """An immutable copy of the fitted model, for fast scoring, saving and C."""
+        check_is_fitted(self)
+        features = self._features()
+        if features.feature_map is not None:
+            raise ValueError(
+                "A Model cannot carry a feature_map. Apply the map yourself, and score its "
+                "result with cmlr.Model(est.coef_, est.intercept_, est.classes_)."
+            )
+        if getattr(self, "needs_offset_", False):
+            raise ValueError("A Model takes no offset, and this one was fitted with one.")
+        names, levels = features.schema or (None, None)
+        return Model(
+            self.coef_,
+            self.intercept_,
+            self.classes_,
+            columns=names,
+            categories=levels,
+            unseen=self.unseen,
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

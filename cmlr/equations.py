@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ._data.batch import Batch
 from ._data.checks import as_batch, column_summary
 from ._data.design import as_design
 from ._data.matrices import as_finite, as_matrix
@@ -32,28 +31,26 @@ def log_likelihood(W: MatrixLike, X: MatrixLike, y: Any, sample_weight: Any = No
     y holds the codes 0 to n_classes - 1, or is the matrix t. The arithmetic is float32 only if
     both W and X are.
     """
-    return -float(_totals(sums.Loss, W, X, y, sample_weight)[0])
+    return _evaluate(W, X, y, sample_weight, with_gradient=False)[0]
 
 
 def gradient(W: MatrixLike, X: MatrixLike, y: Any, sample_weight: Any = None) -> Array:
     """The gradient of `log_likelihood` in W: the direction of ascent, in W's shape."""
-    return np.negative(_totals(sums.LossAndGradient, W, X, y, sample_weight)[1][:-1].T, order="C")
+    return _evaluate(W, X, y, sample_weight, with_gradient=True)[1]
 
 
-def _totals(job: Any, W: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Array, ...]:
+def _evaluate(
+    W: Any, X: Any, y: Any, sample_weight: Any, with_gradient: bool, n_jobs: int | None = None
+) -> tuple[float, Any]:
     W, design = as_finite(W, "W"), as_design(as_matrix(X))
     if W.ndim != 2 or W.shape[1] != design.n_columns or not len(W):
         raise ValueError(f"W has shape {W.shape}, not (n_classes, {design.n_columns}).")
     batch, _ = as_batch(design, y, sample_weight, classes=np.arange(len(W)))
-    theta = np.zeros((design.n_columns + 1, len(W)), W.dtype if design.storage.is_float32 else "f8")
-    theta[:-1] = W.T
-    with working(None) as workers, np.errstate(over="ignore", invalid="ignore"):
+    theta = np.ascontiguousarray(W.T, W.dtype if design.storage.is_float32 else np.float64)
+    job: Any = sums.LossAndGradient if with_gradient else sums.Loss
+    with working(n_jobs) as workers, np.errstate(over="ignore", invalid="ignore"):
         totals = reduce_batch(job(theta, design.n_columns, len(W)), batch, workers)
-    _check_finite(totals, batch)
-    return totals
-
-
-def _check_finite(totals: tuple[Array, ...], batch: Batch) -> None:
     if not all(np.isfinite(total).all() for total in totals):
-        column_summary(batch.design)  # raises if X is to blame
+        column_summary(design)  # raises if X is to blame
         raise ValueError("The result overflows: W, X or sample_weight is too large.")
+    return -float(totals[0]), np.negative(totals[1].T, order="C") if with_gradient else None

@@ -82,6 +82,26 @@ class Schema(NamedTuple):
         }
         return cls(frame.columns, levels)
 
+    @classmethod
+    def checked(cls, columns: Any, categories: Any, n_features: int) -> "Schema | None":
+        """From a user's own description of a model's columns."""
+        names = () if columns is None else tuple(columns)
+        levels = {name: tuple(found) for name, found in (categories or {}).items()}
+        if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+            raise ValueError("columns must be texts, all different.")
+        for name, found in levels.items():
+            is_text = found and all(isinstance(level, str) for level in found)
+            if name not in names or not is_text or list(found) != sorted(set(found)):
+                raise ValueError(
+                    f"categories must map columns to sorted, different texts; {name!r} does not."
+                )
+        if columns is None:
+            return None
+        described = len(names) + sum(len(found) - 1 for found in levels.values())
+        if described != n_features:
+            raise ValueError(f"The columns make {described} features, but coef has {n_features}.")
+        return cls(tuple(map(str, names)), levels)
+
     def merged(self, other: "Schema") -> "Schema":
         """With the levels of another piece of the same table."""
         levels = {

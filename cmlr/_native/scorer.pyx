@@ -3,41 +3,9 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
-from .kernels cimport Target, cmlr_select_target, cmlr_strided, size
+from .kernels cimport cmlr_select_target, size
 
 cnp.import_array()
-
-
-cdef extern from "scoring/score.h" nogil:
-    ctypedef enum cmlr_status:
-        CMLR_OK, CMLR_NOT_FINITE, CMLR_OVERFLOW, CMLR_BAD_SPARSE
-
-    ctypedef enum cmlr_result:
-        CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA, CMLR_LABELS, CMLR_TOP_K
-
-    ctypedef struct cmlr_weights:
-        Target *target
-        bint is_float32, is_packed
-        size n_features, n_classes, n_vectors
-        const void *coef
-        const void *intercept
-
-    ctypedef struct cmlr_input:
-        cmlr_strided matrix
-        const void *indptr
-        const void *indices
-        bint has_int64_indices
-        size n_stored
-        const void *offset
-
-    ctypedef struct cmlr_output:
-        cmlr_result kind
-        size n_columns
-        bint is_float32
-        void *values
-        int64_t *classes
-
-    cmlr_status cmlr_score(const cmlr_weights *, const cmlr_input *, const cmlr_output *)
 
 SCORES, PROBA, LOG_PROBA, LABELS = CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA, CMLR_LABELS
 

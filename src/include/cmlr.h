@@ -43,6 +43,114 @@ typedef enum {
     CMLR_UNKNOWN_NAME = 15
 } cmlr_status;
 
+/* The CMLR_ABI_VERSION that the library was built with. */
+CMLR_API int cmlr_abi_version(void);
+
+/* A sentence that names the cause. It is never NULL and need not be freed. */
+CMLR_API const char *cmlr_status_message(cmlr_status status);
+
+/* ---- Models. On failure *model_out is NULL. Nothing that is passed in is kept. ---- */
+
+typedef struct cmlr_model cmlr_model;
+
+CMLR_API cmlr_status cmlr_model_load(const char *path, cmlr_model **model_out);
+CMLR_API cmlr_status cmlr_model_load_memory(const void *bytes, size_t size, cmlr_model **model_out);
+
+/* coef is (n_classes, n_features), row-major. intercept has n_classes entries, or is NULL. */
+CMLR_API cmlr_status cmlr_model_create_f64(
+    const double *coef, const double *intercept, size_t n_classes, size_t n_features,
+    cmlr_model **model_out);
+CMLR_API cmlr_status cmlr_model_create_f32(
+    const float *coef, const float *intercept, size_t n_classes, size_t n_features,
+    cmlr_model **model_out);
+
+/* Accepts NULL. */
+CMLR_API void cmlr_model_free(cmlr_model *model);
+
+CMLR_API size_t cmlr_model_n_features(const cmlr_model *model);
+CMLR_API size_t cmlr_model_n_classes(const cmlr_model *model);
+
+/* ---- Names: UTF-8 that lives as long as the model, or NULL where there is none. ----
+ *
+ * A numeric column is one feature. A categorical column has a feature for each of its levels,
+ * all with the column's name: set that of the row's level to one, and the others to zero.
+ */
+
+CMLR_API const char *cmlr_model_class_name(const cmlr_model *model, size_t label);
+CMLR_API const char *cmlr_model_feature_name(const cmlr_model *model, size_t feature);
+CMLR_API const char *cmlr_model_feature_level(const cmlr_model *model, size_t feature);
+
+/* The position of a numeric column (level is NULL), or of a level of a categorical one. */
+CMLR_API cmlr_status cmlr_model_find_feature(
+    const cmlr_model *model, const char *name, const char *level, size_t *feature_out);
+
+/* ---- Scoring ----
+ *
+ * Matrices are row-major and packed, and outputs must not overlap x. The caller states both
+ * widths, so a model of another shape is an error and not an overrun. Either precision works on
+ * any model; the arithmetic is float only if both are. A label is a class's position. The top k
+ * come best first, and ties go to the earlier class. After a failure the outputs mean nothing.
+ */
+
+CMLR_API cmlr_status cmlr_predict_labels_f64(
+    const cmlr_model *model, const double *x, size_t n_rows, size_t n_features,
+    int64_t *labels_out);
+CMLR_API cmlr_status cmlr_predict_labels_f32(
+    const cmlr_model *model, const float *x, size_t n_rows, size_t n_features,
+    int64_t *labels_out);
+CMLR_API cmlr_status cmlr_predict_proba_f64(
+    const cmlr_model *model, const double *x, size_t n_rows, size_t n_features,
+    double *proba_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_proba_f32(
+    const cmlr_model *model, const float *x, size_t n_rows, size_t n_features,
+    float *proba_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_log_proba_f64(
+    const cmlr_model *model, const double *x, size_t n_rows, size_t n_features,
+    double *log_proba_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_log_proba_f32(
+    const cmlr_model *model, const float *x, size_t n_rows, size_t n_features,
+    float *log_proba_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_top_k_f64(
+    const cmlr_model *model, const double *x, size_t n_rows, size_t n_features,
+    int64_t *labels_out, double *proba_out, size_t k);
+CMLR_API cmlr_status cmlr_predict_top_k_f32(
+    const cmlr_model *model, const float *x, size_t n_rows, size_t n_features,
+    int64_t *labels_out, float *proba_out, size_t k);
+
+/* Sparse rows. Row i holds the values from indptr[i] up to indptr[i + 1], in any order. */
+typedef struct {
+    size_t n_rows, n_features, n_stored;
+    const int32_t *indptr;  /* n_rows + 1 */
+    const int32_t *indices; /* n_stored */
+    const double *values;   /* n_stored */
+} cmlr_csr_f64;
+
+typedef struct {
+    size_t n_rows, n_features, n_stored;
+    const int32_t *indptr;
+    const int32_t *indices;
+    const float *values;
+} cmlr_csr_f32;
+
+CMLR_API cmlr_status cmlr_predict_labels_csr_f64(
+    const cmlr_model *model, const cmlr_csr_f64 *x, int64_t *labels_out);
+CMLR_API cmlr_status cmlr_predict_labels_csr_f32(
+    const cmlr_model *model, const cmlr_csr_f32 *x, int64_t *labels_out);
+CMLR_API cmlr_status cmlr_predict_proba_csr_f64(
+    const cmlr_model *model, const cmlr_csr_f64 *x, double *proba_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_proba_csr_f32(
+    const cmlr_model *model, const cmlr_csr_f32 *x, float *proba_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_log_proba_csr_f64(
+    const cmlr_model *model, const cmlr_csr_f64 *x, double *log_proba_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_log_proba_csr_f32(
+    const cmlr_model *model, const cmlr_csr_f32 *x, float *log_proba_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_top_k_csr_f64(
+    const cmlr_model *model, const cmlr_csr_f64 *x,
+    int64_t *labels_out, double *proba_out, size_t k);
+CMLR_API cmlr_status cmlr_predict_top_k_csr_f32(
+    const cmlr_model *model, const cmlr_csr_f32 *x,
+    int64_t *labels_out, float *proba_out, size_t k);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,101 @@
+"""Writing the model file, and the labels' way to text and back. src/model/ holds the reader."""
+
+import re
+import struct
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from .._data.frames import Schema
+from .._types import Array
+
+MAGIC, VERSION = b"\x89CMLR\r\n\x1a", 1
+HEADER_SIZE, ENTRY_SIZE, ALIGNMENT = 64, 24, 64
+REQUIRED = 1  # a reader that does not know such a section refuses the file
+LABEL_TYPES = r"str|object|bytes|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w{1,2}\]"
+
+
+def encode(
+    coef: Array, intercept: Array, classes: Array, schema: Schema | None, unseen: str
+) -> bytes:
+    """The bytes of docs/model-file.md."""
+    real = coef.dtype.newbyteorder("<")
+    sections = {
+        b"SHAP": struct.pack("<3Q", *coef.shape, coef.itemsize),
+        b"BIAS": intercept.astype(real).tobytes(),
+        b"CLAS": _strings(_class_texts(classes)),
+    }
+    values = coef.ravel()
+    if np.count_nonzero(values) * (4 + coef.itemsize) < coef.nbytes:
+        positions = np.flatnonzero(values)
+        sections[b"INDX"], values = positions.astype("<u4").tobytes(), values[positions]
+    sections[b"COEF"] = values.astype(real).tobytes()
+    if schema:
+        columns = [[name, *schema.levels.get(name, ())] for name in schema.names]
+        sections[b"COLS"] = _strings(text for column in columns for text in column)
+        sections[b"NLEV"] = np.array([len(column) - 1 for column in columns], "<u4").tobytes()
+    if unseen == "ignore":
+        sections[b"IGNR"] = b""
+    return _contain(sections)
+
+
+def _contain(sections: dict[bytes, bytes]) -> bytes:
+    table, body = [struct.pack("<I32x", len(sections))], []
+    end = HEADER_SIZE + ENTRY_SIZE * len(sections)
+    for tag, data in sections.items():
+        padding = -end % ALIGNMENT
+        table.append(struct.pack("<4sIQQ", tag, REQUIRED, end + padding, len(data)))
+        body += [bytes(padding), data]
+        end += padding + len(data)
+    checked = b"".join(table + body)
+    return struct.pack("<8sIIQI", MAGIC, VERSION, 0, end, zlib.crc32(checked)) + checked
+
+
+def _strings(texts: Iterable[str]) -> bytes:
+    texts = list(texts)
+    for text in texts:
+        if "\0" in text:
+            raise ValueError(f"A model file cannot hold {text!r}: names may not contain NUL.")
+    return "".join(f"{text}\0" for text in texts).encode()
+
+
+def plain_classes(classes: Array) -> Array:
+    """Python numbers as an array of their own type."""
+    is_numbers = classes.dtype == object and all(
+        isinstance(c, int | float | np.number | np.bool_) for c in classes
+    )
+    return np.array(classes.tolist()) if is_numbers else classes
+
+
+def _class_texts(classes: Array) -> list[str]:
+    """The name of the labels' type, and then the labels."""
+    classes = plain_classes(classes)
+    type_name = {"U": "str", "S": "bytes", "T": "object"}.get(
+        classes.dtype.kind, classes.dtype.name
+    )
+    texts = [label.decode() if type_name == "bytes" else str(label) for label in classes]
+    if (
+        not re.fullmatch(LABEL_TYPES, type_name)
+        or (decode_classes(type_name, texts) != classes).any()
+    ):
+        raise ValueError(
+            "A model file holds labels that are text, numbers, booleans or NumPy dates, "
+            f"and not such as {classes[0]!r}."
+        )
+    return [type_name, *texts]
+
+
+def decode_classes(type_name: str, texts: list[str]) -> Array:
+    if not re.fullmatch(LABEL_TYPES, type_name):
+        raise ValueError(f"its labels have the unknown type {type_name!r}")
+    if type_name == "bool":
+        return np.array([text == "True" for text in texts])
+    # NumPy pads every text to the longest, which a small file could make huge.
+    is_huge = len(texts) * max(map(len, texts)) > 2**26
+    try:
+        if type_name == "bytes":
+            return np.array([text.encode() for text in texts], object if is_huge else bytes)
+        return np.array(texts, object if is_huge and type_name == "str" else type_name)
+    except (TypeError, OverflowError):
+        raise ValueError(f"its labels are not of their stated type, {type_name}") from None

@@ -1,0 +1,163 @@
+"""A fitted model for serving. Nothing here imports SciPy or scikit-learn."""
+
+import os
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ._data.frames import Schema, Table, as_frame
+from ._data.matrices import as_finite, as_matrix
+from ._native.handle import Handle, Scorer
+from ._serving import file
+from ._serving.atomic import replacing
+from ._types import Array, MatrixLike
+
+
+class Model(Scorer):
+    """Coefficients packed once for fast scoring. It is immutable, thread-safe and picklable.
+
+    `coef` is (n_classes, n_features), or one row w for two classes, which becomes [0; w].
+    With `columns`, a data frame's columns are matched by name. `categories` maps some of them to
+    their sorted levels, each of which is a feature. `unseen` is "error" or "ignore".
+    """
+
+    coef: Array
+    intercept: Array
+    unseen: str
+    _schema: Schema | None
+
+    def __init__(
+        self,
+        coef: MatrixLike,
+        intercept: Any = None,
+        classes: Any = None,
+        *,
+        columns: Sequence[str] | None = None,
+        categories: Mapping[str, Sequence[str]] | None = None,
+        unseen: str = "error",
+    ) -> None:
+        coef, intercept = _weights(coef, intercept)
+        classes = np.arange(len(coef)) if classes is None else np.array(classes)
+        schema = Schema.checked(columns, categories, coef.shape[1])
+        if unseen not in ("error", "ignore"):
+            raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
+        self._set_up(Handle.create(coef, intercept), classes, schema, unseen)
+
+    @classmethod
+    def from_sklearn(cls, estimator: Any) -> "Model":
+        """The model of a fitted `LogisticRegression`, or of any classifier that is a softmax."""
+        from ._serving.sklearn import check_agreement, parts_of
+
+        if hasattr(estimator, "to_model"):
+            return estimator.to_model()
+        model = cls(*parts_of(estimator), columns=getattr(estimator, "feature_names_in_", None))
+        check_agreement(estimator, model.coef, model.intercept, model.predict_proba)
+        return model
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The names of the columns that a data frame must have."""
+        return self._schema and tuple(self._schema.names)
+
+    @property
+    def categories(self) -> Mapping[str, Sequence[str]]:
+        """The levels of each categorical column."""
+        return MappingProxyType(self._schema.levels if self._schema else {})
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """A name for each column of `coef`, such as "age" or "island=Dream"."""
+        return self._schema and tuple(self._schema.feature_names())
+
+    def astype(self, dtype: Any) -> "Model":
+        """This model in float32 or float64."""
+        if dtype is None or np.dtype(dtype) not in (np.float32, np.float64):
+            raise ValueError(f"dtype must be float32 or float64; got {dtype!r}.")
+        with np.errstate(over="ignore"):  # the new model refuses what overflowed
+            coef = self.coef.astype(dtype)
+        return Model(**self.__getstate__() | {"coef": coef})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file. An older file at `path` stays whole until the new one is."""
+        data = file.encode(self.coef, self.intercept, self.classes, self._schema, self.unseen)
+        with replacing(path) as draft:
+            draft.write_bytes(data)
+
+    def to_onnx(self) -> Any:
+        """An `onnx.ModelProto` with the input "X" and the outputs "label" and "probabilities"."""
+        from ._serving.onnx import export
+
+        return export(self.coef, self.intercept, self.classes, self._schema)
+
+    def __repr__(self) -> str:
+        n_classes, n_features = self.coef.shape
+        return f"<cmlr.Model: {n_classes} classes, {n_features} features, {self.coef.dtype}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        state = {
+            name: getattr(self, name)
+            for name in ("coef", "intercept", "classes", "columns", "unseen")
+        }
+        return state | {"categories": dict(self.categories)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Model.__init__(self, **state)
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError("A Model cannot be changed. Make a new one.")
+
+    __delattr__ = __setattr__
+
+    def _set_up(self, handle: Handle, classes: Array, schema: Schema | None, unseen: str) -> None:
+        coef, intercept = handle.arrays()
+        if classes.shape != intercept.shape or len(set(classes.tolist())) < len(classes):
+            raise ValueError(f"classes must be {len(coef)} different labels, one per row of coef.")
+        classes.flags.writeable = False
+        self._attach(handle, classes.view())
+        vars(self).update(coef=coef, intercept=intercept, unseen=unseen, _schema=schema)
+
+    def _prepare(self, X: MatrixLike) -> Any:
+        frame = as_frame(X)
+        if frame is None or self._schema is None:
+            return as_matrix(X)
+        matrix = self._schema.encode(frame, self.unseen)
+        return matrix.as_rows() if isinstance(matrix, Table) else matrix
+
+
+def _weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
+    coef = as_finite(coef, "coef")
+    if coef.ndim != 2 or not coef.size:
+        raise ValueError(f"coef must have shape (n_classes, n_features), not {coef.shape}.")
+    with np.errstate(over="ignore"):
+        intercept = as_finite(np.zeros(len(coef)) if intercept is None else intercept, "intercept")
+        intercept = as_finite(intercept.astype(coef.dtype), "intercept")
+    if intercept.shape != (len(coef),):
+        raise ValueError(f"intercept has shape {intercept.shape}, but coef has {len(coef)} rows.")
+    if len(coef) == 1:
+        coef, intercept = np.insert(coef, 0, 0, axis=0), np.insert(intercept, 0, 0)
+    return np.require(coef, requirements="CA"), intercept
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a file that `Model.save` wrote. No code in it can run."""
+    with open(os.fspath(path), "rb") as source:
+        data = source.read(len(file.MAGIC))
+        if data == file.MAGIC:  # anything else may be huge, and is refused unread
+            data += source.read()
+    model = Model.__new__(Model)
+    try:
+        handle = Handle.read(data)
+        columns = handle.columns()
+        levels = {name: tuple(found) for name, found in columns.items() if found}
+        model._set_up(
+            handle,
+            file.decode_classes(*handle.class_names()),
+            Schema(tuple(columns), levels) if columns else None,
+            "ignore" if handle.ignores_unseen else "error",
+        )
+    except ValueError as error:
+        raise ValueError(f"Cannot load {os.fspath(path)}: {error}.") from None
+    return model

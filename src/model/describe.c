@@ -1,0 +1,69 @@
+/* What a caller can ask about the library and a model. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "model.h"
+
+int cmlr_abi_version(void) { return CMLR_ABI_VERSION; }
+
+const char *cmlr_status_message(cmlr_status status) {
+    switch (status) {
+    case CMLR_OK: return "no error";
+    case CMLR_BAD_ARGUMENT: return "an argument is NULL or out of its range";
+    case CMLR_WRONG_SHAPE: return "a count of features or classes does not fit the model";
+    case CMLR_NOT_FINITE: return "a value is NaN or infinity";
+    case CMLR_OVERFLOW: return "the scores overflow their floating-point type";
+    case CMLR_BAD_SPARSE: return "the indices of the sparse rows do not fit their shape";
+    case CMLR_NO_MEMORY: return "there is not enough memory";
+    case CMLR_TOO_LARGE: return "the model is past the limit of 2^30 coefficients";
+    case CMLR_UNKNOWN_ISA: return "CMLR_ISA names no instruction set that this processor runs";
+    case CMLR_CANNOT_READ: return "the file cannot be opened or read";
+    case CMLR_NOT_A_MODEL: return "this is not a cmlr model file";
+    case CMLR_NEWER_FORMAT: return "the file's format is newer than this version of cmlr";
+    case CMLR_TRUNCATED: return "the file is truncated";
+    case CMLR_BAD_CHECKSUM: return "the file is damaged: its checksum does not match";
+    case CMLR_MALFORMED: return "the file is damaged: its parts do not fit together";
+    case CMLR_UNKNOWN_NAME: return "the model has no such column or level";
+    }
+    return "unknown status";
+}
+
+size_t cmlr_model_n_features(const cmlr_model *model) { return model ? model->n_features : 0; }
+
+size_t cmlr_model_n_classes(const cmlr_model *model) { return model ? model->n_classes : 0; }
+
+const char *cmlr_model_class_name(const cmlr_model *model, size_t label) {
+    return model && model->class_names && label < model->n_classes ? model->class_names[label] : NULL;
+}
+
+static cmlr_feature feature_at(const cmlr_model *model, size_t feature) {
+    const cmlr_feature none = {NULL, NULL, 0};
+    return model && model->features && feature < model->n_features ? model->features[feature] : none;
+}
+
+const char *cmlr_model_feature_name(const cmlr_model *model, size_t feature) {
+    return feature_at(model, feature).name;
+}
+
+const char *cmlr_model_feature_level(const cmlr_model *model, size_t feature) {
+    return feature_at(model, feature).level;
+}
+
+int cmlr_compare_features(const void *first, const void *second) {
+    const cmlr_feature *a = first, *b = second;
+    const int order = a->name == b->name ? 0 : strcmp(a->name, b->name);
+    if (order) return order;
+    return a->level && b->level ? strcmp(a->level, b->level) : !b->level - !a->level;
+}
+
+cmlr_status cmlr_model_find_feature(const cmlr_model *model, const char *name, const char *level,
+                                    size_t *feature_out) {
+    if (!model || !name || !feature_out) return CMLR_BAD_ARGUMENT;
+    if (!model->by_name) return CMLR_UNKNOWN_NAME;
+    const cmlr_feature wanted = {name, level, 0};
+    const cmlr_feature *found =
+        bsearch(&wanted, model->by_name, model->n_features, sizeof wanted, cmlr_compare_features);
+    if (!found) return CMLR_UNKNOWN_NAME;
+    *feature_out = found->position;
+    return CMLR_OK;
+}
