@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._locations import get_include
     from .equations import gradient, log_likelihood, softmax
     from .estimator import SoftmaxRegression
     from .model import Model, load
-    from ._locations import get_include
 
 __version__ = "1.0.0"
 __all__ = [

@@ -76,7 +76,7 @@ class Problem:
         return Objective(self.reducer, self.shape, penalty, self.survey.workers)
 
     def in_user_scale(self, value: float, C: float) -> float:
-        return value * self.total_weight * (C if C < math.inf else 1)
+        return value * self.total_weight * (C if math.inf > C else 1)
 
     def solve(
         self, C: float, warm: Coefficients | None = None, watch: Watcher | None = None

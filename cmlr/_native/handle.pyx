@@ -53,11 +53,13 @@ cdef class Handle:
     def create(cnp.ndarray coef, cnp.ndarray intercept):
         """From packed arrays of one float type and of matching shapes."""
         cdef Handle handle = Handle()
-        create = cmlr_model_create_f64
+        cdef void *weights = cnp.PyArray_DATA(coef)
+        cdef void *biases = cnp.PyArray_DATA(intercept)
+        cdef size n_classes = cnp.PyArray_DIM(coef, 0), n_features = cnp.PyArray_DIM(coef, 1)
         if cnp.PyArray_TYPE(coef) == cnp.NPY_FLOAT32:
-            create = cmlr_model_create_f32
-        check(create(cnp.PyArray_DATA(coef), cnp.PyArray_DATA(intercept),
-                     cnp.PyArray_DIM(coef, 0), cnp.PyArray_DIM(coef, 1), &handle.model))
+            check(cmlr_model_create_f32(weights, biases, n_classes, n_features, &handle.model))
+        else:
+            check(cmlr_model_create_f64(weights, biases, n_classes, n_features, &handle.model))
         return handle
 
     @staticmethod

@@ -5,8 +5,8 @@ It starts in float32, which halves the cost of a pass, and always ends in float6
 
 import math
 from collections.abc import Callable
-from enum import StrEnum
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Protocol
 
 import numpy as np

@@ -1,0 +1,17 @@
+from .._types import Array, MatrixLike
+
+SCORES: int
+PROBA: int
+LOG_PROBA: int
+LABELS: int
+
+def is_plain(X: object) -> bool: ...
+def score(
+    kind: int,
+    coef: MatrixLike,
+    intercept: MatrixLike,
+    n_classes: int,
+    X: MatrixLike,
+    offset: Array | None,
+    owner: str,
+) -> Array: ...

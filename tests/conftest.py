@@ -1,0 +1,8 @@
+import pytest
+
+from cmlr._native.storage import supported_targets
+
+
+@pytest.fixture(params=supported_targets())
+def every_isa(request, monkeypatch):
+    monkeypatch.setenv("CMLR_ISA", request.param)

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose
+from scipy import sparse, special
+
+import cmlr
+
+# Sizes that leave tails in every vector width, on both sides of the switch to BLAS.
+SHAPES = [
+    (1, 1, 2),
+    (7, 3, 3),
+    (53, 17, 5),
+    (131, 33, 9),
+    (29, 70, 17),
+    (411, 9, 49),
+    (250, 13, 67),
+]
+
+
+def wide_indices(X):
+    X = sparse.csr_array(X)
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    return X
+
+
+def strided(X):
+    return np.repeat(X[::-1], 2, axis=1)[::-1, ::2]
+
+
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-12), (np.float32, 2e-5)])
+@pytest.mark.parametrize(
+    "layout", [np.array, np.asfortranarray, strided, sparse.csr_matrix, wide_indices]
+)
+def test_kernels_match_the_reference(layout, dtype, tolerance):
+    rng = np.random.default_rng(0)
+    for n, d, n_classes in SHAPES:
+        X = (rng.normal(size=(n, d)) * (rng.random((n, d)) < 0.7)).astype(dtype)
+        W, weight = rng.normal(size=(n_classes, d)).astype(dtype), rng.random(n)
+        for y in rng.integers(n_classes, size=n), rng.random((n, n_classes)):
+            t = reference.targets(y, weight, n_classes)
+            expected = -reference.objective(W, 0, X, t, np.inf)
+            assert cmlr.log_likelihood(W, layout(X), y, weight) == pytest.approx(
+                expected, tolerance
+            )
+            slope = -reference.residual(W, 0, X, t).T @ X
+            found = cmlr.gradient(W, layout(X), y, weight)
+            assert found.dtype == dtype
+            assert_allclose(found, slope, atol=tolerance * np.abs(slope).max())
+
+
+@pytest.mark.usefixtures("every_isa")
+def test_gradient_matches_finite_differences():
+    X, y = reference.table(n=37, d=3, n_classes=5, raw=False)
+    W = np.random.default_rng(1).normal(size=(5, 3))
+    slopes = [
+        (cmlr.log_likelihood(W + h, X, y) - cmlr.log_likelihood(W - h, X, y)) / 2e-6
+        for h in 1e-6 * np.eye(W.size).reshape(-1, *W.shape)
+    ]
+    assert_allclose(cmlr.gradient(W, X, y).ravel(), slopes, atol=1e-6)
+
+
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize(
+    ("dtype", "rtol", "spread"), [(np.float64, 2e-13, 90), (np.float32, 2e-5, 9)]
+)
+@pytest.mark.parametrize("n_classes", [1, 2, 7, 33, 1100])
+def test_softmax_is_accurate_in_its_smallest_values(n_classes, dtype, rtol, spread):
+    scores = np.random.default_rng(2).normal(0, spread, (27, n_classes)).astype(dtype)
+    expected = special.softmax(scores.astype(float), axis=1)
+    assert_allclose(cmlr.softmax(scores), expected, rtol, 10 * np.finfo(dtype).tiny)
+
+
+def test_a_nearly_perfect_fit_keeps_its_digits():
+    W, X = [[20.0], [-20.0]], [[1.0]]
+    assert cmlr.log_likelihood(W, X, [0]) == pytest.approx(-np.exp(-40), rel=1e-12, abs=0)
+    assert cmlr.gradient(W, X, [0])[0, 0] == pytest.approx(np.exp(-40), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([[1.0], [2.0]], [[np.nan]], [0]), "X contains NaN"),
+        (([[np.inf], [2.0]], [[1.0]], [0]), "W contains NaN"),
+        (([[1.0], [2.0]], [[1.0]], [2]), "not one of the classes"),
+        (([[1.0, 2.0]], [[1.0]], [0]), "W has shape"),
+        (([[1e300], [2.0]], [[1e300]], [0]), "overflows"),
+    ],
+)
+def test_bad_arguments(arguments, cause):
+    for function in cmlr.log_likelihood, cmlr.gradient:
+        with pytest.raises(ValueError, match=cause):
+            function(*arguments)
+
+
+def test_an_unknown_instruction_set_is_refused(monkeypatch):
+    monkeypatch.setenv("CMLR_ISA", "mmx")
+    with pytest.raises(ValueError, match="CMLR_ISA"):
+        cmlr.log_likelihood([[1.0], [2.0]], [[1.0]], [0])

@@ -1,0 +1,173 @@
+"""With a ridge or no penalty, a fit is within 1e-6 of the optimum, or it warns."""
+
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import datasets
+from sklearn.exceptions import ConvergenceWarning
+
+import cmlr
+from cmlr import SoftmaxRegression
+from cmlr._solvers import costs, descent, separation
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
+def test_raw_tables(name):
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    estimator = SoftmaxRegression().fit(X, y)
+    assert estimator.converged_
+    assert abs(reference.gap(estimator, X, y)) < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_problems(seed):
+    rng = np.random.default_rng(seed)
+    n, d, n_classes = rng.choice([80, 600, 5000]), rng.choice([1, 6, 25]), rng.choice([2, 3, 8])
+    X, y = reference.table(seed, n, d, n_classes)
+    if rng.random() < 0.4:
+        X = sparse.csr_array(X * (rng.random(X.shape) < 0.3))
+    if rng.random() < 0.3:
+        y = rng.poisson(2 * reference.targets(y) + 0.1)
+    weight = rng.exponential(size=n) * (rng.random(n) < 0.9) if rng.random() < 0.5 else None
+    offset = rng.normal(size=(n, n_classes)) if rng.random() < 0.3 else None
+    estimator = SoftmaxRegression(C=10 ** rng.uniform(-4, 3), fit_intercept=rng.random() < 0.8)
+    estimator.fit(X, y, weight, offset)
+    assert abs(reference.gap(estimator, X, y, weight, offset)) < 1e-6
+
+
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize("kind", costs.Kind)
+def test_each_curvature_alone_reaches_the_optimum(kind, monkeypatch):
+    monkeypatch.setattr(descent, "plans", lambda shape: [costs.plans(shape)[kind]])
+    X, y = reference.table(1, 6000, 20, 6)
+    assert abs(reference.gap(SoftmaxRegression(C=0.1).fit(X, y), X, y)) < 1e-6
+
+
+@pytest.mark.parametrize("n", [400, 20_000])
+@pytest.mark.parametrize("C", [1, np.inf])
+@pytest.mark.parametrize("flaw", ["twin", "constant", "outlier", "timestamp", "tiny"])
+def test_awkward_columns(flaw, C, n):
+    X, y = reference.table(2, n)
+    extra = np.random.default_rng(0).normal(size=n) + (y == 1)
+    column = {
+        "twin": X[:, 0] * 2,
+        "constant": np.full(n, 7.0),
+        "outlier": np.where(np.arange(n) == 1, 1e7, extra),
+        "timestamp": 1.7e9 + 1e3 * extra,
+        "tiny": 1e-30 * extra,
+    }[flaw]
+    X = np.column_stack([X, column])
+    assert reference.gap(SoftmaxRegression(C=C).fit(X, y), X, y) < 1e-6
+
+
+def test_float32_gives_a_float32_model():
+    X, y = reference.table(3, 2000)
+    X = X.astype(np.float32)
+    estimator = SoftmaxRegression().fit(X, y)
+    assert estimator.coef_.dtype == estimator.predict_proba(X).dtype == np.float32
+    assert reference.gap(estimator, X, y) < 1e-4
+
+
+def test_an_optimum_that_float32_cannot_hold_warns():
+    X, y = reference.table(3, d=1, raw=False)
+    X = (np.round(X) + 1.2e7).astype(np.float32)
+    with pytest.warns(ConvergenceWarning, match="float64"):
+        assert SoftmaxRegression().fit(X, y).stop_reason_ == "rounding"
+
+
+@pytest.mark.parametrize("layout", [np.array, sparse.csr_array])
+def test_any_thread_count_gives_the_same_bits(layout):
+    X, y = reference.table(4, 40_000, 30, 6)
+    fits = [SoftmaxRegression(n_jobs=n_jobs).fit(layout(X), y) for n_jobs in (1, 2, 5)]
+    for fit in fits[1:]:
+        assert_array_equal(fit.coef_, fits[0].coef_)
+
+
+def test_balanced_counts_weights():
+    X, y = reference.table(5)
+    weight = np.linspace(0.1, 3, len(y))
+    estimator = SoftmaxRegression(class_weight="balanced").fit(X, y, weight)
+    factors = weight.sum() / (3 * np.bincount(y, weight))
+    assert abs(reference.gap(estimator, X, y, weight * factors[y])) < 1e-6
+
+
+def test_a_class_without_weight_is_never_predicted():
+    X, y = reference.table(6, n_classes=4)
+    estimator = SoftmaxRegression(class_weight={2: 0}).fit(X, y)
+    rest = SoftmaxRegression().fit(X[y != 2], y[y != 2])
+    assert_allclose(
+        estimator.predict_proba(X), np.insert(rest.predict_proba(X), 2, 0, 1), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("by_program", [True, False])
+@pytest.mark.parametrize("kind", ["complete", "one class", "one level"])
+def test_separation_is_named(kind, by_program, monkeypatch):
+    if not by_program:
+        monkeypatch.setattr(separation, "MAX_PROGRAM", 0)
+    X, y = reference.table(7, 1000, raw=False)
+    if kind == "complete":
+        y = X[:, :3].argmax(axis=1)
+    elif kind == "one class":
+        X[y == 0, 0] += 15
+    else:
+        X[:, 0] = (np.arange(len(y)) % 50 == 0) & (y != 2)
+    with pytest.warns(ConvergenceWarning, match="separation.*finite C"):
+        estimator = SoftmaxRegression(C=np.inf).fit(X, y)
+    assert (estimator.converged_, estimator.stop_reason_) == (False, "separation")
+    assert np.isfinite(estimator.coef_).all()
+    assert SoftmaxRegression(C=100).fit(X, y).converged_
+
+
+def test_one_overlapping_pair_is_no_separation():
+    X = np.linspace(-1, 1, 200)[:, None]
+    y = (X[:, 0] > 0).astype(int)
+    y[99], y[100] = 1, 0
+    assert abs(reference.gap(SoftmaxRegression(C=np.inf).fit(X, y), X, y)) < 1e-6
+
+
+def test_running_out_of_steps_warns():
+    with pytest.warns(ConvergenceWarning, match="max_iter") as caught:
+        estimator = SoftmaxRegression(max_iter=1).fit(*reference.table())
+    assert caught[0].filename == __file__
+    assert (estimator.converged_, estimator.n_iter_.tolist()) == (False, [1])
+
+
+def test_history_ends_at_the_objective():
+    X, y = reference.table(8)
+    estimator = SoftmaxRegression(C=3).fit(X, y)
+    value = reference.objective(estimator.coef_, estimator.intercept_, X, reference.targets(y), 3)
+    assert estimator.history_["objective"][-1] == pytest.approx(value, rel=1e-9)
+    assert len(estimator.history_["seconds"]) == estimator.n_iter_[0]
+
+
+def test_warm_start_saves_steps_and_survives_nonsense():
+    X, y = reference.table(9)
+    estimator = SoftmaxRegression(warm_start=True).fit(X, y)
+    assert estimator.fit(X, y).n_iter_[0] == 0
+    for value in 1e9, np.nan:
+        estimator.coef_[0] = value
+        assert abs(reference.gap(estimator.fit(X, y), X, y)) < 1e-6
+
+
+def test_fixed_steps_of_gradient_ascent_are_the_textbook_ones():
+    X, y = reference.table(10, raw=False)
+    X += 0.5
+    with_ones, W = np.column_stack([X, np.ones(len(X))]), np.zeros((3, 6))
+    for _ in range(4):
+        W += 1e-3 * cmlr.gradient(W, with_ones, y)
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        found = SoftmaxRegression(C=np.inf, solver="gradient-ascent", step=1e-3, max_iter=4).fit(
+            X, y
+        )
+    assert_allclose(np.column_stack([found.coef_, found.intercept_]), W, atol=1e-12)
+
+
+def test_gradient_ascent_converges_or_says_that_it_diverged():
+    X, y = reference.table(11, raw=False)
+    assert reference.gap(SoftmaxRegression(solver="gradient-ascent").fit(X, y), X, y) < 1.01e-6
+    with pytest.warns(ConvergenceWarning, match="Lower step"):
+        estimator = SoftmaxRegression(solver="gradient-ascent", step=10).fit(X, y)
+    assert np.isfinite(estimator.coef_).all()
