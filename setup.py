@@ -15,10 +15,10 @@ def files(*patterns: str) -> list[str]:
 
 
 if sys.platform == "win32":
-    FLAGS, STRICT, MATHS = ["/O2"], ["/WX"], []
+    FLAGS, STRICT, LIBRARIES = ["/O2"], ["/WX"], ["cmlr_core"]
 else:
     FLAGS = ["-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno", "-fvisibility=hidden"]
-    STRICT, MATHS = ["-Wall", "-Werror"], ["m"]
+    STRICT, LIBRARIES = ["-Wall", "-Werror"], ["cmlr_core", "m"]
 if os.environ.get("CMLR_WERROR"):
     FLAGS += STRICT
 
@@ -30,7 +30,7 @@ EXTENSIONS = [
         [source],
         include_dirs=["src", "src/include", numpy.get_include()],
         depends=files("src/*/**/*.[ch]"),
-        libraries=MATHS,
+        libraries=LIBRARIES,
         extra_compile_args=FLAGS,
         define_macros=[
             ("Py_LIMITED_API", "0x030B0000"),
@@ -82,7 +82,7 @@ class BuildWithLibrary(build_ext):
         library = self.library_folder / "lib" / LIBRARY
         library.unlink(missing_ok=True)
         self.compiler.link_shared_object(
-            objects, str(library), libraries=MATHS, extra_postargs=LINK_FLAGS
+            objects, str(library), libraries=LIBRARIES, extra_postargs=LINK_FLAGS
         )
 
     def copy_extensions_to_source(self) -> None:

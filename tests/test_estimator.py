@@ -101,7 +101,7 @@ def test_weights_are_routed_through_a_search():
         last = (
             SoftmaxRegression()
             .set_fit_request(sample_weight=True)
-            .set_score_request(sample_weight=False)
+            .set_score_request(sample_weight=True)
         )
         steps = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), last)
         search = GridSearchCV(steps, {"softmaxregression__C": [0.1, 1]}).fit(

@@ -34,7 +34,7 @@ def offset_of(path, tag):
 @pytest.mark.parametrize(
     "classes",
     [
-        np.array(["007", "", "é\n"]), np.array(["a", "b", "c"], object), np.array([b"a", b"b", b"c"]),
+        np.array(["007", "", "é\n"]), np.array(["a", "b"], object), np.array([b"a", b"b", b"c"]),
         np.array([-1, 2**62, 5]), np.array([1, 2, 3], np.uint8), np.array([0.1, 1e300, -2]),
         np.array([False, True]), np.array(["2020-01-01", "1900-01-01"], "datetime64[D]"),
     ],

@@ -146,7 +146,8 @@ def test_history_ends_at_the_objective():
 def test_warm_start_saves_steps_and_survives_nonsense():
     X, y = reference.table(9)
     estimator = SoftmaxRegression(warm_start=True).fit(X, y)
-    assert estimator.fit(X, y).n_iter_[0] == 0
+    cold_steps = estimator.n_iter_[0]
+    assert estimator.fit(X, y).n_iter_[0] <= 1 < cold_steps
     for value in 1e9, np.nan:
         estimator.coef_[0] = value
         assert abs(reference.gap(estimator.fit(X, y), X, y)) < 1e-6

@@ -1,1 +1,1 @@
-"""A fit from end to end: the user's settings and rows go in, coefficients and a verdict come out."""
+"""A fit from end to end: settings and rows go in, coefficients and a verdict come out."""
