@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN = .venv/bin
+ACTIVATED = PATH="$(CURDIR)/$(BIN):$$PATH"
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LIBCMLR = $(wildcard src/*/*.c src/*/*/*.c)
-NATIVE = $(LIBCMLR) $(wildcard src/*/*.h src/packaging/* cmlr/*.p[yx][xd] cmlr/*/*.p[yx][xd])
+CYTHON = $(wildcard cmlr/*.pyx cmlr/*.pxd cmlr/*/*.pyx cmlr/*/*.pxd)
+NATIVE = $(LIBCMLR) $(CYTHON) $(wildcard src/*/*.h src/packaging/*)
 
 STRICT = -std=c99 -Wall -Wextra -Werror -ffp-contract=fast -Isrc/include
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -23,7 +25,7 @@ lint: .venv/built
 	$(PIP) --group lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint cmlr examples
+	$(ACTIVATED) cython-lint $(CYTHON) examples/cython/*.pyx
 	$(BIN)/mypy
 
 # The wheel is built from the sdist, which shows that the sdist is whole.
@@ -31,7 +33,7 @@ wheel: .venv/made
 	$(PIP) --group wheel
 	rm -rf dist build/wheel
 	$(BIN)/python -m build --outdir build/wheel
-	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --strip --wheel-dir dist build/wheel/*.whl
+	$(ACTIVATED) auditwheel repair --strip --wheel-dir dist build/wheel/*.whl
 	$(BIN)/abi3audit --strict dist/*.whl
 	mv build/wheel/*.tar.gz dist
 

@@ -77,7 +77,7 @@ class Model(Scorer):
             raise ValueError(f"dtype must be float32 or float64; got {dtype!r}.")
         with np.errstate(over="ignore"):  # the new model refuses what overflowed
             coef = self.coef.astype(dtype)
-        return Model(**self.__getstate__() | {"coef": coef})
+        return Model(**dict(self.__getstate__(), coef=coef))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. An older file at `path` stays whole until the new one is."""
@@ -138,7 +138,7 @@ def _weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
         raise ValueError(f"intercept has shape {intercept.shape}, but coef has {len(coef)} rows.")
     if len(coef) == 1:
         coef, intercept = np.insert(coef, 0, 0, axis=0), np.insert(intercept, 0, 0)
-    return np.require(coef, requirements="CA"), intercept
+    return np.require(coef, requirements=("C", "A")), intercept
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -35,7 +35,7 @@ def as_batch(
     else:
         target = codes_among(classes, target)
     if offset is not None:
-        offset = np.require(as_finite(offset, "offset"), np.float64, "CA")
+        offset = np.require(as_finite(offset, "offset"), np.float64, ("C", "A"))
         if offset.shape != (n_rows, len(classes)):
             raise ValueError(
                 f"offset has shape {offset.shape}, but there are {n_rows} rows "
@@ -60,7 +60,7 @@ def _column_classes(y: Any, target: Array, classes: Array | None) -> Array:
 
 def as_shares(counts: Array) -> tuple[Array, Array]:
     """Rows of counts or probabilities, as shares that sum to one and the rows' totals."""
-    counts = np.require(as_finite(counts, "y"), np.float64, "CA")
+    counts = np.require(as_finite(counts, "y"), np.float64, ("C", "A"))
     if (counts < 0).any():
         raise ValueError("y is a matrix of counts or probabilities, but has a negative entry.")
     totals = counts.sum(axis=1)
@@ -75,7 +75,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array:
         raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows.")
     if (weight < 0).any():
         raise ValueError(f"sample_weight has a negative entry, {weight.min()}.")
-    return np.require(np.broadcast_to(weight, n_rows), np.float64, "CA")
+    return np.require(np.broadcast_to(weight, n_rows), np.float64, ("C", "A"))
 
 
 def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:

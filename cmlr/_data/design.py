@@ -101,9 +101,9 @@ def as_design(matrix: Any) -> Design:
     if isinstance(matrix, Table):
         return Design.of(Coded(*matrix))
     check_structure(matrix)
-    indptr = np.require(matrix.indptr, np.int64, "CA")
-    indices = np.require(matrix.indices, np.int32, "CA")
-    values = np.require(as_numbers(matrix.data, "X"), requirements="CA")
+    indptr = np.require(matrix.indptr, np.int64, ("C", "A"))
+    indices = np.require(matrix.indices, np.int32, ("C", "A"))
+    values = np.require(as_numbers(matrix.data, "X"), requirements=("C", "A"))
     if columns.columns_rise(indices, indptr):
         return Design.of(Sparse(values, indices, indptr, n_columns))
     tidy = type(matrix)((values, indices, indptr), shape=matrix.shape, copy=True)

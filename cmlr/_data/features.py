@@ -25,7 +25,7 @@ class Features(NamedTuple):
             from sklearn.base import clone
 
             feature_map = clone(feature_map).fit(X, y)
-        shape = getattr(X, "shape", ())
+        shape: Any = getattr(X, "shape", ())
         schema = None if frame is None else Schema(frame.columns, {})
         features = cls(shape[1] if len(shape) == 2 else None, schema, feature_map)
         return features, features.matrix(X)
@@ -54,7 +54,7 @@ class Features(NamedTuple):
         return matrix.as_rows() if isinstance(matrix, Table) else matrix
 
     def _mapped(self, X: MatrixLike) -> Any:
-        shape = X.shape if hasattr(X, "shape") else (len(X),)
+        shape: Any = X.shape if hasattr(X, "shape") else (len(X),)
         if self.n_columns is not None and len(shape) == 2 and shape[1] != self.n_columns:
             raise ValueError(f"X has {shape[1]} features, but the fit had {self.n_columns}.")
         mapped = getattr(self.feature_map, "transform", self.feature_map)(X)

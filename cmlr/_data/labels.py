@@ -37,6 +37,7 @@ def encode(labels: Array) -> tuple[Array, Array]:
         is_used = np.bincount(labels.astype(np.intp, copy=False)) > 0
         positions = np.cumsum(is_used, dtype=np.int32) - np.int32(1)
         return np.flatnonzero(is_used).astype(labels.dtype), positions[labels]
+    codes: Array
     if labels.dtype == object:
         distinct = _sorted_labels(labels)
         position = {label: code for code, label in enumerate(distinct)}

@@ -4,6 +4,8 @@ The objective then falls for ever, though by less and less. So a fit that has me
 is taken much further. Near a true optimum the margins hardly move; here they keep growing.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
@@ -53,7 +55,7 @@ def _escape(objective: Objective, anchor: Array, theta: Array, is_finished: bool
 
 def _by_linear_program(batch: Batch, n_classes: int, low: Array, high: Array) -> Array | None:
     """Maximise the sum of the margins while none is negative. That settles the question."""
-    is_open = (low < high).any(axis=1)
+    is_open: Any = (low < high).any(axis=1)
     columns = np.flatnonzero(is_open[: batch.design.n_columns])
     x = np.ones((batch.n_rows, is_open.sum()))
     x[:, : len(columns)] = batch.design.to_csr()[:, columns].toarray()
