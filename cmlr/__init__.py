@@ -8,15 +8,18 @@ if TYPE_CHECKING:
     from .equations import gradient, log_likelihood, softmax
     from .estimator import SoftmaxRegression
     from .model import Model, load
+    from .path import Path, regularization_path
 
 __version__ = "1.0.0"
 __all__ = [
     "Model",
+    "Path",
     "SoftmaxRegression",
     "get_include",
     "gradient",
     "load",
     "log_likelihood",
+    "regularization_path",
     "softmax",
 ]
 
@@ -24,6 +27,8 @@ __all__ = [
 _MODULES = {
     "Model": "model",
     "load": "model",
+    "Path": "path",
+    "regularization_path": "path",
     "get_include": "_locations",
     "SoftmaxRegression": "estimator",
     "gradient": "equations",

@@ -12,7 +12,6 @@ from ._fitting.problem import Coefficients, Problem
 from ._fitting.progress import History, progress_bar
 from ._fitting.settings import Settings
 from ._fitting.survey import Survey
-from ._objective.objective import Point
 from ._objective.reducer import InMemory
 from ._objective.workers import working
 from ._types import Array, MatrixLike
@@ -133,8 +132,8 @@ class SoftmaxRegression(Classifier):
             )
             with progress_bar(settings.verbose, " steps") as bar:
 
-                def watch(point: Point, gap: float) -> None:
-                    history.add(problem.in_user_scale(point.value, self.C))
+                def watch(value: float, gap: float, theta: Any) -> None:
+                    history.add(problem.in_user_scale(value, self.C))
                     if bar is not None:
                         bar.set_postfix_str(f"gap {gap:.0e}", refresh=False)
                         bar.update()

@@ -77,7 +77,8 @@ class Model(Scorer):
             raise ValueError(f"dtype must be float32 or float64; got {dtype!r}.")
         with np.errstate(over="ignore"):  # the new model refuses what overflowed
             coef = self.coef.astype(dtype)
-        return Model(**dict(self.__getstate__(), coef=coef))
+        arguments: dict[str, Any] = self.__getstate__() | {"coef": coef}
+        return Model(**arguments)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. An older file at `path` stays whole until the new one is."""

@@ -40,7 +40,7 @@ def test_random_problems(seed):
 @pytest.mark.usefixtures("every_isa")
 @pytest.mark.parametrize("kind", costs.Kind)
 def test_each_curvature_alone_reaches_the_optimum(kind, monkeypatch):
-    monkeypatch.setattr(descent, "plans", lambda shape: [costs.plans(shape)[kind]])
+    monkeypatch.setattr(descent, "plans", lambda *problem: [costs.plans(*problem)[kind]])
     X, y = reference.table(1, 6000, 20, 6)
     assert abs(reference.gap(SoftmaxRegression(C=0.1).fit(X, y), X, y)) < 1e-6
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._native import columns
+from .._native.columns import columns_rise, copy_dense, copy_sparse
 from .._native.storage import Coded, Dense, Sparse, Storage
 from .._types import Array
 from .frames import Table
@@ -59,31 +59,40 @@ class Design(NamedTuple):
         """A dense design, in float64."""
         return self.dense_copy(np.float64).storage.parts[0]
 
-    def to_csr(self) -> csr_array:
-        """Any design, in float64."""
-        parts = self.sparse_copy(np.float64).storage.parts[:3]
-        return csr_array(parts, shape=(len(self.rows), self.n_columns))
+    def to_csr(self, columns: Array) -> csr_array:
+        """Some columns of any design, in float64."""
+        parts = self.sparse_copy(np.float64, columns).storage.parts[:3]
+        return csr_array(parts, shape=(len(self.rows), len(columns)))
 
-    def dense_copy(self, dtype: type, pieces: Pieces = WHOLE, run: Mapper = map) -> "Design":
-        """A dense design, written out piece by piece through `run`."""
-        out: Array = np.empty((len(self.rows), self.n_columns), dtype)
-        list(run(lambda piece: columns.copy_dense(self.take(piece), out[piece]), pieces))
+    def dense_copy(
+        self, dtype: type, columns: Array | None = None, pieces: Pieces = WHOLE, run: Mapper = map
+    ) -> "Design":
+        """A dense design, or some columns of it, written out piece by piece through `run`."""
+        out: Array = np.empty(
+            (len(self.rows), self.n_columns if columns is None else len(columns)), dtype
+        )
+        list(run(lambda piece: copy_dense(self.take(piece), columns, out[piece]), pieces))
         return Design.of(Dense(out))
 
-    def sparse_copy(self, dtype: type, pieces: Pieces = WHOLE, run: Mapper = map) -> "Design":
-        """The non-zeros, written out piece by piece through `run`."""
+    def sparse_copy(
+        self, dtype: type, columns: Array | None = None, pieces: Pieces = WHOLE, run: Mapper = map
+    ) -> "Design":
+        """Likewise the non-zeros of any design."""
         indptr = np.zeros(len(self.rows) + 1, np.int64)
+        kept = np.arange(self.n_columns) if columns is None else columns
+        positions = np.full(self.n_columns, -1, np.int32)
+        positions[kept] = np.arange(len(kept))
 
         def copy(piece: slice) -> tuple[Array, Array]:
             design = self.take(piece)
             room = self.storage.count_stored(design.rows) + 1
             values: Array = np.empty(room, dtype)
             indices = np.empty(room, np.int32)
-            count = columns.copy_sparse(design, values, indices, indptr[1:][piece])
+            count = copy_sparse(design, positions, values, indices, indptr[1:][piece])
             return values[:count], indices[:count]
 
         values, indices = map(np.concatenate, zip(*run(copy, pieces), strict=True))
-        return Design.of(Sparse(values, indices, np.cumsum(indptr), self.n_columns))
+        return Design.of(Sparse(values, indices, np.cumsum(indptr), len(kept)))
 
 
 def as_design(matrix: Any) -> Design:
@@ -104,7 +113,7 @@ def as_design(matrix: Any) -> Design:
     indptr = np.require(matrix.indptr, np.int64, ("C", "A"))
     indices = np.require(matrix.indices, np.int32, ("C", "A"))
     values = np.require(as_numbers(matrix.data, "X"), requirements=("C", "A"))
-    if columns.columns_rise(indices, indptr):
+    if columns_rise(indices, indptr):
         return Design.of(Sparse(values, indices, indptr, n_columns))
     tidy = type(matrix)((values, indices, indptr), shape=matrix.shape, copy=True)
     tidy.sum_duplicates()

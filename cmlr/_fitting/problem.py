@@ -1,17 +1,14 @@
 """The user's problem in the solver's units, and its solution in the user's."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from .._objective.objective import Objective, Point, Shape
+from .._objective.objective import Objective, Shape
 from .._penalties.request import Request
-from .._solvers import separation
 from .._solvers.ascent import ascend
-from .._solvers.descent import Budget, Descent, Stop
-from .._solvers.lbfgs import Lbfgs
+from .._solvers.descent import Budget, Stop, Watcher
+from .._solvers.minimise import Solution, minimise
 from .._types import Array
 from .settings import Settings
 from .survey import Survey
@@ -20,13 +17,6 @@ LEAST_TOL = 1e-14  # float64 sums can confirm no smaller gap
 PROMISED_GAP = {np.float32: 1e-4, np.float64: 1e-6}
 
 Coefficients = tuple[Array, Array]  # coef (n_vectors, n_columns) and intercept (n_vectors,)
-Watcher = Callable[[Point, float], None]
-
-
-class Solution(NamedTuple):
-    point: Point
-    stop: Stop
-    escape: Array | None = None  # under separation, a direction in which theta gains for ever
 
 
 class Problem:
@@ -36,6 +26,7 @@ class Problem:
         self, survey: Survey, settings: Settings, least_C: float, reference: bool = False
     ) -> None:
         self.survey, self.settings = survey, settings
+        self.tol = max(float(settings.tol), LEAST_TOL)
         summary, n_classes = survey.summary, len(survey.classes)
         factors, totals = survey.weigh_classes(settings)
         if np.count_nonzero(totals) < 2:
@@ -81,27 +72,19 @@ class Problem:
     def solve(
         self, C: float, warm: Coefficients | None = None, watch: Watcher | None = None
     ) -> Solution:
-        objective, settings = self.objective(C), self.settings
-        tol = max(float(settings.tol), LEAST_TOL)
+        objective, settings, tol = self.objective(C), self.settings, self.tol
         budget = Budget(settings.max_iter, settings.random_numbers(), watch)
         if settings.solver == "auto":
-            return self.minimise(objective, self._start(objective, self.prior(), warm), budget, tol)
+            cold = objective.penalty.clip(self.prior())
+            return minimise(objective, self._start(objective, cold, warm), budget, tol)
         # Gradient steps say little of the gap, so they are measured against the optimum itself.
         unwatched = Budget(Settings.max_iter, budget.random)
-        best = self.minimise(objective, self.prior(), unwatched, max(tol / 100, LEAST_TOL))
+        best = minimise(objective, self.prior(), unwatched, max(tol / 100, LEAST_TOL))
         start = self._start(objective, np.zeros_like(best.point.theta), warm)
         step = settings.step and settings.step * self.total_weight
         point, stop = ascend(objective, self.units, start, step, best.point.value, tol, budget)
         is_unsettled = best.stop != Stop.CONVERGED and stop != Stop.DIVERGED
         return Solution(point, best.stop if is_unsettled else stop)
-
-    def minimise(self, objective: Objective, start: Array, budget: Budget, tol: float) -> Solution:
-        descent = Descent(objective, start, Lbfgs(objective.workers), budget)
-        if objective.penalty.is_free.any():
-            stop, escape = separation.run_and_test(descent, tol)
-        else:
-            stop, escape = descent.run(tol), None
-        return Solution(descent.point, stop, escape)
 
     def prior(self) -> Array:
         """The optimum with intercepts alone, if there is no offset."""
@@ -116,7 +99,7 @@ class Problem:
             coef, intercept = self.units.to_user(theta, self.n_vectors, self.dtype)
         if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
             raise ValueError(f"The coefficients overflow {coef.dtype}. Rescale X.")
-        return coef, intercept
+        return self.request.clip(coef), intercept
 
     def deliver(self, solution: Solution, C: float) -> tuple[Array, Array, Stop]:
         """The user's coefficients, and the verdict on them once they are rounded."""

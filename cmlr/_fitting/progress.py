@@ -1,6 +1,7 @@
 """What a fit shows of itself: its history, a progress bar and, if it fell short, a warning."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -28,6 +29,12 @@ _ADVICE = {
 def warn_unless_converged(stop: Stop, where: str = "") -> None:
     if stop != Stop.CONVERGED:
         warn(where + _ADVICE[stop], ConvergenceWarning)
+
+
+def warn_of_shortfalls(stops: list[Stop]) -> None:
+    """One warning for each way in which some of many fits fell short."""
+    for stop, count in Counter(stops).items():
+        warn_unless_converged(stop, f"In {count} of {len(stops)} fits: ")
 
 
 class History:

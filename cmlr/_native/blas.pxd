@@ -7,6 +7,11 @@ from scipy.linalg cimport cython_blas, cython_lapack
 from .kernels cimport real
 
 
+cdef inline void add_multiple(int count, double factor, const double *x, double *y) noexcept nogil:
+    cdef int step = 1
+    cython_blas.daxpy(&count, &factor, <double *>x, &step, y, &step)
+
+
 cdef inline void add_matrix_product(
     bint transposed, int n_rows, int depth, int width, const real *a, const real *b, real *c
 ) noexcept nogil:

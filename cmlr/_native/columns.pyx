@@ -43,28 +43,39 @@ def summarise(design, double[:, ::1] summary):
                 summary[2, j] += (values[s] != 0) + values[s] * 0
 
 
-def copy_dense(design, real[:, ::1] out):
-    """Write the rows of a dense design to `out`."""
+def copy_dense(design, const size[::1] columns, real[:, ::1] out):
+    """Write these columns of a dense design to `out`, or all of them if that is None."""
     cdef Reader reader = Reader(design, real is float)
-    cdef size start = 0
+    cdef size start = 0, i, j
+    cdef bint is_whole = columns is None
     cdef Tile tile
     with nogil:
         while start < reader.n_rows:
-            reader.values = &out[start, 0]
+            if is_whole:
+                reader.values = &out[start, 0]
             tile = reader.read(start)
-            if tile.values != reader.values:
+            if not is_whole:
+                for i in range(tile.pattern.n_rows):
+                    for j in range(columns.shape[0]):
+                        out[start + i, j] = (<real *>tile.values)[i * tile.n_columns + columns[j]]
+            elif tile.values != reader.values:
                 memcpy(reader.values, tile.values, tile.n_values * sizeof(real))
             start += tile.pattern.n_rows
 
 
-def copy_sparse(design, real[::1] values_out, int32_t[::1] indices_out, int64_t[::1] lengths_out):
+def copy_sparse(
+    design, const int32_t[::1] positions, real[::1] values_out, int32_t[::1] indices_out,
+    int64_t[::1] lengths_out,
+):
     """Write the non-zeros of any design as CSR, and return their count.
 
+    `positions` gives each column's new one, or is negative to leave it out.
     The outputs need one spare entry, because each value is written before it is tested.
     """
     cdef Reader reader = Reader(design, real is float)
     cdef size start = 0, count = 0, first, before, length, i, s
     cdef const real *values
+    cdef int32_t position
     cdef Tile tile
     with nogil:
         while start < reader.n_rows:
@@ -77,10 +88,11 @@ def copy_sparse(design, real[::1] values_out, int32_t[::1] indices_out, int64_t[
                     length = tile.pattern.indptr[i + 1] - tile.pattern.indptr[i]
                 for s in range(length):
                     values_out[count] = values[first + s]
-                    indices_out[count] = (
+                    position = positions[
                         tile.pattern.indices[first + s] if tile.pattern.indptr else <int32_t>s
-                    )
-                    count += values[first + s] != 0
+                    ]
+                    indices_out[count] = position
+                    count += (values[first + s] != 0) & (position >= 0)
                 lengths_out[start + i] = count - before
                 first += length
             start += tile.pattern.n_rows

@@ -53,6 +53,14 @@ class Objective(NamedTuple):
         )
         return Point(theta, float(loss) + penalty, gradient)
 
+    def restricted(self, columns: Array) -> tuple["Objective", Array]:
+        """The objective with the other columns at zero, and the rows of theta that it has."""
+        shape = self.shape
+        rows = np.append(columns, np.arange(shape.n_columns, shape.order))
+        reducer, row_length = self.reducer.restricted(columns)
+        shape = shape._replace(n_columns=len(columns), row_length=row_length)
+        return Objective(reducer, shape, self.penalty.restricted(columns, rows), self.workers), rows
+
     def moments(self, theta: Array, blend: float = 0) -> tuple[Array, Array]:
         return self.reducer.reduce(sums.Moments(theta, *self._sizes, blend))
 

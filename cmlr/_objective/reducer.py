@@ -8,6 +8,7 @@ import numpy as np
 from .._data.batch import Batch
 from .._data.units import Units
 from .._native.storage import Coded
+from .._types import Array
 from .sums import Sum, Summary, Totals
 from .workers import Workers, pieces
 
@@ -22,6 +23,10 @@ class Reducer(Protocol):
 
     def in_units(self, units: Units, summary: Summary) -> "Reducer":
         """The same rows, as the solver sees them."""
+        ...
+
+    def restricted(self, columns: Array) -> tuple["Reducer", float]:
+        """Some columns of the same rows, and the mean count of values that a row stores."""
         ...
 
 
@@ -49,6 +54,10 @@ class InMemory:
         may_copy = not is_lean and summary.n_stored <= MAX_COPIED_VALUES
         return InMemory(units.convert(self.batch), self.workers, may_copy)
 
+    def restricted(self, columns: Array) -> tuple["InMemory", float]:
+        batch = self._copy(np.float64, self.batch.design.storage.is_sparse, columns)
+        return InMemory(batch, self.workers), batch.design.row_length
+
     def compacted(self, summary: Summary) -> tuple["InMemory", Summary]:
         """These rows as CSR if they are dense but mostly zero, with their summary."""
         n_non_zero = summary.columns[2].sum()
@@ -62,8 +71,8 @@ class InMemory:
         compact = InMemory(self._copy(dtype, sparse=True), self.workers)
         return compact, summary._replace(any_sparse=True, n_stored=n_non_zero)
 
-    def _copy(self, dtype: type, sparse: bool) -> Batch:
+    def _copy(self, dtype: type, sparse: bool, columns: Array | None = None) -> Batch:
         design = self.batch.design
         copy = design.sparse_copy if sparse else design.dense_copy
         ranges = pieces(self.batch.n_rows, self.batch.n_rows * design.row_length)
-        return self.batch._replace(design=copy(dtype, ranges, self.workers.map))
+        return self.batch._replace(design=copy(dtype, columns, ranges, self.workers.map))

@@ -7,6 +7,7 @@ import numpy as np
 from .._data.matrices import as_finite, as_numbers
 from .._data.units import Units
 from .._types import Array
+from .kinked import Kinked
 from .ridge import Ridge
 
 
@@ -32,7 +33,30 @@ class Request(NamedTuple):
     def in_units(self, strength: float, units: Units) -> Ridge:
         weight, spare = strength * self.factor, np.zeros(int(units.fit_intercept))
         ridge = np.append((np.sqrt(weight * (1 - self.l1_ratio)) * units.scale) ** 2, spare)
-        return Ridge(ridge, is_free=weight == 0)
+        lasso = np.append(weight * self.l1_ratio * units.scale, spare)
+        if self.bounds is None and not lasso.any():
+            return Ridge(ridge, weight == 0)
+        return Kinked(ridge, weight == 0, lasso, self.grouped, self._bounds_in(units))
+
+    def clip(self, coef: Array) -> Array:
+        """Undo what rounding did to coefficients at their bounds."""
+        if self.bounds is None:
+            return coef
+        with np.errstate(over="ignore"):
+            low, high = (bound.astype(coef.dtype) for bound in self.bounds)
+        low = np.where(low < self.bounds[0], np.nextafter(low, np.inf), low)
+        high = np.where(high > self.bounds[1], np.nextafter(high, -np.inf), high)
+        return coef.clip(low, high)
+
+    def _bounds_in(self, units: Units) -> Array | None:
+        if self.bounds is None:
+            return None
+        kept, n_columns = units.has_vector(len(self.bounds[0])), len(units.scale)
+        bounds = np.empty((2, n_columns + units.fit_intercept, kept.sum()))
+        bounds[0], bounds[1] = -np.inf, np.inf
+        with np.errstate(over="ignore"):
+            bounds[:, :n_columns] = [(bound[kept] / units.scale).T for bound in self.bounds]
+        return bounds
 
 
 def _factors(penalty_factor: Any, n_columns: int) -> Array:

@@ -7,9 +7,15 @@ from .._types import Array
 
 
 class Ridge:
+    is_kinked = False
+
     def __init__(self, ridge: Array, is_free: Array) -> None:
         self.ridge = ridge  # (order,), zero for the intercept
         self.is_free = is_free  # (n_columns,), the features that nothing holds back
+
+    def restricted(self, columns: Array, rows: Array) -> "Ridge":
+        """For some columns, which make up these rows of theta with the intercept's."""
+        return Ridge(self.ridge[rows], self.is_free[columns])
 
     def add_to(self, rows: slice, theta: Array, loss_gradient: Array, out: Array) -> float:
         """Return the penalty on some rows, and write the gradient of the loss and the ridge."""
@@ -18,6 +24,9 @@ class Ridge:
     def admit(self, theta: Array, is_symmetric: bool) -> Array:
         """A point that the solver can start from, near any given one."""
         return theta - theta.mean(axis=1, keepdims=True) if is_symmetric else theta
+
+    def clip(self, theta: Array) -> Array:
+        return theta
 
     def open_directions(self, shape: tuple[int, ...]) -> tuple[Array, Array]:
         """How far down and up each coefficient can go at no cost: without end, or not at all."""

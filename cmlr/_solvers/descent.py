@@ -4,7 +4,8 @@ It starts in float32, which halves the cost of a pass, and always ends in float6
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
@@ -35,13 +36,18 @@ class Stop(StrEnum):
     ROUNDING = "rounding"
 
 
+# Takes each step's objective, its estimated gap, and a function that gives its theta.
+Watcher = Callable[[float, float, Callable[[], Array]], None]
+
+
 @dataclass
 class Budget:
     """What the stages of one fit share."""
 
     steps_left: int
     random: Callable[[], float]
-    watch: Callable[[Point, float], None] | None = None  # takes a new point and its estimated gap
+    watch: Watcher | None = None
+    _widen: Callable[[Array], Array] = np.asarray
 
     @property
     def is_spent(self) -> bool:
@@ -50,12 +56,21 @@ class Budget:
     def record(self, point: Point, gap: float) -> None:
         self.steps_left -= 1
         if self.watch:
-            self.watch(point, gap)
+            widen = self._widen
+            self.watch(point.value, gap, lambda: widen(point.theta))
+
+    @contextmanager
+    def widened(self, widen: Callable[[Array], Array]) -> Iterator[None]:
+        """While the steps are on some rows of theta only, `widen` gives the whole."""
+        before, self._widen = self._widen, widen
+        yield
+        self._widen = before
 
 
 class Parabola(Protocol):
     """A quadratic model of the objective, which learns from the steps taken."""
 
+    takes_float32: bool
     diagonal: Array  # of the loss's Hessian when it was built, in the shape of theta
     is_blurred: bool  # whether float32 may have hidden a flat direction
 
@@ -70,16 +85,17 @@ class Descent:
     """A minimisation in progress. `run` can be called again with a tighter tolerance."""
 
     def __init__(
-        self, objective: Objective, start: Array, parabola: Parabola, budget: Budget
+        self, objective: Objective, start: Array, parabola: Parabola, budget: Budget, is_near: bool
     ) -> None:
         self.objective, self.parabola, self.budget = objective, parabola, budget
-        self.schedule = Schedule(plans(objective.shape))
-        self.point = objective.at(start.astype("f8" if self.schedule.is_newton else "f4"))
+        self.schedule = Schedule(plans(objective.shape, objective.penalty.is_kinked))
+        is_coarse = parabola.takes_float32 and not self.schedule.is_newton
+        self.point = objective.at(start.astype(np.float32 if is_coarse else np.float64))
         self.gap = math.inf
         self._gains: list[float] = []  # each step's promised decrease, relative like the gap
         self._idle_steps = 0
         self._recovered_at = math.inf
-        self._rebuild(self.schedule.plan, MAX_BLEND)
+        self._rebuild(self.schedule.plan, 0 if is_near else MAX_BLEND)
 
     @property
     def _is_coarse(self) -> bool:
@@ -93,6 +109,8 @@ class Descent:
             if seems_done and self._is_coarse:
                 self._refine()
             elif seems_done and self._is_trusted(proposal.step, tol):
+                if proposal.makes_zeros and not self.budget.is_spent:
+                    self._step(proposal)
                 return Stop.CONVERGED
             elif self.point.value < PERFECT_FIT and self.objective.penalty.is_free.any():
                 return Stop.SEPARATION

@@ -18,6 +18,8 @@ class Lbfgs:
     """The parabola of smooth objectives: a curvature, corrected by the latest steps s and the
     changes y that they caused in the gradient."""
 
+    takes_float32 = True
+
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
         self._steps = self._changes = np.empty((0, 0), bool)

@@ -17,6 +17,7 @@ class Proposal(NamedTuple):
     step: Array
     slope: float  # of the objective along the step, with its kinks bridged by a chord
     chord: float = 0  # the part of the slope that is due to the penalty's kinks
+    makes_zeros: bool = False
 
 
 class Trial(NamedTuple):
@@ -37,7 +38,7 @@ def search(objective: Objective, start: Point, proposal: Proposal) -> Trial | No
     A step that had to be cut goes on until the slope flattens. It then stands at the foot of
     whatever stopped it, where the next curvature can see that.
     """
-    step, slope, chord = proposal
+    step, slope, chord, _ = proposal
     low, high, length = Trial(0, 0, slope, start), None, 1.0
     for _ in range(MAX_TRIALS):
         point = objective.at(start.theta + (step if length == 1 else length * step))

@@ -58,7 +58,7 @@ def _by_linear_program(batch: Batch, n_classes: int, low: Array, high: Array) ->
     is_open: Any = (low < high).any(axis=1)
     columns = np.flatnonzero(is_open[: batch.design.n_columns])
     x = np.ones((batch.n_rows, is_open.sum()))
-    x[:, : len(columns)] = batch.design.to_csr()[:, columns].toarray()
+    x[:, : len(columns)] = batch.design.to_csr(columns).toarray()
     # The program's tolerances are absolute, so no outlier may set the scale of a column.
     scale = np.array([1 / np.median(np.abs(c[c != 0])) if c.any() else 0 for c in x.T])
     x *= scale

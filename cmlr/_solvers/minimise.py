@@ -1,0 +1,97 @@
+"""The way in to the solvers. Under a lasso it fits only the columns that matter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._objective.objective import Objective, Point
+from .._penalties.kinked import Kinked
+from .._types import Array
+from . import separation
+from .descent import Budget, Descent, Parabola, Stop
+from .lbfgs import Lbfgs
+from .proximal import Proximal
+
+FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
+LEAST_NEWCOMERS = 50
+LIKELY = 0.9  # a column under this much pressure often enters once the others have moved
+ROUGH = 1e-2  # the tolerance on a working set that is known to be too small
+
+
+class Solution(NamedTuple):
+    point: Point
+    stop: Stop
+    escape: Array | None = None  # under separation, a direction in which theta gains for ever
+
+
+def minimise(
+    objective: Objective, start: Array, budget: Budget, tol: float, near: Point | None = None
+) -> Solution:
+    """`near` is the solution of a like problem, such as the one before on a path."""
+    penalty, n_columns = objective.penalty, objective.shape.n_columns
+    if not (isinstance(penalty, Kinked) and penalty.lasso.any() and n_columns > FEW_COLUMNS):
+        return _descend(objective, start, budget, tol, near is not None)
+
+    # Fit a working set of columns, and add those outside it that break the optimality conditions.
+    theta, gradient = start, (near or objective.at(start)).gradient
+    is_chosen, solution = np.zeros(n_columns, bool), None
+    while True:
+        pressure = penalty.column_pressure(theta, gradient)[:n_columns]
+        if solution and not (pressure[~is_chosen] > 1).any():
+            return solution
+        is_chosen, is_whole = _working_set(pressure, is_chosen if solution else None)
+        if is_chosen.mean() > 0.7:
+            return _descend(objective, theta, budget, tol, near is not None)
+        found = solve_on(
+            np.flatnonzero(is_chosen), objective, theta, budget,
+            tol if is_whole else max(tol, ROUGH), near is not None,
+        )  # fmt: skip
+        if found.stop == Stop.MAX_ITER:
+            return found
+        theta, _, gradient = found.point
+        solution = found if is_whole else None
+
+
+def _working_set(pressure: Array, kept: Array | None) -> tuple[Array, bool]:
+    """The columns in use and the likeliest others, and whether all that must enter did."""
+    is_chosen = np.isinf(pressure) if kept is None else np.isinf(pressure) | kept
+    others = np.flatnonzero((pressure > LIKELY) & ~is_chosen)
+    others = others[np.argsort(-pressure[others], kind="stable")]
+    room = max(LEAST_NEWCOMERS, is_chosen.sum())
+    is_chosen[others[:room]] = True
+    return is_chosen, not (pressure[others[room:]] > 1).any()
+
+
+def solve_on(
+    columns: Array, objective: Objective, start: Array, budget: Budget, tol: float, is_near: bool
+) -> Solution:
+    """The minimum with all other columns at zero, and the whole gradient there."""
+    part, rows = objective.restricted(columns)
+
+    def widen(some: Array) -> Array:
+        whole = np.zeros(start.shape)
+        whole[rows] = some
+        return whole
+
+    with budget.widened(widen):
+        point, stop, escape = _descend(part, start[rows], budget, tol, is_near)
+    return Solution(
+        objective.at(widen(point.theta)), stop, None if escape is None else widen(escape)
+    )
+
+
+def _descend(
+    objective: Objective, start: Array, budget: Budget, tol: float, is_near: bool
+) -> Solution:
+    penalty = objective.penalty
+    if not start.size:
+        return Solution(Point(start, np.nan, start), Stop.CONVERGED)
+    parabola: Parabola = (
+        Proximal(penalty) if isinstance(penalty, Kinked) else Lbfgs(objective.workers)
+    )
+    descent = Descent(objective, start, parabola, budget, is_near)
+    if penalty.is_free.any():
+        stop, escape = separation.run_and_test(descent, tol)
+    else:
+        stop, escape = descent.run(tol), None
+    return Solution(descent.point, stop, escape)

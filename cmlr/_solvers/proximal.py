@@ -1,0 +1,121 @@
+"""Proximal quasi-Newton steps, for penalties with kinks."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from .._objective.objective import Objective, Point
+from .._penalties.kinked import Kinked
+from .._types import Array
+from .costs import Kind
+from .curvature import Diagonal, Recipe, hessian_blocks
+from .line_search import Proposal
+from .subproblem import Subproblem
+
+HISTORY = 8
+NEAR = 0.8  # zeros under at least this pressure may be freed by the step itself
+DAMPING, FLOOR = 1e-12, 1e-60  # they keep the Hessian's flat directions finite
+
+
+class Proximal:
+    """The parabola of kinked objectives: the same curvatures as `Lbfgs`, with the same corrections,
+    but as a Hessian and not its inverse. Its vectors are theta's columns, end to end."""
+
+    takes_float32 = is_blurred = False
+
+    def __init__(self, penalty: Kinked) -> None:
+        self._penalty = penalty
+
+    def rebuild(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
+        self._kind, self._mean = recipe.plan.kind, None
+        if self._kind == Kind.DIAGONAL:
+            curvature = Diagonal(objective, theta, recipe)
+            self.diagonal = curvature.diagonal
+            self._blocks = (1 / curvature.inverse.T + FLOOR).reshape(-1, 1, 1)
+            self._mean = curvature.mean if objective.shape.fit_intercept else None
+        else:
+            upper = hessian_blocks(objective, theta, recipe)
+            self._blocks = upper + upper.transpose(0, 2, 1)
+            by_vector = np.einsum("bii->bi", self._blocks).reshape(theta.shape[::-1])
+            self.diagonal = by_vector.T / 2
+            by_vector[:] = self.diagonal.T * (1 + DAMPING) + self._penalty.ridge + FLOOR
+        # For each step s, the change y in the gradient and the curvature's own forecast of it.
+        self._history = np.empty((HISTORY, 2, theta.size))
+        self._products = np.zeros((HISTORY, HISTORY, 2))  # s_i . those of j, where j is no younger
+        self._slots: list[int] = []  # oldest first
+
+    def learn(self, step: Array, new: Point, old: Point) -> None:
+        slots = self._slots
+        slot = slots.pop(0) if len(slots) == HISTORY else len(slots)
+        slots.append(slot)
+        flat_step = self._recentred(step, 1).T.ravel()
+        self._history[slot, 0] = self._centred_gradient(new.gradient - old.gradient)
+        by_block = flat_step.reshape(len(self._blocks), -1)
+        self._history[slot, 1] = np.einsum("bij,bj->bi", self._blocks, by_block).ravel()
+        self._products[slot, : len(slots)] = self._history[: len(slots)] @ flat_step
+        if not (self._products[slot, slot] > 0).all():  # only rounding can do this
+            slots.clear()
+
+    def propose(self, objective: Objective, point: Point) -> Proposal:
+        penalty, (theta, _, gradient) = self._penalty, point
+        order, n_vectors = theta.shape
+        is_member = np.broadcast_to(penalty.pressure(theta, gradient) > NEAR, theta.shape)
+        rows, vectors = is_member.nonzero()
+        members, width = vectors * order + rows, n_vectors if penalty.grouped else 1
+        if penalty.bounds is None:
+            low, high = np.full(len(rows), -np.inf), np.full(len(rows), np.inf)
+        else:
+            low, high = np.ascontiguousarray(penalty.bounds[:, rows, vectors])
+        problem = Subproblem(
+            self._blocks, *self._corrections(members), members, width,
+            penalty.lasso[rows[::width], 0], low, high,
+        )  # fmt: skip
+        new = theta.copy()
+        if len(members):
+            new[rows, vectors] = problem.solve(
+                theta[rows, vectors], self._centred_gradient(gradient)
+            )
+        if self._mean is not None:
+            new[-1] = theta[-1] + self._recentred(new - theta, -1)[-1]
+        new = penalty.admit(new, objective.shape.is_symmetric)
+        step, chord = new - theta, penalty.rise(theta, new)
+        makes_zeros = bool(theta[new == 0].any())
+        return Proposal(step, float(np.vdot(gradient, step)) + chord, chord, makes_zeros)
+
+    def _corrections(self, members: Array) -> tuple[float, Array, Array]:
+        """BFGS as a stretch, updates and signs, after Byrd, Nocedal and Schnabel (1994)."""
+        slots = np.array(self._slots, int)
+        if len(slots):
+            seen, forecast = np.tril(self._products[slots[:, None], slots].transpose(2, 0, 1))
+            # A partial curvature is off by a factor too.
+            stretch = 1.0 if self._kind == Kind.FULL else seen[-1, -1] / forecast[-1, -1]
+            root = np.sqrt(seen.diagonal())
+            earlier = np.tril(seen, -1) / root
+            factor, failure = dpotrf(stretch * forecast + earlier @ earlier.T, lower=True)
+            if not failure:
+                changes, forecasts = (
+                    self._history[: len(slots)].take(members, 2)[slots].transpose(1, 0, 2)
+                )
+                added = changes / root[:, None]
+                removed = dtrtri(factor, lower=True)[0] @ (stretch * forecasts + earlier @ added)
+                return (
+                    stretch,
+                    np.vstack([added, removed]).T.copy(),
+                    np.repeat([1.0, -1.0], len(slots)),
+                )
+        return 1.0, np.empty((len(members), 0)), np.empty(0)
+
+    # The diagonal holds for features that are centred for each class. That moves only the
+    # intercepts, which the penalty does not see.
+
+    def _centred_gradient(self, gradient: Array) -> Array:
+        flat = gradient.T.copy()
+        if self._mean is not None:
+            flat[:, :-1] -= (self._mean * gradient[-1]).T
+        return flat.ravel()
+
+    def _recentred(self, step: Array, direction: int) -> Array:
+        if self._mean is None:
+            return step
+        step = step.copy()
+        step[-1] += direction * np.einsum("jk,jk->k", self._mean, step[:-1])
+        return step

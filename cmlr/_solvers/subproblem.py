@@ -1,0 +1,150 @@
+"""The minimum of a quadratic model plus the penalty's kinks and bounds.
+
+Coordinate descent finds which coefficients are zero or at a bound, but crawls along narrow
+valleys. A Newton step on the others, the face, crosses those at once. The two take turns.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dgesv, dpotrs
+
+from .._native import algebra, coordinates
+from .._penalties.kinked import row_norms
+from .._types import Array
+
+SETTLED = 1e-5  # the share of the gain that a last sweep may bring
+SETTLED_ON_FACE = 1e-3  # the same, just after a Newton step
+MAX_TURNS = 40
+DIAGONAL_SWEEPS = 50
+
+
+@dataclass
+class Subproblem:
+    """The Hessian is stretch * blocks + updates diag(signs) updates', for theta flattened vector
+    by vector. Only the `members` may move. They come in groups of `width`, each with a lasso."""
+
+    blocks: Array  # (n_blocks, n, n): one block, one per vector, or one per coefficient
+    stretch: float
+    updates: Array  # (n_members, rank)
+    signs: Array  # (rank,)
+    members: Array  # (n_members,), positions in theta
+    width: int
+    lasso: Array  # (n_members / width,)
+    low: Array  # (n_members,)
+    high: Array
+    gain: float = 0
+
+    def solve(self, start: Array, gradient: Array) -> Array:
+        """The members' best values. `gradient` has an entry for every coefficient."""
+        n_blocks, n, _ = self.blocks.shape
+        self.metric = self._metric()
+        # At x the model's gradient is slope[members] + updates @ pulled.
+        self._x, self._slope, self._pulled = (
+            start.copy(),
+            gradient.copy(),
+            np.zeros(len(self.signs)),
+        )
+        if n == 1:
+            self._sweep(DIAGONAL_SWEEPS, SETTLED_ON_FACE)
+            return self._x
+        # As many sweeps as cost about one Newton step. A whole Hessian always gets one, because
+        # its promise ends the fit.
+        if self._sweep(3 if n_blocks == 1 else 20 + n // 8, SETTLED) and n_blocks > 1:
+            return self._x
+        for _ in range(MAX_TURNS):
+            if self._step_on_face() and self._sweep(2, SETTLED_ON_FACE):
+                break
+        return self._x
+
+    def _sweep(self, most: int, share: float) -> bool:
+        is_settled, self.gain = coordinates.descend(
+            self, self._x, self._slope, self._pulled, most, share
+        )
+        return is_settled
+
+    def _metric(self) -> Array:
+        """A diagonal that is no flatter than the model within any group."""
+        n, groups = self.blocks.shape[1], self.members.reshape(-1, self.width)
+        rows = self.blocks.reshape(-1, n)
+        if len(self.blocks) == 1:
+            own = np.abs(rows[groups[:, :, None], groups[:, None, :]]).sum(axis=2).ravel()
+        else:
+            own = rows[self.members, self.members % n]
+        own *= self.stretch
+        if self.width == 1:
+            return np.maximum(own + self.updates**2 @ self.signs, 1e-3 * own)
+        added = np.abs(self.updates[:, self.signs > 0]).reshape(*groups.shape, -1)
+        return own + np.einsum("gkr,gr->gk", added, added.sum(axis=1)).ravel()
+
+    def _step_on_face(self) -> bool:
+        """Return False if the step ended early on a smaller face, which needs another."""
+        x, lasso = self._x, self.lasso.repeat(self.width)
+        norms = row_norms(x.reshape(-1, self.width)).repeat(self.width)
+        is_on_face = ((norms > 0) | (lasso == 0)) & (self.low < x) & (x < self.high)
+        face = np.flatnonzero(is_on_face)
+        if not len(face):
+            return True
+        force = self._slope[self.members] + self.updates @ self._pulled
+        norms = np.maximum(norms, 1e-100)
+        step = np.zeros_like(x)
+        step[face] = -self._solve_on(
+            face, (force + lasso * x / norms)[face], lasso[face], norms[face]
+        )
+
+        # How far each member can go before it meets a bound, or its group passes zero.
+        inward = -(x * step).reshape(-1, self.width).sum(axis=1).repeat(self.width) * (lasso > 0)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            to_zero = np.where(inward > 0, norms**2 / inward, np.inf)
+            to_bound = np.fmax((self.low - x) / step, (self.high - x) / step)
+        first = min(to_zero.min(), np.where(step != 0, to_bound, np.inf).min()) * (1 + 1e-12)
+        lengths = np.array(
+            [1.0] if first > 1 and self.width == 1 else [1, 0.5, 0.2, 0.05, min(first, 1)]
+        )
+        trials = np.where(lengths[:, None] >= to_zero, 0, x + lengths[:, None] * step)
+        best = self._move_to_best(trials.clip(self.low, self.high), force)
+        return best is None or lengths[best] < first or self.width > 1
+
+    def _move_to_best(self, trials: Array, force: Array) -> int | None:
+        n_blocks, n, _ = self.blocks.shape
+        moves, spread = trials - self._x, np.zeros((n_blocks * n, len(trials)))
+        spread[self.members] = moves.T
+        pushed = self.stretch * (self.blocks @ spread.reshape(n_blocks, n, -1)).reshape(
+            spread.shape
+        )
+        along = moves @ self.updates
+        bend = np.einsum("it,it->t", spread, pushed) + along**2 @ self.signs
+        old, new = self._x.reshape(-1, self.width), trials.reshape(len(trials), -1, self.width)
+        both = np.maximum(row_norms(old) + row_norms(new), 1e-300)
+        rises = (
+            moves @ force + bend / 2 + ((new - old) * (new + old) / both).sum(axis=2) @ self.lasso
+        )
+        best = int(rises.argmin())
+        if not rises[best] < 0:
+            return None
+        self._x, self.gain = trials[best].copy(), self.gain - rises[best]
+        self._slope += pushed[:, best]
+        self._pulled += self.signs * along[best]
+        return best
+
+    def _solve_on(self, face: Array, slope: Array, lasso: Array, norms: Array) -> Array:
+        """The inverse of the face's Hessian times its slope: block by block, then the updates."""
+        updates = self.updates[face]
+        solved = np.column_stack([slope, updates])
+        block_of, position = np.divmod(self.members[face], self.blocks.shape[1])
+        for block in np.unique(block_of):
+            part = np.flatnonzero(block_of == block)
+            matrix = self.blocks[block].take(position[part], 0).take(position[part], 1)
+            matrix *= self.stretch
+            if self.width > 1:  # a norm curves across its group, but not along it
+                matrix.flat[:: len(part) + 1] += (lasso / norms)[part]
+            if self.width > 1 and len(self.blocks) == 1:
+                along, group = self._x[face] / norms * np.sqrt(lasso / norms), face // self.width
+                matrix -= np.outer(along, along) * (group[:, None] == group)
+            algebra.factorise(matrix)
+            solved[part] = dpotrs(matrix.T, solved[part], lower=True)[0]
+        if not len(self.signs):
+            return solved[:, 0]
+        products = updates.T @ solved
+        factors = dgesv(np.diag(self.signs) + products[:, 1:], products[:, 0])[2]
+        return solved[:, 0] - solved[:, 1:] @ factors

@@ -1,0 +1,142 @@
+"""The fits for a whole range of penalties."""
+
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ._data.checks import as_batch
+from ._data.design import as_design
+from ._data.features import Features
+from ._data.frames import Schema
+from ._fitting.grid import grid_of
+from ._fitting.problem import Problem
+from ._fitting.progress import progress_bar, warn_of_shortfalls
+from ._fitting.settings import Settings
+from ._fitting.survey import Survey
+from ._fitting.tracing import trace
+from ._objective.reducer import InMemory
+from ._objective.workers import working
+from ._types import Array, MatrixLike
+from .model import Model
+
+
+class Path(Sequence[Model]):
+    """What `regularization_path` returns: a `Model` for each value of `Cs`, made on demand.
+
+    `coefs[i]` and `intercepts[i]` are shaped as the estimator's `coef_` and `intercept_`. Where
+    most coefficients are zero, `coefs[i]` is a sparse array. `objectives`, `converged` and
+    `n_features_used` have an entry per fit too.
+    """
+
+    Cs: Array
+    coefs: list[Any]
+    intercepts: Array
+    objectives: Array
+    converged: Array
+    n_features_used: Array
+    classes: Array
+    columns: Sequence[str] | None
+    categories: dict[str, Sequence[str]]
+    needs_offset: bool
+
+    def __init__(self, **attributes: Any) -> None:
+        vars(self).update(attributes)
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        return (
+            None if self.columns is None else Schema(self.columns, self.categories).feature_names()
+        )
+
+    def __len__(self) -> int:
+        return len(self.Cs)
+
+    @overload
+    def __getitem__(self, at: int) -> Model: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Model]: ...
+    def __getitem__(self, at: int | slice) -> Model | list[Model]:
+        if isinstance(at, slice):
+            return [self[each] for each in range(len(self))[at]]
+        coef = self.coefs[at]
+        if self.needs_offset:
+            raise ValueError("A Model takes no offset. Use this path's coefs and intercepts.")
+        coef = coef if isinstance(coef, np.ndarray) else coef.toarray()
+        return Model(
+            coef,
+            self.intercepts[at],
+            self.classes,
+            columns=self.columns,
+            categories=self.categories,
+        )
+
+    def __repr__(self) -> str:
+        return f"<cmlr.Path: {len(self)} fits, C from {self.Cs[0]:.3g} to {self.Cs[-1]:.3g}>"
+
+
+def regularization_path(
+    X: MatrixLike,
+    y: Any,
+    *,
+    Cs: Any = 100,
+    l1_ratio: float = 1.0,
+    grouped: bool = False,
+    penalty_factor: Any = None,
+    bounds: Any = None,
+    fit_intercept: bool = True,
+    class_weight: Any = None,
+    sample_weight: Any = None,
+    offset: MatrixLike = None,
+    tol: float = 1e-6,
+    max_iter: int = 2000,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    random_state: Any = 0,
+) -> Path:
+    """Fit each C in rising order, every one to the optimum or with a warning.
+
+    `Cs` is the values, or a count for a grid that starts where the first coefficient leaves zero.
+    `max_iter` holds for each fit. The other arguments are those of `SoftmaxRegression`.
+    """
+    settings = Settings.of(**locals())
+    features, matrix = Features.learn(X)
+    batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
+    coefs, intercepts, objectives, stops, n_used = [], [], [], [], []
+    with working(n_jobs) as workers:
+        survey = Survey.of(InMemory(batch, workers), classes, workers)
+        Cs = grid_of(Cs, survey, settings)
+        problem = Problem(survey, settings, Cs[0])
+        with progress_bar(verbose, " fits", len(Cs)) as bar:
+            for C, solution in zip(Cs, trace(problem, Cs), strict=True):
+                coef, intercept, stop = problem.deliver(solution, C)
+                used = np.flatnonzero(coef.any(axis=0))
+                coefs.append(_compact(coef, used))
+                intercepts.append(intercept)
+                objectives.append(problem.in_user_scale(solution.point.value, C))
+                stops.append(stop)
+                n_used.append(len(used))
+                if bar is not None:
+                    bar.update()
+    warn_of_shortfalls(stops)
+    columns, categories = features.schema or (None, {})
+    return Path(
+        Cs=Cs,
+        coefs=coefs,
+        intercepts=np.array(intercepts),
+        objectives=np.array(objectives),
+        converged=np.array([stop == "converged" for stop in stops]),
+        n_features_used=np.array(n_used),
+        classes=classes,
+        columns=columns,
+        categories=dict(categories),
+        needs_offset=offset is not None,
+    )
+
+
+def _compact(coef: Array, used: Array) -> Any:
+    if 2 * len(used) > coef.shape[1]:
+        return csr_array(coef) if 2 * np.count_nonzero(coef) < coef.size else coef
+    part = csr_array(coef[:, used])
+    return csr_array((part.data, used[part.indices], part.indptr), shape=coef.shape)
