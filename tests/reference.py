@@ -87,3 +87,20 @@ def gap(estimator, X, y, weight=None, offset=None):
     factor = 1 if estimator.penalty_factor is None else estimator.penalty_factor
     value = objective(estimator.coef_, estimator.intercept_, X, t, C, factor=factor, offset=offset)
     return value / optimum(X, t, C, estimator.fit_intercept, factor, offset) - 1
+
+
+def violation(estimator, X, t, offset=None):
+    """How far a fit is from the optimality conditions, in units of each column's spread."""
+    W, X, alpha = estimator.coef_.astype(float), dense(X), estimator.l1_ratio
+    factor = 1 if estimator.penalty_factor is None else np.asarray(estimator.penalty_factor)
+    low, high = estimator.bounds or (-np.inf, np.inf)
+    assert (np.clip(W, low, high) == W).all()
+    errors = residual(W, estimator.intercept_, X, t, offset) * estimator.C
+    centred = X - X.mean(axis=0) * estimator.fit_intercept
+    size = np.linalg.norm(W, axis=0) if estimator.grouped else np.abs(W)
+    slope = errors.T @ centred + factor * ((1 - alpha) * W + alpha * W / np.maximum(size, 1e-300))
+    slope[np.where(slope > 0, np.isclose(W, low, 1e-12, 0), np.isclose(W, high, 1e-12, 0))] = 0
+    pull = np.linalg.norm(slope, axis=0) if estimator.grouped else np.abs(slope)
+    excess = (pull - factor * alpha * (size == 0)) / (np.sqrt((centred**2).mean(axis=0)) + 1e-300)
+    by_intercept = np.abs(errors.sum(axis=0)).max() * estimator.fit_intercept
+    return max(excess.max(), by_intercept) / (estimator.C * t.sum())

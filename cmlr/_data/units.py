@@ -59,7 +59,10 @@ class Units(NamedTuple):
         kept, n_columns = self.has_vector(n_vectors), len(self.scale)
         coef: Array = np.zeros((n_vectors, n_columns), dtype)
         intercept = np.where(kept, 0.0, ABSENT)
-        coef[slice(None) if kept.all() else kept] = (theta[:n_columns] * self.scale[:, None]).T
+        vectors = slice(None) if kept.all() else kept
+        for first in range(0, n_columns, 1024):  # in bands, so that the transposition stays in cache
+            band = slice(first, min(first + 1024, n_columns))
+            coef[vectors, band] = theta[band].T * self.scale[band]
         if self.fit_intercept:
             # From the rounded coefficients, so that the intercept makes up for their rounding.
             intercept[kept] = theta[-1] - np.einsum("kj,j->k", coef, self.shift)[kept]

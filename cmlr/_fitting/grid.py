@@ -41,7 +41,7 @@ def _first_C(survey: Survey, settings: Settings) -> float:
     objective, factor = problem.objective(math.inf), problem.request.factor
     budget = Budget(Settings.max_iter, settings.random_numbers())
     start = objective.penalty.admit(problem.prior(), False)
-    null = solve_on(np.flatnonzero(factor == 0), objective, start, budget, 1e-13, False).point
+    null = solve_on(np.flatnonzero(factor == 0), objective, start, budget, 1e-13, None).point
     held = np.flatnonzero(factor)
     gradient = null.gradient
     if isinstance(objective.penalty, Kinked):

@@ -103,11 +103,12 @@ class Problem:
 
     def deliver(self, solution: Solution, C: float) -> tuple[Array, Array, Stop]:
         """The user's coefficients, and the verdict on them once they are rounded."""
-        point, stop, _ = solution
+        point, stop = solution.point, solution.stop
         coef, intercept = self.to_user(point.theta)
         allowed = max(self.settings.tol, PROMISED_GAP[self.dtype]) * point.value / 2
         # The loss is flat at the optimum, so an error in the scores costs at most its square.
-        reach = np.abs(coef).max(axis=0) @ np.abs(self.units.shift) + np.abs(point.theta[-1]).max()
+        shifted = np.flatnonzero(self.units.shift)
+        reach = (np.abs(coef[:, shifted]) @ np.abs(self.units.shift[shifted])).max() + np.abs(point.theta[-1]).max()
         if stop == Stop.CONVERGED and reach * np.finfo(self.dtype).eps > math.sqrt(allowed):
             rounded = self.objective(C).at(self.units.to_solver(coef, intercept))
             if rounded.value - point.value > allowed:

@@ -17,7 +17,7 @@ def trace(problem: Problem, Cs: Array) -> Iterator[Solution]:
     for at, C in enumerate(Cs):
         objective, budget = problem.objective(C), Budget(settings.max_iter, random)
         start = _forecast(solutions, Cs[: at + 1]) if solutions else problem.prior()
-        near = solutions[-1].point if solutions and 3 * Cs[at - 1] > C else None
+        near = solutions[-1] if solutions and 3 * Cs[at - 1] > C else None
         solution = minimise(objective, objective.penalty.clip(start), budget, problem.tol, near)
         solutions = [*solutions[-1:], solution]
         yield solution
@@ -29,7 +29,7 @@ def _forecast(solutions: list[Solution], Cs: Array) -> Array:
     if len(solutions) < 2 or not Cs[-3] < Cs[-2] < Cs[-1] < 3 * Cs[-2]:
         return last
     ahead = min(math.log(Cs[-1] / Cs[-2]) / math.log(Cs[-2] / Cs[-3]), 2)
-    used = np.flatnonzero(last)
+    used = np.flatnonzero(last != 0)
     values = last.ravel()[used]
     moved = values + ahead * (values - solutions[0].point.theta.ravel()[used])
     last.ravel()[used] = np.where(moved * values > 0, moved, 0) if len(used) < last.size else moved

@@ -1,6 +1,7 @@
 from .._types import Array
 
 def add_ridge(theta: Array, ridge: Array, gradient: Array, total_out: Array) -> float: ...
+def row_norms(x: Array, power: float) -> Array: ...
 def invert_diagonal(
     first: Array,
     second: Array,

@@ -2,7 +2,7 @@
 import numpy as np
 
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
-from libc.math cimport sin, sqrt
+from libc.math cimport fabs, sin, sqrt
 
 from . cimport blas
 from .kernels cimport real, size
@@ -28,6 +28,26 @@ def add_ridge(
                 total_out[j, k] = source[k] + pull
                 sums[k] += pull * theta[j, k]
     return total(sums) / 2
+
+
+def row_norms(const real[:, ::1] x, double power):
+    """Each row's norm, of power 1, 2 or infinity. NumPy is slow along so short an axis."""
+    cdef size j, k
+    cdef double norm
+    cdef double[::1] view
+    view = norms = np.empty(x.shape[0])
+    with nogil:
+        for j in range(x.shape[0]):
+            norm = 0
+            for k in range(x.shape[1]):
+                if power == 1:
+                    norm += fabs(x[j, k])
+                elif power == 2:
+                    norm += <double>x[j, k] * x[j, k]
+                else:
+                    norm = max(norm, fabs(x[j, k]))
+            view[j] = sqrt(norm) if power == 2 else norm
+    return norms
 
 
 def invert_diagonal(

@@ -108,7 +108,7 @@ cdef void shrink_group(
             squares += new[k] * new[k]
             bend += new[k] * new[k] * (metric[k] * reach if new[k] == free else 1)
         ratio = sqrt(squares) / norm
-        if fabs(ratio - 1) < 1e-14:
+        if fabs(ratio - 1) < 1e-12:
             return
         below, above = (norm, above) if ratio > 1 else (below, norm)
         norm *= 1 + (ratio - 1) * squares / bend

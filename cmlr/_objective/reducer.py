@@ -56,7 +56,7 @@ class InMemory:
 
     def restricted(self, columns: Array) -> tuple["InMemory", float]:
         batch = self._copy(np.float64, self.batch.design.storage.is_sparse, columns)
-        return InMemory(batch, self.workers), batch.design.row_length
+        return InMemory(batch, self.workers, may_copy=True), batch.design.row_length
 
     def compacted(self, summary: Summary) -> tuple["InMemory", Summary]:
         """These rows as CSR if they are dense but mostly zero, with their summary."""

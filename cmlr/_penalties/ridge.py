@@ -7,7 +7,8 @@ from .._types import Array
 
 
 class Ridge:
-    is_kinked = False
+    is_kinked = is_all_lasso = False
+    bounds: Array | None = None
 
     def __init__(self, ridge: Array, is_free: Array) -> None:
         self.ridge = ridge  # (order,), zero for the intercept

@@ -70,7 +70,7 @@ class Budget:
 class Parabola(Protocol):
     """A quadratic model of the objective, which learns from the steps taken."""
 
-    takes_float32: bool
+    kind: Kind | None  # of its curvature, once it has one
     diagonal: Array  # of the loss's Hessian when it was built, in the shape of theta
     is_blurred: bool  # whether float32 may have hidden a flat direction
 
@@ -87,15 +87,21 @@ class Descent:
     def __init__(
         self, objective: Objective, start: Array, parabola: Parabola, budget: Budget, is_near: bool
     ) -> None:
+        """A parabola that was built for a like problem is used until it misleads."""
         self.objective, self.parabola, self.budget = objective, parabola, budget
-        self.schedule = Schedule(plans(objective.shape, objective.penalty.is_kinked))
-        is_coarse = parabola.takes_float32 and not self.schedule.is_newton
+        self.schedule = Schedule(plans(objective.shape, objective.penalty.is_kinked), is_near)
+        # Next to the optimum, a whole Hessian needs too few steps to repay the extra pass.
+        is_brief = self.schedule.is_newton or (is_near and self.schedule.plan.kind == Kind.FULL)
+        is_coarse = not is_brief and objective.penalty.bounds is None  # float32 would miss those
         self.point = objective.at(start.astype(np.float32 if is_coarse else np.float64))
         self.gap = math.inf
         self._gains: list[float] = []  # each step's promised decrease, relative like the gap
         self._idle_steps = 0
         self._recovered_at = math.inf
-        self._rebuild(self.schedule.plan, 0 if is_near else MAX_BLEND)
+        if is_brief and parabola.kind == Kind.FULL:
+            self.schedule.age, self._blend = 1, 0.0
+        else:
+            self._rebuild(self.schedule.plan, 0 if is_near else MAX_BLEND)
 
     @property
     def _is_coarse(self) -> bool:
@@ -112,6 +118,8 @@ class Descent:
                 if proposal.makes_zeros and not self.budget.is_spent:
                     self._step(proposal)
                 return Stop.CONVERGED
+            elif seems_done and self.schedule.age and self.schedule.plan.kind == Kind.FULL:
+                self._rebuild(self.schedule.plan, 0)
             elif self.point.value < PERFECT_FIT and self.objective.penalty.is_free.any():
                 return Stop.SEPARATION
             elif self.budget.is_spent:
@@ -128,7 +136,7 @@ class Descent:
 
     def _estimate_gap(self, proposal: Proposal, tol: float) -> float:
         promise = self._relative(abs(proposal.slope) / 2)
-        estimate = gap.from_progress(self.schedule.plan.kind, promise, self._gains)
+        estimate = gap.from_progress(self.objective, self.schedule.plan.kind, promise, self._gains)
         if promise <= tol < estimate:
             return min(estimate, self._relative(gap.from_ridge(self.objective, self.point)))
         return estimate

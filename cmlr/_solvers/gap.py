@@ -10,16 +10,22 @@ from .costs import Kind
 
 # How many times the true gap may exceed the decrease that each curvature promises.
 CAUTION = {Kind.FULL: 30, Kind.BLOCKS: 100, Kind.DIAGONAL: 1e6}
+# A valley that a diagonal cannot see is short under a lasso: it ends where a coefficient is zero.
+LASSO_CAUTION = 1e3
 
 
 def recent_span(gains: list[float]) -> int:
     return max(3, len(gains) // 8)
 
 
-def from_progress(kind: Kind, promise: float, gains: list[float]) -> float:
+def from_progress(objective: Objective, kind: Kind, promise: float, gains: list[float]) -> float:
     """From the next step's promise and, where the curvature is partial, from the latest gains."""
     recent = 0 if kind == Kind.FULL else sum(gains[-recent_span(gains) :])
-    return max(CAUTION[kind] * promise, recent)
+    caution = CAUTION[kind]
+    if objective.penalty.is_all_lasso:
+        # The count of steps is about the square root of the condition number.
+        caution = min(caution, max(LASSO_CAUTION, len(gains) ** 2))
+    return max(caution * promise, recent)
 
 
 def from_ridge(objective: Objective, point: Point) -> float:
@@ -49,6 +55,9 @@ def behind_fading_curvature(
     An outlier lends its column a huge curvature that vanishes as its row is fitted. Until then
     the steps are tiny, however much the other rows have to gain.
     """
+    # Features lie within [-1, 1], which limits how much the step can change any score.
+    if is_fresh and np.abs(step).sum(axis=0).max() < 0.04:
+        return 0
     theta, n_vectors = point.theta.astype(built.dtype), objective.shape.n_vectors
     ridge = objective.penalty.ridge[:, None]
     now = built if is_fresh else objective.moments(theta)[1][:, -n_vectors:]

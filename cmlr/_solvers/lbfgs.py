@@ -18,7 +18,7 @@ class Lbfgs:
     """The parabola of smooth objectives: a curvature, corrected by the latest steps s and the
     changes y that they caused in the gradient."""
 
-    takes_float32 = True
+    kind: Kind | None = None
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
@@ -26,8 +26,8 @@ class Lbfgs:
         self._slots: list[int] = []  # oldest first
 
     def rebuild(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
-        self._kind = recipe.plan.kind
-        build = Diagonal if self._kind == Kind.DIAGONAL else Factorised
+        self.kind = recipe.plan.kind
+        build = Diagonal if self.kind == Kind.DIAGONAL else Factorised
         self._curvature = build(objective, theta, recipe)
         self.diagonal, self.is_blurred = self._curvature.diagonal, self._curvature.is_blurred
         if self._steps.dtype != theta.dtype:
@@ -37,7 +37,7 @@ class Lbfgs:
             self._steps, self._changes = np.empty((2, capacity, theta.size), theta.dtype)
             self._products = np.zeros((capacity, capacity))  # s_i . y_j, where s_i is no younger
             self._slots.clear()
-        if self._kind != Kind.DIAGONAL:  # the new curvature knows better
+        if self.kind != Kind.DIAGONAL:  # the new curvature knows better
             self._slots.clear()
 
     def learn(self, step: Array, new: Point, old: Point) -> None:
@@ -72,7 +72,7 @@ class Lbfgs:
         products = self._products[slots[:, None], slots]
         factors = np.empty(len(slots), gradient.dtype)
         stretch = 1.0
-        if self._kind != Kind.FULL:  # a partial curvature is off by a factor too
+        if self.kind != Kind.FULL:  # a partial curvature is off by a factor too
             last = changes[slots[-1]].reshape(gradient.shape)
             stretch = products[-1, -1] / self._curvature.inverse_square(last)
 

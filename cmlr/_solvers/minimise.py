@@ -14,7 +14,7 @@ from .proximal import Proximal
 
 FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 LEAST_NEWCOMERS = 50
-LIKELY = 0.9  # a column under this much pressure often enters once the others have moved
+LIKELY = 0.95  # a column under this much pressure often enters once the others have moved
 ROUGH = 1e-2  # the tolerance on a working set that is known to be too small
 
 
@@ -22,29 +22,30 @@ class Solution(NamedTuple):
     point: Point
     stop: Stop
     escape: Array | None = None  # under separation, a direction in which theta gains for ever
+    parabola: Parabola | None = None  # of the whole objective, for a like problem to start with
 
 
 def minimise(
-    objective: Objective, start: Array, budget: Budget, tol: float, near: Point | None = None
+    objective: Objective, start: Array, budget: Budget, tol: float, near: Solution | None = None
 ) -> Solution:
     """`near` is the solution of a like problem, such as the one before on a path."""
     penalty, n_columns = objective.penalty, objective.shape.n_columns
     if not (isinstance(penalty, Kinked) and penalty.lasso.any() and n_columns > FEW_COLUMNS):
-        return _descend(objective, start, budget, tol, near is not None)
+        return _descend(objective, start, budget, tol, near)
 
     # Fit a working set of columns, and add those outside it that break the optimality conditions.
-    theta, gradient = start, (near or objective.at(start)).gradient
+    theta, gradient = start, (near.point if near else objective.at(start)).gradient
     is_chosen, solution = np.zeros(n_columns, bool), None
     while True:
-        pressure = penalty.column_pressure(theta, gradient)[:n_columns]
+        pressure = penalty.pressure(theta, gradient)[:n_columns]
         if solution and not (pressure[~is_chosen] > 1).any():
             return solution
         is_chosen, is_whole = _working_set(pressure, is_chosen if solution else None)
-        if is_chosen.mean() > 0.7:
-            return _descend(objective, theta, budget, tol, near is not None)
+        if is_chosen.mean() > 0.9:
+            return _descend(objective, theta, budget, tol, near)
         found = solve_on(
             np.flatnonzero(is_chosen), objective, theta, budget,
-            tol if is_whole else max(tol, ROUGH), near is not None,
+            tol if is_whole else max(tol, ROUGH), near,
         )  # fmt: skip
         if found.stop == Stop.MAX_ITER:
             return found
@@ -63,7 +64,7 @@ def _working_set(pressure: Array, kept: Array | None) -> tuple[Array, bool]:
 
 
 def solve_on(
-    columns: Array, objective: Objective, start: Array, budget: Budget, tol: float, is_near: bool
+    columns: Array, objective: Objective, start: Array, budget: Budget, tol: float, near: Solution | None
 ) -> Solution:
     """The minimum with all other columns at zero, and the whole gradient there."""
     part, rows = objective.restricted(columns)
@@ -74,24 +75,24 @@ def solve_on(
         return whole
 
     with budget.widened(widen):
-        point, stop, escape = _descend(part, start[rows], budget, tol, is_near)
+        point, stop, escape, _ = _descend(part, start[rows], budget, tol, near and Solution(*near[:2]))
     return Solution(
         objective.at(widen(point.theta)), stop, None if escape is None else widen(escape)
     )
 
 
 def _descend(
-    objective: Objective, start: Array, budget: Budget, tol: float, is_near: bool
+    objective: Objective, start: Array, budget: Budget, tol: float, near: Solution | None
 ) -> Solution:
     penalty = objective.penalty
     if not start.size:
         return Solution(Point(start, np.nan, start), Stop.CONVERGED)
-    parabola: Parabola = (
-        Proximal(penalty) if isinstance(penalty, Kinked) else Lbfgs(objective.workers)
-    )
-    descent = Descent(objective, start, parabola, budget, is_near)
+    parabola: Parabola = Proximal() if penalty.is_kinked else Lbfgs(objective.workers)
+    if near and isinstance(near.parabola, type(parabola)):
+        parabola = near.parabola
+    descent = Descent(objective, start, parabola, budget, near is not None)
     if penalty.is_free.any():
         stop, escape = separation.run_and_test(descent, tol)
     else:
         stop, escape = descent.run(tol), None
-    return Solution(descent.point, stop, escape)
+    return Solution(descent.point, stop, escape, parabola)

@@ -1,5 +1,7 @@
 """Proximal quasi-Newton steps, for penalties with kinks."""
 
+from typing import cast
+
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
@@ -11,8 +13,8 @@ from .curvature import Diagonal, Recipe, hessian_blocks
 from .line_search import Proposal
 from .subproblem import Subproblem
 
-HISTORY = 8
-NEAR = 0.8  # zeros under at least this pressure may be freed by the step itself
+HISTORY = 4
+NEAR = 0.95  # zeros under at least this pressure may be freed by the step itself
 DAMPING, FLOOR = 1e-12, 1e-60  # they keep the Hessian's flat directions finite
 
 
@@ -20,24 +22,22 @@ class Proximal:
     """The parabola of kinked objectives: the same curvatures as `Lbfgs`, with the same corrections,
     but as a Hessian and not its inverse. Its vectors are theta's columns, end to end."""
 
-    takes_float32 = is_blurred = False
-
-    def __init__(self, penalty: Kinked) -> None:
-        self._penalty = penalty
+    kind: Kind | None = None
+    is_blurred = False
 
     def rebuild(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
-        self._kind, self._mean = recipe.plan.kind, None
-        if self._kind == Kind.DIAGONAL:
+        self.kind, self._mean = recipe.plan.kind, None
+        if self.kind == Kind.DIAGONAL:
             curvature = Diagonal(objective, theta, recipe)
             self.diagonal = curvature.diagonal
-            self._blocks = (1 / curvature.inverse.T + FLOOR).reshape(-1, 1, 1)
+            self._blocks = (1 / curvature.inverse.T.astype(np.float64, "C") + FLOOR).reshape(-1, 1, 1)
             self._mean = curvature.mean if objective.shape.fit_intercept else None
         else:
-            upper = hessian_blocks(objective, theta, recipe)
+            upper = hessian_blocks(objective, theta.astype(np.float64), recipe)
             self._blocks = upper + upper.transpose(0, 2, 1)
             by_vector = np.einsum("bii->bi", self._blocks).reshape(theta.shape[::-1])
             self.diagonal = by_vector.T / 2
-            by_vector[:] = self.diagonal.T * (1 + DAMPING) + self._penalty.ridge + FLOOR
+            by_vector[:] = self.diagonal.T * (1 + DAMPING) + objective.penalty.ridge + FLOOR
         # For each step s, the change y in the gradient and the curvature's own forecast of it.
         self._history = np.empty((HISTORY, 2, theta.size))
         self._products = np.zeros((HISTORY, HISTORY, 2))  # s_i . those of j, where j is no younger
@@ -56,10 +56,10 @@ class Proximal:
             slots.clear()
 
     def propose(self, objective: Objective, point: Point) -> Proposal:
-        penalty, (theta, _, gradient) = self._penalty, point
+        penalty = cast(Kinked, objective.penalty)
+        theta, gradient = np.asarray(point.theta, np.float64), np.asarray(point.gradient, np.float64)
         order, n_vectors = theta.shape
-        is_member = np.broadcast_to(penalty.pressure(theta, gradient) > NEAR, theta.shape)
-        rows, vectors = is_member.nonzero()
+        rows, vectors = np.divmod(np.flatnonzero(penalty.is_movable(theta, gradient, NEAR)), n_vectors)
         members, width = vectors * order + rows, n_vectors if penalty.grouped else 1
         if penalty.bounds is None:
             low, high = np.full(len(rows), -np.inf), np.full(len(rows), np.inf)
@@ -78,8 +78,9 @@ class Proximal:
             new[-1] = theta[-1] + self._recentred(new - theta, -1)[-1]
         new = penalty.admit(new, objective.shape.is_symmetric)
         step, chord = new - theta, penalty.rise(theta, new)
-        makes_zeros = bool(theta[new == 0].any())
-        return Proposal(step, float(np.vdot(gradient, step)) + chord, chord, makes_zeros)
+        makes_zeros = bool(((new == 0) & (theta != 0)).any())
+        slope = float(np.vdot(gradient, step)) + chord
+        return Proposal(step.astype(point.theta.dtype, copy=False), slope, chord, makes_zeros)
 
     def _corrections(self, members: Array) -> tuple[float, Array, Array]:
         """BFGS as a stretch, updates and signs, after Byrd, Nocedal and Schnabel (1994)."""
@@ -87,7 +88,10 @@ class Proximal:
         if len(slots):
             seen, forecast = np.tril(self._products[slots[:, None], slots].transpose(2, 0, 1))
             # A partial curvature is off by a factor too.
-            stretch = 1.0 if self._kind == Kind.FULL else seen[-1, -1] / forecast[-1, -1]
+            stretch = 1.0 if self.kind == Kind.FULL else seen[-1, -1] / forecast[-1, -1]
+            if self.kind == Kind.DIAGONAL:
+                last = self._history[slots[-1], 0, members]
+                stretch = (last @ (last / self._blocks[members, 0, 0])) / seen[-1, -1]
             root = np.sqrt(seen.diagonal())
             earlier = np.tril(seen, -1) / root
             factor, failure = dpotrf(stretch * forecast + earlier @ earlier.T, lower=True)

@@ -9,14 +9,15 @@ CREDIT = 24  # steps' worth of work that a curvature may cost before any step is
 PAY = {Kind.DIAGONAL: 3, Kind.BLOCKS: 0.5, Kind.FULL: 1}  # work between builds, in builds
 AGEING = 0.3  # the least life of a curvature, as a share of the steps before it
 SETTLED = 3e-3  # a relative gain below which the objective is nearly a parabola
+NEAR_STEPS = 100  # a start near the optimum counts as this many: its curvature will last
 SLOW = 0.8  # a gain above this share of the one before shows a stale Hessian
 
 
 class Schedule:
-    def __init__(self, plans: list[Plan]) -> None:
+    def __init__(self, plans: list[Plan], is_near: bool) -> None:
         self.plans = plans
         self._spent = 0.0
-        self._n_steps = 0
+        self._n_steps = NEAR_STEPS if is_near else 0
         self._is_wild = False
         self.restart(self._affordable())
 
@@ -50,7 +51,7 @@ class Schedule:
         """A full Hessian that needs a cut or slows down has changed. On heavy-tailed data it
         does so at every early step, and steps with an old one then lose more than they save."""
         self._is_wild |= was_cut
-        is_slow = self.age > 1 and gains[-1] > SLOW * gains[-2]
+        is_slow = min(self.age, len(gains)) > 1 and gains[-1] > SLOW * gains[-2]
         return was_cut or is_slow or (self._is_wild and gains[-1] > SETTLED)
 
     def _affordable(self) -> Plan:

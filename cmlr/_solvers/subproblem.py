@@ -10,11 +10,12 @@ import numpy as np
 from scipy.linalg.lapack import dgesv, dpotrs
 
 from .._native import algebra, coordinates
-from .._penalties.kinked import row_norms
+from .._penalties.kinked import norm_changes
 from .._types import Array
 
 SETTLED = 1e-5  # the share of the gain that a last sweep may bring
 SETTLED_ON_FACE = 1e-3  # the same, just after a Newton step
+ROUGH = 0.1  # the same, for a diagonal model, which is itself rough
 MAX_TURNS = 40
 DIAGONAL_SWEEPS = 50
 
@@ -46,7 +47,7 @@ class Subproblem:
             np.zeros(len(self.signs)),
         )
         if n == 1:
-            self._sweep(DIAGONAL_SWEEPS, SETTLED_ON_FACE)
+            self._sweep(DIAGONAL_SWEEPS, ROUGH)
             return self._x
         # As many sweeps as cost about one Newton step. A whole Hessian always gets one, because
         # its promise ends the fit.
@@ -80,7 +81,7 @@ class Subproblem:
     def _step_on_face(self) -> bool:
         """Return False if the step ended early on a smaller face, which needs another."""
         x, lasso = self._x, self.lasso.repeat(self.width)
-        norms = row_norms(x.reshape(-1, self.width)).repeat(self.width)
+        norms = algebra.row_norms(x.reshape(-1, self.width), 2).repeat(self.width)
         is_on_face = ((norms > 0) | (lasso == 0)) & (self.low < x) & (x < self.high)
         face = np.flatnonzero(is_on_face)
         if not len(face):
@@ -115,10 +116,7 @@ class Subproblem:
         along = moves @ self.updates
         bend = np.einsum("it,it->t", spread, pushed) + along**2 @ self.signs
         old, new = self._x.reshape(-1, self.width), trials.reshape(len(trials), -1, self.width)
-        both = np.maximum(row_norms(old) + row_norms(new), 1e-300)
-        rises = (
-            moves @ force + bend / 2 + ((new - old) * (new + old) / both).sum(axis=2) @ self.lasso
-        )
+        rises = moves @ force + bend / 2 + norm_changes(old, new) @ self.lasso
         best = int(rises.argmin())
         if not rises[best] < 0:
             return None
