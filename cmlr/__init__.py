@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import plots as plots
+    from . import stats as stats
     from ._locations import get_include
+    from .cv import SoftmaxRegressionCV
     from .equations import gradient, log_likelihood, softmax
     from .estimator import SoftmaxRegression
     from .model import Model, load
@@ -15,6 +18,7 @@ __all__ = [
     "Model",
     "Path",
     "SoftmaxRegression",
+    "SoftmaxRegressionCV",
     "get_include",
     "gradient",
     "load",
@@ -27,6 +31,7 @@ __all__ = [
 _MODULES = {
     "Model": "model",
     "load": "model",
+    "SoftmaxRegressionCV": "cv",
     "Path": "path",
     "regularization_path": "path",
     "get_include": "_locations",
@@ -38,6 +43,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("plots", "stats"):
+        return import_module(f"cmlr.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'cmlr' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"cmlr.{_MODULES[name]}"), name)

@@ -1,5 +1,6 @@
 """What both estimators share: reading X, and predicting from their live coefficients."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +13,10 @@ from ._data.checks import as_batch
 from ._data.design import as_design
 from ._data.features import Features
 from ._data.frames import Schema
-from ._data.matrices import as_finite
-from ._fitting.progress import History, warn_unless_converged
+from ._data.matrices import as_finite, is_dask
+from ._extras import require
+from ._fitting.progress import warn_unless_converged
+from ._fitting.run import Fit
 from ._native import scorer
 from ._solvers.descent import Stop
 from ._types import Array, MatrixLike
@@ -29,20 +32,28 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
         """The scores, (n_rows, n_classes). With two classes, the second's log-odds, (n_rows,)."""
+        if is_dask(X):
+            return self._lazily("decision_function", X, offset)
         scores = self._score(scorer.SCORES, X, offset)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
         """The likeliest class of each row."""
+        if is_dask(X):
+            return self._lazily("predict", X, offset)
         codes = self._score(scorer.LABELS, X, offset)
         return np.asarray(self.classes_)[codes]
 
     def predict_proba(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
         """The probabilities, (n_rows, n_classes), in the order of `classes_`."""
+        if is_dask(X):
+            return self._lazily("predict_proba", X, offset)
         return self._score(scorer.PROBA, X, offset)
 
     def predict_log_proba(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
         """The logarithms of the probabilities, which stay finite where those round to zero."""
+        if is_dask(X):
+            return self._lazily("predict_log_proba", X, offset)
         return self._score(scorer.LOG_PROBA, X, offset)
 
     def score(
@@ -103,30 +114,28 @@ class Classifier(ClassifierMixin, BaseEstimator):
         schema = None if names is None else Schema(names, levels)
         return Features(state.get("n_features_in_"), schema, state.get("feature_map_"))
 
-    def _adopt(
-        self,
-        features: Features,
-        classes: Array,
-        fit: tuple[Array, Array, Stop],
-        history: History,
-        **more: Any,
-    ) -> Self:
-        """Replace the fitted state in one go, once nothing can fail any more."""
-        coef, intercept, stop = fit
-        warn_unless_converged(stop)
-        arrays = history.as_arrays()
-        fitted = {
-            "classes_": classes,
-            "coef_": coef,
-            "intercept_": intercept,
-            "converged_": stop == Stop.CONVERGED,
-            "stop_reason_": stop.value,
-            "history_": arrays,
-            "n_iter_": np.array([len(arrays["objective"])], np.int32),
-            "n_features_in_": features.n_columns,
-            "feature_map_": features.feature_map,
+    def _adopt(self, features: Features, fit: Fit, **more: Any) -> Self:
+        """Take on a fit, once nothing can fail any more."""
+        warn_unless_converged(fit.stop)
+        return self._holding(
+            features,
+            fit.classes,
+            fit.coef,
+            fit.intercept,
+            converged_=fit.stop == Stop.CONVERGED,
+            stop_reason_=fit.stop.value,
+            history_=fit.history,
+            n_iter_=np.array([len(fit.history["objective"])], np.int32),
+            _record_=fit.record,
             **more,
-        }
+        )
+
+    def _holding(
+        self, features: Features, classes: Array, coef: Array, intercept: Array, **fitted: Any
+    ) -> Self:
+        """Replace all of the fitted state in one go."""
+        fitted |= {"classes_": classes, "coef_": coef, "intercept_": intercept}
+        fitted |= {"n_features_in_": features.n_columns, "feature_map_": features.feature_map}
         if schema := features.schema:
             fitted["feature_names_in_"] = np.array(schema.names, object)
             if features.feature_map is None:
@@ -135,6 +144,25 @@ class Classifier(ClassifierMixin, BaseEstimator):
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
         return self
+
+    def _lazily(self, method: str, X: MatrixLike, offset: MatrixLike) -> Array:
+        """A Dask array of a method's results, from the coefficients as they are now."""
+        require("distributed", extra="dask")
+        from ._objective.distributed import lazily
+
+        check_is_fitted(self)
+        frozen = copy(self)
+        vars(frozen).update(
+            coef_=np.array(self.coef_), intercept_=np.array(self.intercept_), _record_=None
+        )
+        n_classes = len(self.classes_)
+        is_float32 = frozen.coef_.dtype == np.float32 and getattr(X, "dtype", None) == np.float32
+        example = np.empty((0, n_classes), np.float32 if is_float32 else np.float64)
+        if method == "predict":
+            example = np.asarray(self.classes_)
+        elif method == "decision_function" and n_classes == 2:
+            example = example[:, 0]
+        return lazily(getattr(frozen, method), X, offset, example)
 
 
 # A plain array needs no preparation, unless the fit left one of these.

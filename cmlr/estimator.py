@@ -8,13 +8,19 @@ from ._classifier import Classifier
 from ._data.checks import as_batch
 from ._data.design import as_design
 from ._data.features import Features
-from ._fitting.problem import Coefficients, Problem
-from ._fitting.progress import History, progress_bar
+from ._data.labels import as_classes
+from ._data.matrices import is_dask
+from ._data.outline import check_needs_no_fit
+from ._extras import require
+from ._fitting import run
+from ._fitting.problem import Coefficients
+from ._fitting.progress import History
 from ._fitting.settings import Settings
 from ._fitting.survey import Survey
-from ._objective.reducer import InMemory
+from ._objective.reducer import InMemory, Reducer
+from ._objective.streamed import Source, Streamed
 from ._objective.workers import working
-from ._types import Array, MatrixLike
+from ._types import Array, FilePath, MatrixLike
 
 
 class SoftmaxRegression(Classifier):
@@ -116,31 +122,99 @@ class SoftmaxRegression(Classifier):
         self.random_state = random_state
 
     def fit(
-        self, X: MatrixLike, y: Any, sample_weight: Any = None, offset: MatrixLike = None
+        self,
+        X: MatrixLike,
+        y: Any,
+        sample_weight: Any = None,
+        offset: MatrixLike = None,
+        *,
+        checkpoint: FilePath | None = None,
     ) -> Self:
-        """Fit to an array, a sparse array or a data frame.
+        """Fit to an array, a sparse array, a data frame, or a Dask array or frame.
 
         y holds a label per row, or is an (n_rows, n_classes) matrix of counts or probabilities.
-        `offset`, of that shape too, is added to the scores.
+        `offset`, of that shape too, is added to the scores. The file `checkpoint` keeps the latest
+        coefficients, and a fit that finds it starts from them.
         """
         settings, history = Settings.of(**vars(self)), History()
-        features, matrix = Features.learn(X, y, self.feature_map)
-        batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
         with working(settings.n_jobs) as workers:
-            problem = Problem(
-                Survey.of(InMemory(batch, workers), classes, workers), settings, self.C
+            if is_dask(X):
+                reducer, features, classes = self._on_dask(X, y, sample_weight, offset)
+            else:
+                features, matrix = Features.learn(X, y, self.feature_map)
+                batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
+                reducer = InMemory(batch, workers)
+            survey = Survey.of(reducer, classes, workers)
+            fit = run.fit(survey, settings, self.C, history, self._warm(classes), checkpoint)
+        return self._adopt(features, fit, needs_offset_=offset is not None)
+
+    def fit_batches(
+        self, batches: Source, classes: Any = None, *, checkpoint: FilePath | None = None
+    ) -> Self:
+        """The same optimum as `fit`, holding one batch at a time.
+
+        `batches()` is called for each pass, and gives the same rows in any order as tuples
+        (X, y) or (X, y, sample_weight).
+        """
+        settings, history = Settings.of(**vars(self)), History()
+        check_needs_no_fit(self.feature_map)
+        with working(settings.n_jobs) as workers:
+            reducer = Streamed(
+                batches, self.feature_map, None if classes is None else as_classes(classes), workers
             )
-            with progress_bar(settings.verbose, " steps") as bar:
+            features, classes, _ = reducer.outline
+            survey = Survey.of(reducer, classes, workers)
+            fit = run.fit(survey, settings, self.C, history, self._warm(classes), checkpoint)
+        return self._adopt(features, fit, needs_offset_=False)
 
-                def watch(value: float, gap: float, theta: Any) -> None:
-                    history.add(problem.in_user_scale(value, self.C))
-                    if bar is not None:
-                        bar.set_postfix_str(f"gap {gap:.0e}", refresh=False)
-                        bar.update()
+    def partial_fit(
+        self, X: MatrixLike, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from one more batch, and keep what earlier batches or a `fit` taught.
 
-                solution = problem.solve(self.C, self._warm(classes), watch)
-            fit = problem.deliver(solution, self.C)
-        return self._adopt(features, classes, fit, history, needs_offset_=offset is not None)
+        The first call needs all the `classes`. The result is close to the optimum, but not on it.
+        """
+        settings, history = Settings.of(**vars(self)), History()
+        self._check_online(X)
+        past, known = None, None if classes is None else as_classes(classes)
+        if hasattr(self, "coef_"):
+            if known is not None and set(known.tolist()) != set(self.classes_.tolist()):
+                raise ValueError(f"classes differs from the model's, {self.classes_.tolist()}.")
+            past = (np.asarray(self.coef_), self.intercept_), vars(self)["_record_"]
+            features, known = self._features(), self.classes_
+            matrix = features.matrix(X, self.unseen)
+        elif known is None and np.ndim(y) < 2:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        else:
+            features, matrix = Features.learn(X, y, self.feature_map)
+        batch, known = as_batch(as_design(matrix), y, sample_weight, classes=known)
+        with working(settings.n_jobs) as workers:
+            survey = Survey.of(InMemory(batch, workers), known, workers)
+            fit = run.update(survey, settings, self.C, history, past)
+        return self._adopt(features, fit, needs_offset_=False)
+
+    def _check_online(self, X: MatrixLike) -> None:
+        if not hasattr(self, "coef_"):
+            check_needs_no_fit(self.feature_map)
+        obstacles = {
+            "a Dask collection: pass it to fit": is_dask(X),
+            "class_weight='balanced', which needs all the rows": self.class_weight == "balanced",
+            "solver='gradient-ascent'": self.solver != "auto",
+            "a model that was fitted with an offset": getattr(self, "needs_offset_", False),
+            "coefficients that no fit made": hasattr(self, "coef_")
+            and not hasattr(self, "_record_"),
+        }
+        for obstacle, is_there in obstacles.items():
+            if is_there:
+                raise ValueError(f"partial_fit cannot work with {obstacle}.")
+
+    def _on_dask(self, *data: Any) -> tuple[Reducer, Features, Array]:
+        require("distributed", extra="dask")
+        from ._objective.distributed import OnDask
+
+        check_needs_no_fit(self.feature_map)
+        reducer = OnDask(data, self.feature_map)
+        return reducer, reducer.outline.features, reducer.outline.classes
 
     def _warm(self, classes: Array) -> Coefficients | None:
         if self.warm_start and np.array_equal(getattr(self, "classes_", ()), classes):

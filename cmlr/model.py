@@ -12,7 +12,7 @@ from ._data.matrices import as_finite, as_matrix
 from ._native.handle import Handle, Scorer
 from ._serving import file
 from ._serving.atomic import replacing
-from ._types import Array, MatrixLike
+from ._types import Array, FilePath, MatrixLike
 
 
 class Model(Scorer):
@@ -80,7 +80,7 @@ class Model(Scorer):
         arguments: dict[str, Any] = self.__getstate__() | {"coef": coef}
         return Model(**arguments)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the model file. An older file at `path` stays whole until the new one is."""
         data = file.encode(self.coef, self.intercept, self.classes, self._schema, self.unseen)
         with replacing(path) as draft:
@@ -142,7 +142,7 @@ def _weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
     return np.require(coef, requirements=("C", "A")), intercept
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: FilePath) -> Model:
     """Read a file that `Model.save` wrote. No code in it can run."""
     with open(os.fspath(path), "rb") as source:
         data = source.read(len(file.MAGIC))

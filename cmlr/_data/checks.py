@@ -44,6 +44,11 @@ def as_batch(
     return Batch(design, target, weight, offset), classes
 
 
+def classes_of(y: Any) -> Array:
+    target = as_target(y)
+    return encode(target)[0] if target.ndim == 1 else _column_classes(y, target, None)
+
+
 def _column_classes(y: Any, target: Array, classes: Array | None) -> Array:
     if classes is None:
         names = getattr(y, "columns", None)

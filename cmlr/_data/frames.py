@@ -104,6 +104,8 @@ class Schema(NamedTuple):
 
     def merged(self, other: "Schema") -> "Schema":
         """With the levels of another piece of the same table."""
+        if differing := self.levels.keys() ^ (other.levels.keys() & set(self.names)):
+            raise ValueError(f"The columns {sorted(differing)} hold categories in some rows only.")
         levels = {
             name: _levels(name, [*known, *other.levels.get(name, ())])
             for name, known in self.levels.items()

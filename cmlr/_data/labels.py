@@ -49,6 +49,14 @@ def encode(labels: Array) -> tuple[Array, Array]:
     return classes, codes.astype(np.int32, copy=False)
 
 
+def as_classes(labels: Any) -> Array:
+    """The sorted, distinct labels."""
+    target = as_target(labels)
+    if target.ndim != 1:
+        raise ValueError(f"classes must be a list of labels, but has shape {target.shape}.")
+    return encode(target)[0]
+
+
 def check_classes(classes: Array) -> None:
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")

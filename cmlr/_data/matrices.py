@@ -15,6 +15,10 @@ def is_sparse(X: object) -> bool:
     return sparse is not None and sparse.issparse(X)
 
 
+def is_dask(X: object) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
 def as_numbers(values: Any, name: str) -> Array:
     """A float32 array if it is one already, else a float64 array."""
     if is_sparse(values):

@@ -20,16 +20,24 @@ Coefficients = tuple[Array, Array]  # coef (n_vectors, n_columns) and intercept 
 
 
 class Problem:
-    """Fits for any C from `least_C` on. With `reference`, class 0 scores zero."""
+    """Fits for any C from `least_C` on. With `reference`, class 0 scores zero.
+
+    `is_partial` rows are one batch of many, and may lack classes.
+    """
 
     def __init__(
-        self, survey: Survey, settings: Settings, least_C: float, reference: bool = False
+        self,
+        survey: Survey,
+        settings: Settings,
+        least_C: float,
+        reference: bool = False,
+        is_partial: bool = False,
     ) -> None:
         self.survey, self.settings = survey, settings
         self.tol = max(float(settings.tol), LEAST_TOL)
         summary, n_classes = survey.summary, len(survey.classes)
         factors, totals = survey.weigh_classes(settings)
-        if np.count_nonzero(totals) < 2:
+        if n_classes < 2 or np.count_nonzero(totals) < 2 - is_partial:
             found = survey.classes[totals > 0].tolist()
             raise ValueError(
                 f"A fit needs 2 classes with weight, but y has {len(found)} class: {found}."
@@ -43,7 +51,7 @@ class Problem:
         )  # fmt: skip
 
         # The intercept of a class with no weight would fall for ever, so the solver never sees it.
-        is_present = (totals > 0) | (not settings.fit_intercept)
+        is_present = (totals > 0) | (is_partial or not settings.fit_intercept)
         self._class_totals = totals[is_present]
         self.units = survey.units(
             factors / self.total_weight,
@@ -108,7 +116,9 @@ class Problem:
         allowed = max(self.settings.tol, PROMISED_GAP[self.dtype]) * point.value / 2
         # The loss is flat at the optimum, so an error in the scores costs at most its square.
         shifted = np.flatnonzero(self.units.shift)
-        reach = (np.abs(coef[:, shifted]) @ np.abs(self.units.shift[shifted])).max() + np.abs(point.theta[-1]).max()
+        reach = (np.abs(coef[:, shifted]) @ np.abs(self.units.shift[shifted])).max() + np.abs(
+            point.theta[-1]
+        ).max()
         if stop == Stop.CONVERGED and reach * np.finfo(self.dtype).eps > math.sqrt(allowed):
             rounded = self.objective(C).at(self.units.to_solver(coef, intercept))
             if rounded.value - point.value > allowed:

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._solvers.descent import Budget
+from .._solvers.descent import Budget, Watcher
 from .._solvers.minimise import Solution, minimise
 from .._types import Array
 from .problem import Problem
 
 
-def trace(problem: Problem, Cs: Array) -> Iterator[Solution]:
+def trace(problem: Problem, Cs: Array, watch: Watcher | None = None) -> Iterator[Solution]:
     settings, solutions = problem.settings, list[Solution]()
     random = settings.random_numbers()
     for at, C in enumerate(Cs):
-        objective, budget = problem.objective(C), Budget(settings.max_iter, random)
+        objective, budget = problem.objective(C), Budget(settings.max_iter, random, watch)
         start = _forecast(solutions, Cs[: at + 1]) if solutions else problem.prior()
         near = solutions[-1] if solutions and 3 * Cs[at - 1] > C else None
         solution = minimise(objective, objective.penalty.clip(start), budget, problem.tol, near)

@@ -1,5 +1,5 @@
 """Passes over the features alone: checking, summarising and copying them."""
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 from .kernels cimport real, size
@@ -41,6 +41,48 @@ def summarise(design, double[:, ::1] summary):
                 summary[0, j] = min(summary[0, j], values[s])
                 summary[1, j] = max(summary[1, j], values[s])
                 summary[2, j] += (values[s] != 0) + values[s] * 0
+
+
+def fingerprint(batch):
+    """A hash of the rows with their targets and weights, which neither order nor storage changes.
+
+    Those of several batches add up, modulo 2^64, to that of all their rows.
+    """
+    cdef Reader reader = Reader(batch.design, False)
+    cdef const double[::1] weight = batch.weight
+    cdef const double[:, :] target = batch.target.reshape(batch.n_rows, -1).astype("f8", copy=False)
+    cdef const double *values
+    cdef uint64_t total = 0, row
+    cdef size start = 0, first, length, i, s
+    cdef Tile tile
+    with nogil:
+        while start < reader.n_rows:
+            tile = reader.read(start)
+            values, first, length = <const double *>tile.values, 0, tile.n_columns
+            for i in range(tile.pattern.n_rows):
+                row = hashed(weight[start + i], -1)
+                for s in range(target.shape[1]):
+                    row += hashed(target[start + i, s], -2 - s)
+                if tile.pattern.indptr:
+                    length = tile.pattern.indptr[i + 1] - tile.pattern.indptr[i]
+                    for s in range(first, first + length):
+                        row += hashed(values[s], tile.pattern.indices[s])
+                else:
+                    for s in range(length):
+                        row += hashed(values[first + s], s)
+                row = (row ^ row >> 29) * 0x9E3779B97F4A7C15ULL
+                total += row ^ row >> 32
+                first += length
+            start += tile.pattern.n_rows
+    return total
+
+
+cdef inline uint64_t hashed(double value, size position) noexcept nogil:
+    """Zero for a zero, which sparse rows leave out."""
+    cdef uint64_t bits
+    value += 0.0  # turns -0 into 0
+    memcpy(&bits, &value, sizeof(bits))
+    return (bits ^ bits >> 32) * <uint64_t>(2 * position + 1)
 
 
 def copy_dense(design, const size[::1] columns, real[:, ::1] out):

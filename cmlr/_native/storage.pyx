@@ -55,6 +55,10 @@ cdef class Storage:
         """At least the number of values that these rows store."""
         return len(rows) * self.longest_row
 
+    def __sizeof__(self):
+        """Dask decides by this whether to move rows."""
+        return sum([getattr(part, "nbytes", 0) for part in self.parts])
+
     def __reduce__(self):
         return type(self), self.parts
 

@@ -1,13 +1,14 @@
 """What the solvers minimise: the mean loss plus the penalty, in the solver's units."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .._penalties.ridge import Ridge
 from .._types import Array
 from . import sums
-from .reducer import Reducer
+from .memory import Memory
+from .reducer import InMemory, Reducer
 from .workers import Workers
 
 
@@ -44,6 +45,7 @@ class Objective(NamedTuple):
     shape: Shape
     penalty: Ridge
     workers: Workers
+    memory: Memory | None = None  # of rows that the reducer no longer has
 
     def at(self, theta: Array) -> Point:
         loss, by_class = self.reducer.reduce(sums.LossAndGradient(theta, *self._sizes))
@@ -51,17 +53,39 @@ class Objective(NamedTuple):
         penalty = self.workers.total(
             lambda rows: self.penalty.add_to(rows, theta, by_vector, gradient), *theta.shape
         )
+        if self.memory:
+            remembered, slope = self.memory.at(theta)
+            loss, gradient = loss + remembered, (gradient + slope).astype(theta.dtype, copy=False)
         return Point(theta, float(loss) + penalty, gradient)
+
+    @property
+    def may_restrict(self) -> bool:
+        """Whether a copy of some columns is in order."""
+        is_resident = (
+            isinstance(self.reducer, InMemory) and not self.reducer.batch.design.is_memory_mapped
+        )
+        return is_resident and not self.memory
 
     def restricted(self, columns: Array) -> tuple["Objective", Array]:
         """The objective with the other columns at zero, and the rows of theta that it has."""
         shape = self.shape
         rows = np.append(columns, np.arange(shape.n_columns, shape.order))
-        reducer, row_length = self.reducer.restricted(columns)
+        reducer, row_length = cast(InMemory, self.reducer).restricted(columns)
         shape = shape._replace(n_columns=len(columns), row_length=row_length)
         return Objective(reducer, shape, self.penalty.restricted(columns, rows), self.workers), rows
 
     def moments(self, theta: Array, blend: float = 0) -> tuple[Array, Array]:
+        """The sums of v x and of v x^2, in the shape of theta."""
+        first, second = self.class_moments(theta, blend)
+        first, second = first[:, -self.shape.n_vectors :], second[:, -self.shape.n_vectors :]
+        if self.memory:
+            more_first, more_second = self.memory.spread.moments(self.shape.order)
+            first += more_first
+            second += more_second
+        return first, second
+
+    def class_moments(self, theta: Array, blend: float) -> tuple[Array, Array]:
+        """Those of the rows alone, for every class."""
         return self.reducer.reduce(sums.Moments(theta, *self._sizes, blend))
 
     def grams(self, theta: Array, blend: float, by_pair: bool, sampling: sums.Sampling) -> Array:

@@ -9,7 +9,7 @@ from .._data.batch import Batch
 from .._data.units import Units
 from .._native.storage import Coded
 from .._types import Array
-from .sums import Sum, Summary, Totals
+from .sums import LossAndGradient, Sum, Summary, Totals
 from .workers import Workers, pieces
 
 # Dense data with fewer non-zeros than this is faster as CSR. benchmarks/passes.py shows both.
@@ -23,10 +23,6 @@ class Reducer(Protocol):
 
     def in_units(self, units: Units, summary: Summary) -> "Reducer":
         """The same rows, as the solver sees them."""
-        ...
-
-    def restricted(self, columns: Array) -> tuple["Reducer", float]:
-        """Some columns of the same rows, and the mean count of values that a row stores."""
         ...
 
 
@@ -43,7 +39,7 @@ class InMemory:
         self._coarse = None if may_copy else batch
 
     def reduce(self, job: Sum[Totals]) -> Totals:
-        if job.is_float32 and self._coarse is None:
+        if job.is_float32 and self._coarse is None and isinstance(job, LossAndGradient):
             self._coarse = self._copy(np.float32, self.batch.design.storage.is_sparse)
         batch = self._coarse if job.is_float32 and self._coarse else self.batch
         return reduce_batch(job, batch, self.workers)
@@ -55,6 +51,7 @@ class InMemory:
         return InMemory(units.convert(self.batch), self.workers, may_copy)
 
     def restricted(self, columns: Array) -> tuple["InMemory", float]:
+        """A copy of some columns, and the mean count of values that its rows store."""
         batch = self._copy(np.float64, self.batch.design.storage.is_sparse, columns)
         return InMemory(batch, self.workers, may_copy=True), batch.design.row_length
 

@@ -23,7 +23,8 @@ class Sum(ABC, Generic[Totals]):
     def over(self, batch: Batch) -> Totals:
         """The totals of a batch that has rows."""
 
-    def merge(self, totals: Totals, more: Totals) -> Totals:
+    @staticmethod
+    def merge(totals: Totals, more: Totals) -> Totals:
         """The totals of both, in the memory of the first."""
         for total, part in zip(totals, more, strict=True):
             total += part
@@ -72,7 +73,8 @@ class Summarise(Sum[Summary]):
             design.storage.is_float32,
         )
 
-    def merge(self, totals: Summary, more: Summary) -> Summary:
+    @staticmethod
+    def merge(totals: Summary, more: Summary) -> Summary:
         for row, fold in enumerate((np.minimum, np.maximum, np.add)):
             fold(totals.columns[row], more.columns[row], out=totals.columns[row])
         return Summary(
@@ -194,5 +196,6 @@ class MarginRange(AtPoint[tuple[float, float]]):
     def over(self, batch: Batch) -> tuple[float, float]:
         return likelihood.margin_range(batch, self.weights, self.move)
 
-    def merge(self, totals: tuple[float, float], more: tuple[float, float]) -> tuple[float, float]:
+    @staticmethod
+    def merge(totals: tuple[float, float], more: tuple[float, float]) -> tuple[float, float]:
         return min(totals[0], more[0]), max(totals[1], more[1])

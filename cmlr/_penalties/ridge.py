@@ -22,6 +22,11 @@ class Ridge:
         """Return the penalty on some rows, and write the gradient of the loss and the ridge."""
         return algebra.add_ridge(theta[rows], self.ridge[rows], loss_gradient[rows], out[rows])
 
+    def removed_from(self, theta: Array, value: float, gradient: Array) -> tuple[float, Array]:
+        """The loss and its gradient, from those of the objective."""
+        of_loss = np.empty_like(gradient)
+        return value - self.add_to(slice(None), -theta, gradient, of_loss), of_loss
+
     def admit(self, theta: Array, is_symmetric: bool) -> Array:
         """A point that the solver can start from, near any given one."""
         return theta - theta.mean(axis=1, keepdims=True) if is_symmetric else theta

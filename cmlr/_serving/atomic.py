@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .._types import FilePath
+
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: FilePath) -> Iterator[Path]:
     """A fresh file to write, which takes the place of `path` if the block succeeds."""
     target = Path(path).resolve()
     if Path(path).exists() and not Path(path).is_file():  # never swap out a device or a pipe

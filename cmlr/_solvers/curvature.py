@@ -27,8 +27,7 @@ class Diagonal:
 
     def __init__(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
         shape, ridge, floor = objective.shape, objective.penalty.ridge, FLOOR[theta.itemsize]
-        moments = objective.moments(theta, recipe.blend)
-        first, second = (moment[:, -shape.n_vectors :] for moment in moments)
+        first, second = objective.moments(theta, recipe.blend)
         self.diagonal, self._workers, self._d = second, objective.workers, shape.n_columns
         self.inverse, self.mean = np.empty_like(theta), np.empty_like(theta[: self._d])
         self.inverse[self._d :] = 1 / (second[self._d :] + floor)
@@ -72,16 +71,25 @@ def hessian_blocks(objective: Objective, theta: Array, recipe: Recipe) -> Array:
         importance = np.ones((shape.order, shape.n_classes), theta.dtype)
     else:
         ridge = objective.penalty.ridge[:, None] + FLOOR[theta.itemsize]
-        importance = 1 / (objective.moments(theta, blend)[1] + ridge)
+        importance = 1 / (objective.class_moments(theta, blend)[1] + ridge)
     importance = importance.astype(theta.dtype, order="C", copy=False)
     sampling = Sampling(importance, plan.rate, phase, plan.terms / shape.n_rows)
     by_pair = plan.kind == Kind.FULL and shape.n_vectors > 1
     grams = objective.grams(theta, blend, by_pair, sampling)
-    if not by_pair:
-        return grams
-    full = np.zeros(theta.shape[::-1] * 2, theta.dtype)
-    hessian.assemble(grams, shape.n_classes, full)
-    return full.reshape(1, theta.size, theta.size)
+    if by_pair:
+        full = np.zeros(theta.shape[::-1] * 2, theta.dtype)
+        hessian.assemble(grams, shape.n_classes, full)
+        grams = full.reshape(1, theta.size, theta.size)
+    if objective.memory:
+        grams += np.triu(objective.memory.hessian(is_full=by_pair))
+    return grams
+
+
+def mirrored(upper: Array) -> Array:
+    """The symmetric matrices of upper triangles."""
+    whole = upper + upper.transpose(0, 2, 1)
+    np.einsum("bii->bi", whole)[:] /= 2
+    return whole
 
 
 class Factorised:

@@ -58,10 +58,10 @@ def behind_fading_curvature(
     # Features lie within [-1, 1], which limits how much the step can change any score.
     if is_fresh and np.abs(step).sum(axis=0).max() < 0.04:
         return 0
-    theta, n_vectors = point.theta.astype(built.dtype), objective.shape.n_vectors
+    theta = point.theta.astype(built.dtype)
     ridge = objective.penalty.ridge[:, None]
-    now = built if is_fresh else objective.moments(theta)[1][:, -n_vectors:]
-    ahead = objective.moments(theta + step)[1][:, -n_vectors:]
+    now = built if is_fresh else objective.moments(theta)[1]
+    ahead = objective.moments(theta + step)[1]
     is_fading = (now + ridge > 1.2 * (ahead + ridge)) | (built + ridge > 4 * (now + ridge))
     if not is_fading.any():
         return 0

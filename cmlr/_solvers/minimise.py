@@ -30,7 +30,8 @@ def minimise(
 ) -> Solution:
     """`near` is the solution of a like problem, such as the one before on a path."""
     penalty, n_columns = objective.penalty, objective.shape.n_columns
-    if not (isinstance(penalty, Kinked) and penalty.lasso.any() and n_columns > FEW_COLUMNS):
+    may_shrink = n_columns > FEW_COLUMNS and objective.may_restrict
+    if not (isinstance(penalty, Kinked) and penalty.lasso.any() and may_shrink):
         return _descend(objective, start, budget, tol, near)
 
     # Fit a working set of columns, and add those outside it that break the optimality conditions.
@@ -64,7 +65,12 @@ def _working_set(pressure: Array, kept: Array | None) -> tuple[Array, bool]:
 
 
 def solve_on(
-    columns: Array, objective: Objective, start: Array, budget: Budget, tol: float, near: Solution | None
+    columns: Array,
+    objective: Objective,
+    start: Array,
+    budget: Budget,
+    tol: float,
+    near: Solution | None,
 ) -> Solution:
     """The minimum with all other columns at zero, and the whole gradient there."""
     part, rows = objective.restricted(columns)
@@ -75,7 +81,9 @@ def solve_on(
         return whole
 
     with budget.widened(widen):
-        point, stop, escape, _ = _descend(part, start[rows], budget, tol, near and Solution(*near[:2]))
+        point, stop, escape, _ = _descend(
+            part, start[rows], budget, tol, near and Solution(*near[:2])
+        )
     return Solution(
         objective.at(widen(point.theta)), stop, None if escape is None else widen(escape)
     )

@@ -9,7 +9,7 @@ from .._objective.objective import Objective, Point
 from .._penalties.kinked import Kinked
 from .._types import Array
 from .costs import Kind
-from .curvature import Diagonal, Recipe, hessian_blocks
+from .curvature import Diagonal, Recipe, hessian_blocks, mirrored
 from .line_search import Proposal
 from .subproblem import Subproblem
 
@@ -30,13 +30,14 @@ class Proximal:
         if self.kind == Kind.DIAGONAL:
             curvature = Diagonal(objective, theta, recipe)
             self.diagonal = curvature.diagonal
-            self._blocks = (1 / curvature.inverse.T.astype(np.float64, "C") + FLOOR).reshape(-1, 1, 1)
+            self._blocks = (1 / curvature.inverse.T.astype(np.float64, "C") + FLOOR).reshape(
+                -1, 1, 1
+            )
             self._mean = curvature.mean if objective.shape.fit_intercept else None
         else:
-            upper = hessian_blocks(objective, theta.astype(np.float64), recipe)
-            self._blocks = upper + upper.transpose(0, 2, 1)
+            self._blocks = mirrored(hessian_blocks(objective, theta.astype(np.float64), recipe))
             by_vector = np.einsum("bii->bi", self._blocks).reshape(theta.shape[::-1])
-            self.diagonal = by_vector.T / 2
+            self.diagonal = by_vector.T.copy()
             by_vector[:] = self.diagonal.T * (1 + DAMPING) + objective.penalty.ridge + FLOOR
         # For each step s, the change y in the gradient and the curvature's own forecast of it.
         self._history = np.empty((HISTORY, 2, theta.size))
@@ -57,9 +58,14 @@ class Proximal:
 
     def propose(self, objective: Objective, point: Point) -> Proposal:
         penalty = cast(Kinked, objective.penalty)
-        theta, gradient = np.asarray(point.theta, np.float64), np.asarray(point.gradient, np.float64)
+        theta, gradient = (
+            np.asarray(point.theta, np.float64),
+            np.asarray(point.gradient, np.float64),
+        )
         order, n_vectors = theta.shape
-        rows, vectors = np.divmod(np.flatnonzero(penalty.is_movable(theta, gradient, NEAR)), n_vectors)
+        rows, vectors = np.divmod(
+            np.flatnonzero(penalty.is_movable(theta, gradient, NEAR)), n_vectors
+        )
         members, width = vectors * order + rows, n_vectors if penalty.grouped else 1
         if penalty.bounds is None:
             low, high = np.full(len(rows), -np.inf), np.full(len(rows), np.inf)

@@ -1,0 +1,25 @@
+"""What all plots share."""
+
+from typing import Any
+
+from ._extras import require
+
+
+def axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    return require("matplotlib.pyplot", extra="plot").subplots(layout="constrained")[1]
+
+
+def plain(name: object) -> str:
+    """A name that matplotlib neither reads as mathematics nor hides for its leading underscore."""
+    text = str(name).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def finish(ax: Any, legend_title: str | None = None, **properties: Any) -> Any:
+    ax.set(**properties)
+    ax.spines[["top", "right"]].set_visible(False)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, fontsize="small", title=legend_title)
+    return ax

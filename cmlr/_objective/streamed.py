@@ -1,0 +1,86 @@
+"""The reducer for rows that come in batches, of which it holds one at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from functools import reduce
+from typing import Any
+
+from .._data.batch import Batch
+from .._data.outline import Outline, has_rows
+from .._data.units import Units
+from .._native.columns import fingerprint
+from .._types import Array
+from .reducer import reduce_batch
+from .sums import Sum, Summary, Totals
+from .workers import Workers
+
+Source = Callable[[], Iterable[Any]]
+
+AFRESH = "batches() must give the same rows every time that it is called"
+
+
+class Streamed:
+    """Making one takes a pass, which finds the classes and the levels."""
+
+    def __init__(
+        self, source: Source, feature_map: Any, classes: Array | None, workers: Workers
+    ) -> None:
+        if not callable(source):
+            raise ValueError("batches must be a function that returns a fresh iterable of batches.")
+        self._source, self._workers = source, workers
+        self._units: Units | None = None
+        self._seen: tuple[int, int] | None = None  # the count of rows, and their fingerprint
+        outline = None
+        for position, (X, y, *_) in self._items():
+            with _naming(position):
+                found = Outline.of(X, y, feature_map, classes)
+                outline = outline.merged(found) if outline else found
+        if outline is None:
+            raise ValueError(f"There are no rows. {AFRESH}.")
+        self.outline = outline
+
+    def reduce(self, job: Sum[Totals]) -> Totals:
+        return reduce(job.merge, self._totals(job))
+
+    def in_units(self, units: Units, summary: Summary) -> "Streamed":
+        converted = copy(self)
+        converted._units = units
+        return converted
+
+    def _totals(self, job: Sum[Totals]) -> Iterator[Totals]:
+        n_rows = mark = 0
+        for position, item in self._items():
+            with _naming(position):
+                batch: Batch = self.outline.batch(*item)
+                n_rows, mark = n_rows + batch.n_rows, (mark + fingerprint(batch)) % 2**64
+                if self._seen and n_rows > self._seen[0]:
+                    break
+                batch = self._units.convert(batch) if self._units else batch
+                if batch.n_rows:
+                    yield reduce_batch(job, batch, self._workers)
+        if not n_rows:
+            raise ValueError(f"The batches were spent after one pass. {AFRESH}.")
+        self._seen = self._seen or (n_rows, mark)
+        if self._seen != (n_rows, mark):
+            what = "values" if n_rows == self._seen[0] else "count of rows"
+            raise ValueError(f"The {what} changed between passes. {AFRESH}.")
+
+    def _items(self) -> Iterator[tuple[int, Any]]:
+        for position, item in enumerate(self._source()):
+            with _naming(position):
+                if not (isinstance(item, tuple | list) and len(item) in (2, 3)):
+                    raise ValueError("It must be a tuple (X, y) or (X, y, sample_weight).")
+                is_empty = (
+                    hasattr(item[0], "__len__") and not has_rows(item[0]) and not len(item[1])
+                )
+            if not is_empty:
+                yield position, item
+
+
+@contextmanager
+def _naming(position: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Batch {position} (counting from 0): {error}") from error

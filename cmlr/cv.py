@@ -1,0 +1,218 @@
+"""The classifier that chooses its penalty by cross-validation."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.model_selection import check_cv
+from sklearn.utils import _safe_indexing, indexable
+
+from ._classifier import Classifier
+from ._data.batch import Batch
+from ._data.checks import as_batch
+from ._data.design import as_design
+from ._data.features import Features
+from ._data.matrices import as_finite, is_dask
+from ._fitting import run
+from ._fitting.folds import Folds, Judge
+from ._fitting.grid import grid_of
+from ._fitting.problem import Coefficients
+from ._fitting.progress import History, progress_bar, warn_of_shortfalls
+from ._fitting.settings import Settings
+from ._fitting.survey import Survey
+from ._objective.reducer import InMemory
+from ._objective.workers import Workers, thread_count, working
+from ._types import Array, MatrixLike
+from ._warn import warn
+
+
+class SoftmaxRegressionCV(Classifier):
+    """`SoftmaxRegression`, with C and `l1_ratio` chosen by cross-validation and then refitted.
+
+    Parameters
+    ----------
+    Cs : int or array, default=20
+        The values of C, or a count for a grid that the data suggests for each `l1_ratio`.
+    l1_ratios : array, default=(0.0,)
+    cv : int, splitter or iterable of splits, default=5
+        A count gives stratified folds. `fit` passes `groups` on to a splitter.
+    scoring : str or callable, default="neg_log_loss"
+        Any of scikit-learn's scorers. Held-out rows count by `sample_weight`.
+    rule : {"best", "1se"}, default="best"
+        "1se" takes the strongest penalty that is within one standard error of the best score.
+
+    The other parameters, and the fitted attributes, are those of `SoftmaxRegression`.
+
+    Attributes
+    ----------
+    C_, l1_ratio_ : float
+    l1_ratios_ : array of shape (n_l1_ratios,)
+    Cs_ : array of shape (n_l1_ratios, n_Cs), rising
+    scores_ : array of shape (n_l1_ratios, n_Cs, n_folds)
+    """
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = 20,
+        l1_ratios: Any = (0.0,),
+        cv: Any = 5,
+        scoring: Any = "neg_log_loss",
+        rule: str = "best",
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        feature_map: Any = None,
+        grouped: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        unseen: str = "error",
+        tol: float = 1e-6,
+        max_iter: int = 2000,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = 0,
+    ) -> None:
+        self.Cs = Cs
+        self.l1_ratios = l1_ratios
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.feature_map = feature_map
+        self.grouped = grouped
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.unseen = unseen
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: Any,
+        sample_weight: Any = None,
+        offset: MatrixLike = None,
+        groups: Any = None,
+    ) -> Self:
+        """As `SoftmaxRegression.fit`, for data in memory."""
+        settings = Settings.of(**vars(self))
+        ratios = np.atleast_1d(as_finite(self.l1_ratios, "l1_ratios")).astype(np.float64)
+        if ratios.ndim != 1 or not len(ratios) or ratios.min() < 0 or ratios.max() > 1:
+            raise ValueError(f"l1_ratios must be numbers from 0 to 1; got {self.l1_ratios!r}.")
+        if is_dask(X):
+            raise ValueError("Cross-validation needs X in memory. Compute it, or a sample of it.")
+        features, matrix = Features.learn(X, y, self.feature_map)
+        batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
+        X = indexable(X)[0]
+        judge = self._judge(X, batch, classes)
+        splits = self._splits(X, batch, groups)
+        candidates = [replace(settings, l1_ratio=ratio) for ratio in ratios]
+
+        with working(settings.n_jobs) as workers:
+            survey = Survey.of(InMemory(batch, workers), classes, workers)
+            grids = np.array([grid_of(self.Cs, survey, candidate) for candidate in candidates])
+            n_jobs = max(1, thread_count(settings.n_jobs) // (len(ratios) * len(splits)))
+            folds = Folds(X, y, self.feature_map, features, batch, classes, judge, n_jobs)
+            scores = _score_all(folds, candidates, grids, splits, workers)
+            row, column = _choose(scores, grids, self.rule)
+            C = float(grids[row, column])
+            fit = run.fit(survey, replace(candidates[row], verbose=0), C, History())
+        return self._adopt(
+            features, fit._replace(record=None), needs_offset_=offset is not None, C_=C,
+            l1_ratio_=float(ratios[row]), l1_ratios_=ratios, Cs_=grids, scores_=scores,
+        )  # fmt: skip
+
+    def _splits(self, X: MatrixLike, batch: Batch, groups: Any) -> list[tuple[Array, ...]]:
+        codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
+        splits, everything = (
+            check_cv(self.cv, codes, classifier=True).split(X, codes, groups),
+            np.arange(len(codes)),
+        )
+        try:
+            return [(everything[train], everything[test]) for train, test in splits]
+        except IndexError as error:
+            raise ValueError(f"cv gives rows that X does not have: {error}") from None
+
+    def _judge(self, X: MatrixLike, batch: Batch, classes: Array) -> Judge | None:
+        if not (callable(self.scoring) or self.scoring in get_scorer_names()):
+            raise ValueError(f"scoring must be a scorer or the name of one; got {self.scoring!r}.")
+        if self.scoring == "neg_log_loss":
+            return None
+        scorer = get_scorer(self.scoring)
+
+        def judge(
+            features: Features,
+            coefficients: Coefficients,
+            rows: Array,
+            codes: Array,
+            weights: Array,
+        ) -> float:
+            offset = None if batch.offset is None else batch.offset[rows]
+            fold = _FoldModel(offset)._holding(features, classes, *coefficients)
+            extra = {"sample_weight": weights} if np.ptp(weights) else {}
+            return scorer(fold, _safe_indexing(X, rows), classes[codes], **extra)
+
+        return judge
+
+
+class _FoldModel(Classifier):
+    """What a scorer sees. It has the held-out rows' offset, which no scorer would pass."""
+
+    unseen = "error"
+
+    def __init__(self, offset: Array | None) -> None:
+        self.offset = offset
+
+    def _score(self, kind: int, X: MatrixLike, offset: MatrixLike) -> Array:
+        return super()._score(kind, X, self.offset)
+
+
+def _score_all(
+    folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any], workers: Workers
+) -> Array:
+    tasks = list(product(zip(candidates, grids, strict=True), splits))
+    with progress_bar(candidates[0].verbose, " fits", grids.size * len(splits)) as bar:
+
+        def score_fold(task: Any) -> list[float]:
+            scores = []
+            for score in folds.scores(*task[0], *task[1]):
+                scores.append(score)
+                if bar is not None:
+                    bar.update()
+            return scores
+
+        try:
+            scores = np.array(list(workers.map(score_fold, tasks)), np.float64)
+        finally:
+            folds.abandoned.set()
+    warn_of_shortfalls(folds.stops)
+    if folds.left_out:
+        warn(
+            f"The classes {folds.classes[sorted(folds.left_out)].tolist()} are missing from a "
+            "training fold, so their held-out rows are left out of its score.",
+            UserWarning,
+        )
+    return scores.reshape(len(grids), len(splits), grids.shape[1]).transpose(0, 2, 1)
+
+
+def _choose(scores: Array, grids: Array, rule: str) -> tuple[int, int]:
+    usable = scores[:, :, np.isfinite(scores).all(axis=(0, 1))]
+    if not usable.size:
+        raise ValueError("No fold could be scored: each lacks a second class or a finite score.")
+    means, n_folds = usable.mean(axis=2), usable.shape[2]
+    row, best = map(int, np.unravel_index(means.argmax(), means.shape))
+    if best in (0, means.shape[1] - 1) and means.shape[1] > 1:
+        warn(
+            f"The best C, {grids[row, best]:.3g}, is at the end of the grid. A better one may lie beyond it: widen Cs.",
+            UserWarning,
+        )
+    if rule == "best" or n_folds < 2:
+        return row, best
+    error = usable[row, best].std(ddof=1) / np.sqrt(n_folds)
+    return row, int(np.argmax(means[row] >= means[row, best] - error))
