@@ -15,6 +15,7 @@ from ._data.features import Features
 from ._data.frames import Schema
 from ._data.matrices import as_finite, is_dask
 from ._extras import require
+from ._fitting.online import Record
 from ._fitting.progress import warn_unless_converged
 from ._fitting.run import Fit
 from ._native import scorer
@@ -27,6 +28,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     classes_: Array
     coef_: Array
     intercept_: Array
+    _record_: Record | None
     feature_map: Any
     unseen: str
 
@@ -152,9 +154,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         check_is_fitted(self)
         frozen = copy(self)
-        vars(frozen).update(
-            coef_=np.array(self.coef_), intercept_=np.array(self.intercept_), _record_=None
-        )
+        frozen.coef_, frozen.intercept_ = np.array(self.coef_), np.array(self.intercept_)
+        frozen._record_ = None  # workers have no use for it
         n_classes = len(self.classes_)
         is_float32 = frozen.coef_.dtype == np.float32 and getattr(X, "dtype", None) == np.float32
         example = np.empty((0, n_classes), np.float32 if is_float32 else np.float64)

@@ -130,10 +130,8 @@ class SoftmaxRegressionCV(Classifier):
 
     def _splits(self, X: MatrixLike, batch: Batch, groups: Any) -> list[tuple[Array, ...]]:
         codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
-        splits, everything = (
-            check_cv(self.cv, codes, classifier=True).split(X, codes, groups),
-            np.arange(len(codes)),
-        )
+        splits = check_cv(self.cv, codes, classifier=True).split(X, codes, groups)
+        everything = np.arange(len(codes))
         try:
             return [(everything[train], everything[test]) for train, test in splits]
         except IndexError as error:
@@ -209,7 +207,8 @@ def _choose(scores: Array, grids: Array, rule: str) -> tuple[int, int]:
     row, best = map(int, np.unravel_index(means.argmax(), means.shape))
     if best in (0, means.shape[1] - 1) and means.shape[1] > 1:
         warn(
-            f"The best C, {grids[row, best]:.3g}, is at the end of the grid. A better one may lie beyond it: widen Cs.",
+            f"The best C, {grids[row, best]:.3g}, is at the end of the grid. "
+            "A better one may lie beyond it: widen Cs.",
             UserWarning,
         )
     if rule == "best" or n_folds < 2:

@@ -1,6 +1,6 @@
 """The scikit-learn classifier."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ._data.matrices import is_dask
 from ._data.outline import check_needs_no_fit
 from ._extras import require
 from ._fitting import run
+from ._fitting.online import Record
 from ._fitting.problem import Coefficients
 from ._fitting.progress import History
 from ._fitting.settings import Settings
@@ -180,7 +181,7 @@ class SoftmaxRegression(Classifier):
         if hasattr(self, "coef_"):
             if known is not None and set(known.tolist()) != set(self.classes_.tolist()):
                 raise ValueError(f"classes differs from the model's, {self.classes_.tolist()}.")
-            past = (np.asarray(self.coef_), self.intercept_), vars(self)["_record_"]
+            past = (np.asarray(self.coef_), self.intercept_), cast(Record, self._record_)
             features, known = self._features(), self.classes_
             matrix = features.matrix(X, self.unseen)
         elif known is None and np.ndim(y) < 2:

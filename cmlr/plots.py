@@ -52,10 +52,8 @@ def cv_curve(estimator: Any, *, ax: Any = None) -> Any:
     ax, scores = axes(ax), estimator.scores_
     scores = scores[:, :, np.isfinite(scores).all(axis=(0, 1))]
     for ratio, Cs, by_fold in zip(estimator.l1_ratios_, estimator.Cs_, scores, strict=True):
-        mean, error = (
-            by_fold.mean(axis=1),
-            by_fold.std(axis=1) / np.sqrt(max(by_fold.shape[1] - 1, 1)),
-        )
+        mean = by_fold.mean(axis=1)
+        error = by_fold.std(axis=1) / np.sqrt(max(by_fold.shape[1] - 1, 1))
         (line,) = ax.plot(Cs, mean, marker=".", label=f"l1_ratio = {ratio:g}")
         ax.fill_between(
             Cs, mean - error, mean + error, color=line.get_color(), alpha=0.2, linewidth=0

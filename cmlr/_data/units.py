@@ -60,9 +60,7 @@ class Units(NamedTuple):
         coef: Array = np.zeros((n_vectors, n_columns), dtype)
         intercept = np.where(kept, 0.0, ABSENT)
         vectors = slice(None) if kept.all() else kept
-        for first in range(
-            0, n_columns, 1024
-        ):  # in bands, so that the transposition stays in cache
+        for first in range(0, n_columns, 1024):  # in bands, to keep the transposition in cache
             band = slice(first, min(first + 1024, n_columns))
             coef[vectors, band] = theta[band].T * self.scale[band]
         if self.fit_intercept:

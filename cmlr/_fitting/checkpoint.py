@@ -23,9 +23,8 @@ class Checkpoint:
         if not os.path.exists(self._path):
             return None
         model, survey = load(self._path), self._problem.survey
-        if model.coef.shape[1] != survey.n_columns or not np.array_equal(
-            model.classes, survey.classes
-        ):
+        has_same_classes = np.array_equal(model.classes, survey.classes)
+        if not has_same_classes or model.coef.shape[1] != survey.n_columns:
             raise ValueError(
                 f"The checkpoint {self._path} has other classes or features than this data."
             )
@@ -39,7 +38,6 @@ class Checkpoint:
 
     def save(self) -> None:
         if self._latest:
-            Model(*self._problem.to_user(self._latest()), self._problem.survey.classes).save(
-                self._path
-            )
+            coef, intercept = self._problem.to_user(self._latest())
+            Model(coef, intercept, self._problem.survey.classes).save(self._path)
             self._latest, self._saved_at = None, time.monotonic()

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from .._data.batch import Batch
+from .._data.checks import class_weights
 from .._data.design import as_design
 from .._data.features import Features
 from .._native import likelihood
@@ -48,20 +49,15 @@ class Folds:
         """One for each C; NaN if the fold has nothing to learn from or to score."""
         features, batch = self._seen_from(train)
         n_classes, training = len(self.classes), batch.take(train)
+        totals = training.class_totals(n_classes)
+        is_known = totals * class_weights(settings.class_weight, self.classes, totals) > 0
+        rows, codes, weights = self._scorable(batch.take(test), is_known)
+        if is_known.sum() < 2 or not len(rows):
+            yield from [np.nan] * len(Cs)
+            return
+        held_out = batch.take(test[rows])._replace(target=codes, weight=weights / weights.sum())
         with working(self.n_jobs) as workers:
-            survey = (
-                Survey.of(InMemory(training, workers), self.classes, workers)
-                if training.weight.any()
-                else None
-            )
-            is_known = (
-                survey.weigh_classes(settings)[1] > 0 if survey else np.zeros(n_classes, bool)
-            )
-            rows, codes, weights = self._scorable(batch.take(test), is_known)
-            if not (survey and is_known.sum() > 1 and len(rows)):
-                yield from [np.nan] * len(Cs)
-                return
-            held_out = batch.take(test[rows])._replace(target=codes, weight=weights / weights.sum())
+            survey = Survey.of(InMemory(training, workers), self.classes, workers)
             problem = Problem(survey, settings, Cs[0])
             for solution in trace(problem, Cs, self._watch):
                 self.stops.append(solution.stop)

@@ -20,9 +20,6 @@ from .problem import Coefficients, Problem
 Record = dict[str, Any]
 
 MAX_BLOCK_ENTRIES = 2**20  # beyond it, only the blocks' diagonals are remembered
-# A row in doubt between two classes bends the loss twice as much as their blocks say. One in
-# doubt between many bends it as they say.
-COUPLING = 1.5
 
 
 def record_of_fit(problem: Problem, objective: Objective, point: Point) -> Record:
@@ -45,16 +42,18 @@ def update(
     memory = Memory(zero, 0, zero, damping.scaled(0), shape.is_symmetric)
     if past:
         memory = _recall(problem, *past)
-    coupled = memory._replace(spread=memory.spread.scaled(COUPLING if shape.n_vectors > 1 else 1))
-    objective = alone._replace(memory=coupled._replace(spread=coupled.spread.plus(damping)))
+    objective = alone._replace(memory=memory._replace(spread=memory.spread.plus(damping)))
     budget = Budget(problem.settings.max_iter, problem.settings.random_numbers(), watch)
     solution = minimise(objective, alone.penalty.clip(memory.anchor), budget, problem.tol)
 
     theta = solution.point.theta.astype(np.float64)
-    loss, gradient = alone.penalty.removed_from(*alone._replace(memory=coupled).at(theta))
+    loss, gradient = alone.penalty.removed_from(*alone._replace(memory=memory).at(theta))
     first, second = alone.moments(theta)
     if shape.n_vectors * shape.order**2 <= MAX_BLOCK_ENTRIES:
         second = mirrored(hessian_blocks(alone, theta, Recipe(Plan(Kind.BLOCKS, 0, 0, EVERY_TERM))))
+    else:
+        # Early fits are too unsure of their rows. Each class's mean row would hold it to that.
+        first[: shape.n_columns] = 0
     spread = memory.spread.plus(Spread.of(first, second, shape.n_columns))
     return solution, _record(problem, loss, gradient=gradient, **spread._asdict())
 
@@ -75,15 +74,13 @@ def _recall(problem: Problem, coefficients: Coefficients, record: Record) -> Mem
     """The record in this problem's units, anchored at the live coefficients."""
     units, d, kept = problem.units, problem.shape.n_columns, record["has_vector"]
     coef, intercept = np.asarray(coefficients[0]), np.array(coefficients[1], np.float64)
-    if (
-        coef.shape != (len(kept), len(record["scale"]))
-        or len(record["gradient"]) != problem.shape.order
-    ):
+    if d != len(record["scale"]):
         raise ValueError(
-            "fit_intercept or the shape of coef_ has changed. Call fit to start afresh."
+            f"X has {d} features, but SoftmaxRegression is expecting {len(record['scale'])} "
+            "features as input."
         )
-    if coef.shape[1] != d:
-        raise ValueError(f"X has {d} features, but the model has {coef.shape[1]}.")
+    if coef.shape != (len(kept), d) or len(record["gradient"]) != problem.shape.order:
+        raise ValueError("fit_intercept or the shape of coef_ has changed. Start afresh with fit.")
 
     def padded(array: Array) -> Array:
         out = np.zeros((len(array), len(kept)))

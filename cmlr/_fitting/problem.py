@@ -116,9 +116,8 @@ class Problem:
         allowed = max(self.settings.tol, PROMISED_GAP[self.dtype]) * point.value / 2
         # The loss is flat at the optimum, so an error in the scores costs at most its square.
         shifted = np.flatnonzero(self.units.shift)
-        reach = (np.abs(coef[:, shifted]) @ np.abs(self.units.shift[shifted])).max() + np.abs(
-            point.theta[-1]
-        ).max()
+        reach = (np.abs(coef[:, shifted]) @ np.abs(self.units.shift[shifted])).max()
+        reach += np.abs(point.theta[-1]).max()
         if stop == Stop.CONVERGED and reach * np.finfo(self.dtype).eps > math.sqrt(allowed):
             rounded = self.objective(C).at(self.units.to_solver(coef, intercept))
             if rounded.value - point.value > allowed:

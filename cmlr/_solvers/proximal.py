@@ -30,9 +30,8 @@ class Proximal:
         if self.kind == Kind.DIAGONAL:
             curvature = Diagonal(objective, theta, recipe)
             self.diagonal = curvature.diagonal
-            self._blocks = (1 / curvature.inverse.T.astype(np.float64, "C") + FLOOR).reshape(
-                -1, 1, 1
-            )
+            inverse = curvature.inverse.T.astype(np.float64, "C")
+            self._blocks = (1 / inverse + FLOOR).reshape(-1, 1, 1)
             self._mean = curvature.mean if objective.shape.fit_intercept else None
         else:
             self._blocks = mirrored(hessian_blocks(objective, theta.astype(np.float64), recipe))
@@ -58,10 +57,8 @@ class Proximal:
 
     def propose(self, objective: Objective, point: Point) -> Proposal:
         penalty = cast(Kinked, objective.penalty)
-        theta, gradient = (
-            np.asarray(point.theta, np.float64),
-            np.asarray(point.gradient, np.float64),
-        )
+        theta = np.asarray(point.theta, np.float64)
+        gradient = np.asarray(point.gradient, np.float64)
         order, n_vectors = theta.shape
         rows, vectors = np.divmod(
             np.flatnonzero(penalty.is_movable(theta, gradient, NEAR)), n_vectors
