@@ -121,6 +121,26 @@ def test_separation_is_named(kind, by_program, monkeypatch):
     assert SoftmaxRegression(C=100).fit(X, y).converged_
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_separation_is_named_after_a_step_that_overshoots(seed):
+    rng = np.random.default_rng(seed)
+    n, n_classes = rng.choice([5000, 60_000]), rng.choice([2, 3, 6])
+    level, y = rng.integers(3, size=n), rng.integers(n_classes, size=n)
+    y[(level == 1) & (y == 0)] = 1
+    X = np.column_stack([level == 1, level == 2, rng.integers(18, 80, n)])
+    with pytest.warns(ConvergenceWarning, match="separation"):
+        SoftmaxRegression(C=np.inf).fit(X, y)
+
+
+def test_outliers_that_follow_the_model_are_no_separation():
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(60_000, 3))
+        X[[3, 4, 5], [0, 1, 2]] = [5e8, 1e8, 1e4]
+        y = (X @ rng.normal(size=(3, 3)) + rng.gumbel(size=X.shape)).argmax(axis=1)
+        assert SoftmaxRegression(C=np.inf).fit(X, y).stop_reason_ == "converged"
+
+
 def test_one_overlapping_pair_is_no_separation():
     X = np.linspace(-1, 1, 200)[:, None]
     y = (X[:, 0] > 0).astype(int)

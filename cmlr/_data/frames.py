@@ -166,7 +166,7 @@ class Schema(NamedTuple):
                 f"Column {name!r} has a missing value. Fill it with a level of its own."
             )
         values = column.unique().to_list()
-        codes = [self._code(name, _text(value), unseen) for value in values]
+        codes = [self._code(name, as_level(value), unseen) for value in values]
         return column.replace_strict(values, codes).to_numpy() if values else np.empty(0)
 
     def _code(self, name: str, level: str, unseen: str) -> int:
@@ -188,7 +188,7 @@ def _is_categorical(dtype: Any) -> bool:
     return dtype in (nw.String, nw.Categorical, nw.Enum)
 
 
-def _text(level: Any) -> str:
+def as_level(level: Any) -> str:
     # A column of integer levels turns to floats when pandas meets a gap in it.
     return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 
@@ -198,7 +198,7 @@ def _levels(name: str, values: list[Any]) -> list[str]:
         raise ValueError(
             f"Column {name!r} has {len(values):,} levels; the limit is {MAX_LEVELS:,}."
         )
-    return sorted(set(map(_text, values)))
+    return sorted(set(map(as_level, values)))
 
 
 def _numbers(frame: Any) -> Array:

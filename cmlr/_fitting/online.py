@@ -10,8 +10,8 @@ import numpy as np
 from .._data.units import ABSENT
 from .._objective.memory import Memory, Spread
 from .._objective.objective import Objective, Point
-from .._solvers.costs import EVERY_TERM, Kind, Plan
-from .._solvers.curvature import Recipe, hessian_blocks, mirrored
+from .._solvers.costs import Kind
+from .._solvers.curvature import exact_hessian
 from .._solvers.descent import Budget, Watcher
 from .._solvers.minimise import Solution, minimise
 from .._types import Array
@@ -50,7 +50,7 @@ def update(
     loss, gradient = alone.penalty.removed_from(*alone._replace(memory=memory).at(theta))
     first, second = alone.moments(theta)
     if shape.n_vectors * shape.order**2 <= MAX_BLOCK_ENTRIES:
-        second = mirrored(hessian_blocks(alone, theta, Recipe(Plan(Kind.BLOCKS, 0, 0, EVERY_TERM))))
+        second = exact_hessian(alone, theta, Kind.BLOCKS)
     else:
         # Early fits are too unsure of their rows. Each class's mean row would hold it to that.
         first[: shape.n_columns] = 0

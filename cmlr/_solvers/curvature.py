@@ -8,7 +8,7 @@ from .._native import algebra, hessian
 from .._objective.objective import Objective
 from .._objective.sums import Sampling
 from .._types import Array
-from .costs import Kind, Plan
+from .costs import EVERY_TERM, Kind, Plan
 
 # Keeps a coefficient that no row bears on from dividing by zero.
 FLOOR = {4: 1e-30, 8: 1e-200}
@@ -83,6 +83,12 @@ def hessian_blocks(objective: Objective, theta: Array, recipe: Recipe) -> Array:
     if objective.memory:
         grams += np.triu(objective.memory.hessian(is_full=by_pair))
     return grams
+
+
+def exact_hessian(objective: Objective, theta: Array, kind: Kind = Kind.FULL) -> Array:
+    """Of the loss: all of it, or a block per vector."""
+    whole = mirrored(hessian_blocks(objective, theta, Recipe(Plan(kind, 0, 0, EVERY_TERM))))
+    return whole[0] if kind == Kind.FULL else whole
 
 
 def mirrored(upper: Array) -> Array:

@@ -2,8 +2,11 @@
 
 The objective then falls for ever, though by less and less. So a fit that has met its tolerance
 is taken much further. Near a true optimum the margins hardly move; here they keep growing.
+One long step may also leave them too deep to grow. Then they alone stay stretched when all the
+coefficients are stretched and fitted again.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,14 +14,16 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from .._data.batch import Batch
-from .._objective.objective import Objective
 from .._objective.reducer import InMemory
 from .._types import Array
-from .descent import Descent, Stop
+from .descent import Budget, Descent, Stop
 from .gap import CAUTION
 
 LOOSE, TIGHT = 3e-8, 3e-13  # the promised gains between which the margins are compared
 SETTLED = 0.5  # a margin that grew by less belongs to a true optimum
+CLEAN = 0.1  # the harm that a separating move may seem to do, as a share of its gain
+DEEP = 12  # a smaller margin still bears on the objective
+STRETCH = 0.25
 MAX_PROGRAM = 5e5  # entries of a linear program, which Ctrl-C cannot interrupt
 
 
@@ -30,27 +35,49 @@ def run_and_test(descent: Descent, tol: float) -> tuple[Stop, Array | None]:
     if stop == Stop.CONVERGED:
         stop = descent.run(tol)
     is_finished = stop == Stop.CONVERGED and descent.run(TIGHT * caution) != Stop.MAX_ITER
-    escape = _escape(descent.objective, anchor, descent.point.theta, is_finished)
+    escape = _escape(descent, anchor, is_finished)
     if escape is not None:
         return Stop.SEPARATION, escape
     return Stop.STALLED if stop == Stop.SEPARATION else stop, None
 
 
-def _escape(objective: Objective, anchor: Array, theta: Array, is_finished: bool) -> Array | None:
+def _escape(descent: Descent, anchor: Array, is_finished: bool) -> Array | None:
+    objective, theta, shape = descent.objective, descent.point.theta, descent.objective.shape
     low, high = objective.penalty.open_directions(theta.shape)
-    move = np.clip(theta - anchor, low, high)
-    harm, gain = objective.margin_range(anchor, move)
-    if is_finished and gain < SETTLED:
-        return None
-    whole = np.clip(theta, low, high)
-    least, greatest = objective.margin_range(np.zeros_like(theta), whole)
+    whole, origin = np.clip(theta, low, high), np.zeros_like(theta)
+    least, greatest = objective.margin_range(origin, whole)
     if least >= 0 and greatest > 1:
         return whole
-    shape, is_open = objective.shape, (low < high).any(axis=1)
-    n_entries = 2 * shape.n_rows * (shape.n_classes - 1) * is_open.sum()
-    if isinstance(objective.reducer, InMemory) and n_entries <= MAX_PROGRAM:
-        return _by_linear_program(objective.reducer.batch, shape.n_classes, low, high)
-    return move if gain > 1 and -harm < 0.1 * gain else None
+
+    def suspects() -> Iterator[tuple[Array, float, float]]:
+        """Moves that changed the margins but hardly the objective, with their harm and gain."""
+        move = np.clip(theta - anchor, low, high)
+        harm, gain = objective.margin_range(anchor, move)
+        if (gain > SETTLED and -harm < SETTLED) or not is_finished:
+            yield move, harm, gain
+        if is_finished and greatest > DEEP:
+            move = np.clip(_returned(descent, theta + STRETCH * whole) - theta, low, high)
+            harm = objective.margin_range(origin, move)[0]
+            # Rounding alone moves the margins of an outlier, but only by a tiny share.
+            gain = objective.margin_range(origin, move - STRETCH / 20 * whole)[1]
+            if max(gain, -harm) > 1:
+                yield move, harm, gain
+
+    n_entries = 2 * shape.n_rows * (shape.n_classes - 1) * (low < high).any(axis=1).sum()
+    for move, harm, gain in suspects():
+        if isinstance(objective.reducer, InMemory) and n_entries <= MAX_PROGRAM:
+            return _by_linear_program(objective.reducer.batch, shape.n_classes, low, high)
+        if gain > 1 and -harm < CLEAN * gain:
+            return move
+    return None
+
+
+def _returned(descent: Descent, start: Array) -> Array:
+    """Where a descent from beyond the minimum ends. It has no cause to undo a separating move."""
+    budget = Budget(descent.budget.steps_left, descent.budget.random)
+    again = Descent(descent.objective, start, descent.parabola, budget, is_near=False)
+    again.run(LOOSE * CAUTION[again.schedule.richest.kind])
+    return again.point.theta
 
 
 def _by_linear_program(batch: Batch, n_classes: int, low: Array, high: Array) -> Array | None:
