@@ -1,0 +1,27 @@
+"""All that a fit leaves for its tests, effects and predictions."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from .._types import Array
+from ._formula import Terms
+from ._sample import Sample
+
+
+class Analysis(NamedTuple):
+    formula: str
+    terms: Terms
+    frame: pd.DataFrame  # the variables, in the rows that were used
+    n_dropped: int
+    classes: list[Any]
+    offset_columns: dict[Any, str] | None
+    sample: Sample
+    coef: Array  # in the sample's basis
+    covariance: Array  # with the axes of `coef` twice
+    cov_type: str
+    n_clusters: int | None
+    is_firth: bool
+
+    def rows_of(self, frame: pd.DataFrame) -> Array:
+        return self.sample.in_basis(self.terms.matrix(frame))

@@ -1,0 +1,41 @@
+"""A fit as a `Model`."""
+
+import numpy as np
+import pandas as pd
+
+from .._data.frames import as_level
+from ..model import Model
+from ._analysis import Analysis
+from ._formula import is_plain
+
+
+def to_model(analysis: Analysis) -> Model:
+    terms, coef = analysis.terms, analysis.sample.to_design(analysis.coef)
+    if analysis.sample.offset is not None:
+        raise ValueError("A Model takes no offset, and this fit has one.")
+    intercept, by_term = coef[:, terms.intercept].sum(axis=1), terms.by_term()
+    if not by_term:
+        raise ValueError("A Model needs a feature, and this fit has only intercepts.")
+    if not all(map(is_plain, by_term)) or len(by_term) != len(terms.variables):
+        kept = [at for columns in by_term.values() for at in columns]
+        names = [terms.columns[at] for at in kept]
+        return Model(coef[:, kept], intercept, analysis.classes, columns=names)
+
+    # Whatever its contrasts, a category adds a score for each level.
+    parts, categories = [], {}
+    for name, columns in zip(terms.variables, by_term.values(), strict=True):
+        if name not in terms.levels or terms.columns[columns[0]] == name:
+            parts.append(coef[:, columns])
+            continue
+        levels = sorted(terms.levels[name], key=as_level)
+        frame = analysis.frame.iloc[[0] * len(levels)].reset_index(drop=True)
+        frame[name] = pd.Series(levels, dtype=frame[name].dtype)
+        parts.append(coef[:, columns] @ terms.matrix(frame)[:, columns].T)
+        categories[name] = list(map(as_level, levels))
+    return Model(
+        np.hstack(parts),
+        intercept,
+        analysis.classes,
+        columns=terms.variables,
+        categories=categories,
+    )

@@ -1,0 +1,141 @@
+"""From a formula and a table to a result."""
+
+import sys
+from collections import ChainMap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._data.labels import check_classes
+from .._objective.workers import one_blas_thread
+from .._types import Array
+from . import _estimate, _separation
+from ._analysis import Analysis
+from ._covariance import KINDS, sandwich
+from ._formula import Parsed, Terms
+from ._likelihood import covariance, maximise
+from ._result import Result
+from ._sample import Sample, orthonormalised
+from ._tables import as_offset, as_table, numbers, position, select, tidied, whole_if_possible
+
+MAX_CLASSES = 200
+
+
+def fit(
+    formula: str,
+    data: Any,
+    *,
+    reference: Any = None,
+    weights: str | None = None,
+    offset: Any = None,
+    cov: str = "nonrobust",
+    cluster: str | None = None,
+    firth: bool = False,
+) -> Result:
+    """Fit `response ~ terms` to a pandas or polars frame by maximum likelihood.
+
+    Parameters
+    ----------
+    formula : str
+        In formulaic's grammar. It runs as Python, so it must come from someone you trust.
+    data : data frame
+        Rows that lack a value which the fit needs are dropped.
+    reference : label, optional
+        The class that the others are compared with. The default is the first.
+    weights : str, optional
+        A column that says how many times each row occurs.
+    offset : dict or array, optional
+        Added to the scores: column names by class, or an (n_rows, n_classes) array.
+    cov : {"nonrobust", "HC0", "HC1", "HC3", "cluster"}
+    cluster : str, optional
+        The column of groups for `cov="cluster"`.
+    firth : bool
+        Whether to give Firth's bias-reduced fit, which is finite even under separation.
+    """
+    _check_options(cov, cluster, weights, firth)
+    table, caller = as_table(data), sys._getframe(1)
+    extras = [name for name in (weights, cluster) if name is not None]
+    extras += list(offset.values()) if isinstance(offset, Mapping) else []
+    parsed = Parsed.of(formula, table.columns, extras, ChainMap(caller.f_locals, caller.f_globals))
+    whole = select(table, [parsed.response, *parsed.variables, *extras])
+    is_complete = whole.notna().all(axis=1).to_numpy()
+    if offset is not None and not isinstance(offset, Mapping) and np.ndim(offset) == 2:
+        is_complete = is_complete & _has_offset(offset, len(whole))
+    weight = np.ones(len(whole)) if weights is None else _frequencies(whole[weights])
+    is_used = is_complete & (weight > 0)
+    used, weight = whole[is_used], weight[is_used]
+
+    classes, codes = _classes(used[parsed.response])
+    frame = tidied(used[parsed.variables], parsed.codes)
+    terms, design = Terms.learn(parsed, frame, len(classes) - 1)
+    added = None if offset is None else as_offset(offset, table, classes)[is_used]
+    if added is not None and not np.isfinite(added).all():
+        raise ValueError("offset contains infinity.")
+    base = 0 if reference is None else position(reference, classes, "reference")
+    clusters = None if cluster is None else pd.factorize(used[cluster])[0]
+    if clusters is not None and not clusters.any():
+        raise ValueError(f"Column {cluster!r} has one cluster, but errors need two or more.")
+
+    with one_blas_thread:
+        rows, triangle = orthonormalised(design, weight, terms.columns)
+        sample = Sample(rows, triangle, codes, weight, added, len(classes), base)
+        coef, bread = _estimated(sample, terms, classes, firth)
+        analysis = Analysis(
+            formula, terms, frame, int((~is_complete).sum()), classes,
+            dict(offset) if isinstance(offset, Mapping) else None,
+            sample, coef, sandwich(cov, sample, coef, bread, clusters), cov,
+            None if clusters is None else int(clusters.max()) + 1, bool(firth),
+        )  # fmt: skip
+        return Result(analysis)
+
+
+def _estimated(
+    sample: Sample, terms: Terms, classes: list[Any], firth: bool
+) -> tuple[Array, Array]:
+    """The coefficients, and their model-based covariance."""
+    if firth:
+        coef = _estimate.firth(sample)
+        return coef, covariance(sample, coef)[0]
+    coef, is_separated = maximise(sample)
+    if is_separated:
+        raise ValueError(_separation.explanation(sample, terms, classes, coef))
+    return _estimate.polished(sample, coef)
+
+
+def _check_options(cov: Any, cluster: Any, weights: Any, firth: Any) -> None:
+    if not (isinstance(cov, str) and cov in KINDS):
+        raise ValueError(f"cov must be one of {KINDS}; got {cov!r}.")
+    for name, column in {"weights": weights, "cluster": cluster}.items():
+        if not isinstance(column, str | None):
+            raise ValueError(f"{name} must be the name of a column; got a {type(column).__name__}.")
+    if (cov == "cluster") != (cluster is not None):
+        raise ValueError("cov='cluster' and a cluster column go together: give both, or neither.")
+    if not isinstance(firth, bool | np.bool_):
+        raise ValueError(f"firth must be True or False; got {firth!r}.")
+
+
+def _has_offset(offset: Any, n_rows: int) -> Array:
+    if len(offset) != n_rows:
+        raise ValueError(f"offset has {len(offset)} rows, but the data has {n_rows}.")
+    return ~pd.isna(np.asarray(offset)).any(axis=1)
+
+
+def _frequencies(column: pd.Series) -> Array:
+    weight = numbers(column)
+    if (weight < 0).any() or np.isinf(weight).any():
+        raise ValueError(f"The weights in {column.name!r} must be finite, and not negative.")
+    return weight
+
+
+def _classes(response: pd.Series) -> tuple[list[Any], Array]:
+    labels = pd.Categorical(response).remove_unused_categories()
+    classes = labels.categories.tolist()
+    check_classes(np.asarray(classes))
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise ValueError(
+            f"The response {response.name!r} must have from 2 to {MAX_CLASSES} classes, but has "
+            f"{len(classes):,} in the {len(response):,} complete rows."
+        )
+    return list(map(whole_if_possible, classes)), labels.codes.astype(np.int32)

@@ -1,0 +1,186 @@
+"""A formula, and the design matrix that it makes of a table."""
+
+import math
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from formulaic import Formula, SimpleFormula
+from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.transforms import TRANSFORMS
+
+from .._types import Array
+from ._tables import is_factor, tidied
+
+MAX_PARAMETERS = 4000  # their covariance is dense
+
+# In a Python expression: a `quoted name`, Q("a name"), a text to skip, or a plain name.
+_NAMES = re.compile(r"""`(.+?)`|\bQ\('(.+?)'\)|'.*?'|".*?"|(?<![\w.])([^\W\d]\w*)\b(?!=[^=])""")
+_AS_FACTOR = re.compile(r"C\(`?([^`,()]+)`?(,.*)?\)")
+
+
+class Parsed(NamedTuple):
+    response: str
+    terms: SimpleFormula
+    variables: list[str]
+    scope: dict[str, Any]  # the caller's functions and constants that the terms name
+
+    @classmethod
+    def of(
+        cls, formula: str, columns: list[str], extras: list[str], caller: Mapping[str, Any]
+    ) -> "Parsed":
+        """A dot stands for all the `columns` but the response and the `extras`."""
+        if not isinstance(formula, str):
+            raise ValueError(f"formula must be text, such as 'vote ~ age'; got {formula!r}.")
+        free = [name for name in columns if name not in extras]
+        with _explained():
+            parts = Formula.from_spec(formula, context={"__formulaic_variables_available__": free})
+        left, terms = getattr(parts, "lhs", []), getattr(parts, "rhs", [])
+        if not all(isinstance(side, SimpleFormula) for side in (left, terms)) or len(left) != 1:
+            raise ValueError(f"formula must have the form 'response ~ terms'; got {formula!r}.")
+        if not len(terms):
+            raise ValueError("The formula has no terms, and no intercept.")
+        response = ":".join(factor.expr for factor in left[0].factors)
+        if response not in columns and (wrapped := _AS_FACTOR.fullmatch(response)):
+            response = wrapped[1]
+        variables, scope = [], {}
+        for factor in (factor for term in terms for factor in term.factors):
+            for name in names_in(factor):
+                is_called = f"{name}(" in factor.expr and _is_python(factor)
+                if not _is_python(factor) or (name in columns and not is_called):
+                    variables.append(name)
+                elif name in caller and name not in TRANSFORMS:
+                    scope[name] = caller[name]
+        return cls(response, terms, list(dict.fromkeys(variables)), scope)
+
+    @property
+    def codes(self) -> list[str]:
+        """The variables that the formula marks as categories."""
+        marks = (_AS_FACTOR.fullmatch(part.expr) for term in self.terms for part in term.factors)
+        return [mark[1] for mark in marks if mark]
+
+
+def names_in(factor: Any) -> list[str]:
+    # formulaic's own list leaves out the arguments of transforms such as center and poly.
+    if _is_python(factor):
+        return [name for groups in _NAMES.findall(factor.expr) for name in groups if name]
+    return [factor.expr] if factor.eval_method.value == "lookup" else []
+
+
+def is_plain(term: Any) -> bool:
+    """Whether the term is one column of the table, as it is or as a category."""
+    factor, *others = term.factors
+    wrapped = _AS_FACTOR.fullmatch(factor.expr)
+    is_wrapped = wrapped is not None and wrapped[1] in names_in(factor)
+    return not others and (is_wrapped or not _is_python(factor))
+
+
+def _is_python(factor: Any) -> bool:
+    return factor.eval_method.value == "python"
+
+
+class Terms(NamedTuple):
+    """A formula that has seen its data, and so knows its levels, knots and means."""
+
+    spec: Any
+    scope: dict[str, Any]
+    variables: list[str]
+    levels: dict[str, list[Any]]  # of the variables that are categories; the base comes first
+
+    @classmethod
+    def learn(cls, parsed: Parsed, frame: pd.DataFrame, n_vectors: int) -> tuple["Terms", Array]:
+        least = sum(
+            math.prod(_least_width(factor, frame) for factor in term.factors)
+            for term in parsed.terms
+        )
+        _check_size(least, n_vectors)
+        with _explained():
+            matrix = parsed.terms.get_model_matrix(
+                frame, context=parsed.scope, output="numpy", na_action="ignore"
+            )
+        _check_size(matrix.shape[1], n_vectors)
+        spec = matrix.model_spec
+        levels = {name: _levels(name, frame[name], spec) for name in parsed.variables}
+        levels = {name: found for name, found in levels.items() if found}
+        terms = cls(spec, parsed.scope, parsed.variables, levels)
+        return terms, terms.checked(np.asarray(matrix, np.float64))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.spec.column_names)
+
+    @property
+    def intercept(self) -> list[int]:
+        """Its column, if there is one."""
+        return next((at for term, at in self.spec.term_indices.items() if str(term) == "1"), [])
+
+    def by_term(self) -> dict[Any, list[int]]:
+        """The columns of each term but the intercept."""
+        found = self.spec.term_indices.items()
+        return {term: at for term, at in found if at and str(term) != "1"}
+
+    def matrix(self, frame: pd.DataFrame) -> Array:
+        """Of complete rows."""
+        frame = tidied(frame[self.variables], self.levels)
+        for name in self.variables:
+            if name in self.levels:
+                unseen = frame[name][~frame[name].isin(self.levels[name])].tolist()
+                if unseen:
+                    raise ValueError(
+                        f"Column {name!r} has the level {unseen[0]!r}, which the fit did not see."
+                    )
+            elif is_factor(frame[name]):
+                raise ValueError(f"Column {name!r} must hold numbers, as it did in the fit.")
+        with _explained():
+            return np.asarray(self.spec.get_model_matrix(frame, context=self.scope), np.float64)
+
+    def checked(self, matrix: Array) -> Array:
+        is_finite = np.isfinite(matrix).all(axis=0)
+        if not is_finite.all():
+            raise ValueError(f"{self.columns[is_finite.argmin()]} is NaN or infinite in some rows.")
+        return matrix
+
+
+def _levels(name: str, column: pd.Series, spec: Any) -> list[Any]:
+    """A number counts as a category only if every term takes each of its values as a level."""
+    uses = {factor for term in spec.terms for factor in term.factors if name in names_in(factor)}
+    states = [spec.factor_contrasts.get(factor) for factor in uses]
+    if not (is_factor(column) or column.dtype == bool or all(states)):
+        return []
+    found = pd.Categorical(column).categories.tolist()
+    for state in filter(None, states):
+        if set(state.levels) == set(found):
+            base = getattr(state.contrasts, "base", None)
+            return sorted(state.levels, key=lambda level: level != base)
+    return found if is_factor(column) or column.dtype == bool else []
+
+
+def _least_width(factor: Any, frame: pd.DataFrame) -> int:
+    if factor.expr in frame and is_factor(frame[factor.expr]):
+        return max(frame[factor.expr].nunique() - 1, 1)
+    wrapped = _AS_FACTOR.fullmatch(factor.expr)
+    return max(frame[wrapped[1]].nunique() - 1, 1) if wrapped and wrapped[1] in frame else 1
+
+
+def _check_size(n_columns: int, n_vectors: int) -> None:
+    if n_columns * n_vectors > MAX_PARAMETERS:
+        raise ValueError(
+            f"The model has at least {n_columns * n_vectors:,} parameters: {n_columns:,} columns "
+            f"for each of {n_vectors:,} classes. The limit is {MAX_PARAMETERS:,}."
+        )
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """formulaic's faults as ValueError. It would only warn of a level that it codes as zeros."""
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("error", DataMismatchWarning)
+            yield
+    except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError) as error:
+        cause = re.sub(r"\x1b\[.*?m", "", str(error))
+        raise ValueError(f"The formula does not work: {cause}") from None

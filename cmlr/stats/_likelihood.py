@@ -1,0 +1,96 @@
+"""The maximum of the likelihood and the information there, from the estimator's own solver."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, special
+
+from .._data.batch import Batch
+from .._data.checks import as_shares
+from .._data.design import as_design
+from .._fitting.problem import Problem
+from .._fitting.settings import Settings
+from .._fitting.survey import Survey
+from .._objective.reducer import InMemory
+from .._objective.workers import working
+from .._solvers.curvature import exact_hessian
+from .._solvers.descent import Stop
+from .._types import Array
+from ._sample import Sample, without_noise
+
+
+class Maximum(NamedTuple):
+    coef: Array  # under separation, a direction in which the likelihood rises for ever
+    is_separated: bool
+
+
+def maximise(
+    sample: Sample,
+    columns: Sequence[int] | None = None,
+    counts: Array | None = None,
+    start: Array | None = None,
+) -> Maximum:
+    """Over some columns of the design, and for other counts than the sample's, if given."""
+    basis, order = np.eye(len(sample.triangle)), _reference_first(sample)[1:]
+    coef = np.zeros((sample.n_classes, len(basis)))
+    if columns is not None:
+        if not len(columns):
+            return Maximum(coef, False)
+        basis = np.linalg.qr(sample.triangle[:, columns])[0]
+        sample = sample._replace(rows=without_noise(sample.rows @ basis))
+    with _problem(sample, counts) as problem:
+        warm = None if start is None else (start[order] @ basis, np.zeros(len(order)))
+        point, stop, escape, _ = problem.solve(math.inf, warm)
+        theta = point.theta if escape is None else escape
+        coef[order] = problem.to_user(theta)[0] @ basis.T
+    if stop not in (Stop.CONVERGED, Stop.SEPARATION):
+        raise ValueError(
+            f"The fit did not reach the maximum ({stop}). The classes may be close to "
+            "separation: try firth=True, or fewer terms."
+        )
+    return Maximum(coef, escape is not None)
+
+
+def covariance(sample: Sample, coef: Array) -> tuple[Array, float]:
+    """The inverse of the information, with the axes of `coef` twice, and its log-determinant."""
+    order, n_columns = _reference_first(sample)[1:], coef.shape[1]
+    with _problem(sample) as problem:
+        theta = problem.units.to_solver(coef[order], np.zeros(len(order)))
+        hessian = exact_hessian(problem.objective(math.inf), theta)
+        scale = np.tile(problem.units.scale, len(order))
+    try:
+        factor = linalg.cho_factor(hessian * sample.n_obs / scale / scale[:, None])
+    except linalg.LinAlgError:
+        raise ValueError(
+            "The information is singular, as it is close to separation. Try firth=True."
+        ) from None
+    inverse, columns = np.zeros(coef.shape * 2), np.arange(n_columns)
+    fitted = linalg.cho_solve(factor, np.eye(len(scale)))
+    inverse[np.ix_(order, columns, order, columns)] = fitted.reshape(theta.shape[::-1] * 2)
+    return inverse, -2 * float(np.log(factor[0].diagonal()).sum())
+
+
+def log_likelihood(sample: Sample, coef: Array) -> float:
+    scores = sample.rows @ coef.T + (0 if sample.offset is None else sample.offset)
+    own = special.log_softmax(scores, axis=1)[np.arange(len(scores)), sample.codes]
+    return float(sample.weight @ own)
+
+
+def _reference_first(sample: Sample) -> Array:
+    return np.argsort(sample.is_fitted, kind="stable")
+
+
+@contextmanager
+def _problem(sample: Sample, counts: Array | None = None) -> Iterator[Problem]:
+    order = _reference_first(sample)
+    target, weight = np.argsort(order).astype(np.int32)[sample.codes], sample.weight
+    if counts is not None:
+        target, weight = as_shares(counts[:, order])
+    offset = None if sample.offset is None else np.ascontiguousarray(sample.offset[:, order])
+    batch = Batch(as_design(sample.rows), target, weight, offset)
+    with working(None) as workers:
+        survey = Survey.of(InMemory(batch, workers), order, workers)
+        yield Problem(survey, Settings(fit_intercept=False), math.inf, reference=True)

@@ -1,0 +1,194 @@
+"""What a fit found, labelled by class and term."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..model import Model
+from . import _effects, _export, _hypotheses, _plots
+from ._analysis import Analysis
+from ._likelihood import log_likelihood
+from ._sample import probabilities
+from ._summary import Summary
+from ._tables import as_offset, as_table, select
+
+
+class Result:
+    """What `cmlr.stats.fit` returns.
+
+    Attributes
+    ----------
+    params, bse, zvalues, pvalues, rrr : data frames
+        A row per design column and a column per class but the reference: the log odds against it,
+        their errors, z, p, and the relative-risk ratios exp(params).
+    llf, llnull, aic, bic, prsquared : float
+        The log-likelihood, that of intercepts alone, the information criteria, and McFadden's R².
+    classes, reference
+    nobs : float
+        The rows that were used, counted by their weights.
+    n_dropped : int
+        The rows with a missing value.
+    """
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, sample = analysis, analysis.sample
+        self.classes, self.reference = list(analysis.classes), analysis.classes[sample.reference]
+        self.nobs, self.n_dropped = sample.n_obs, analysis.n_dropped
+
+        fitted = [label for label in self.classes if label != self.reference]
+        terms = pd.Index(analysis.terms.columns, name="term")
+        coef = sample.to_design(analysis.coef[sample.is_fitted])
+        self.params = pd.DataFrame(coef.T, terms, pd.Index(fitted, name="class"))
+        errors = np.sqrt(np.diag(self.cov_params())).reshape(coef.shape)
+        self.bse = pd.DataFrame(errors.T, terms, self.params.columns)
+        self.zvalues = self.params / self.bse
+        self.pvalues = 2 * special.ndtr(-self.zvalues.abs())
+        self.rrr = _exp(self.params)
+
+        self.llf = log_likelihood(sample, analysis.coef)
+        self.llnull = _hypotheses.null_log_likelihood(analysis)
+        self.aic = 2 * coef.size - 2 * self.llf
+        self.bic = float(np.log(self.nobs)) * coef.size - 2 * self.llf
+        self.prsquared = 1 - self.llf / self.llnull
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of the coefficients, indexed by class and term."""
+        sample = self._analysis.sample
+        back, kept = sample.to_design(np.eye(len(sample.triangle))), sample.is_fitted
+        blocks = back.T @ self._analysis.covariance[kept][:, :, kept].swapaxes(1, 2) @ back
+        index = pd.MultiIndex.from_product([self.params.columns, self.params.index])
+        return pd.DataFrame(blocks.swapaxes(1, 2).reshape(len(index), -1), index, index)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The `lower` and `upper` ends of Wald intervals, indexed by class and term."""
+        return self.tidy(alpha).set_index(["class", "term"])[["lower", "upper"]]
+
+    def tidy(self, alpha: float = 0.05) -> pd.DataFrame:
+        """A row per coefficient, with its error, z, p, interval and relative-risk ratio."""
+        index = pd.MultiIndex.from_product([self.params.columns, self.params.index])
+        table = index.to_frame(index=False).assign(
+            estimate=self.params.to_numpy().ravel("F"), se=self.bse.to_numpy().ravel("F")
+        )
+        table = _with_tests(table, alpha)
+        table[["rrr", "rrr_lower", "rrr_upper"]] = _exp(table[["estimate", "lower", "upper"]])
+        return table
+
+    def summary(self, alpha: float = 0.05) -> str:
+        """Text for a terminal, which a notebook shows as tables."""
+        analysis = self._analysis
+        method = "Firth's penalised likelihood" if analysis.is_firth else "maximum likelihood"
+        errors = {
+            "nonrobust": "model-based",
+            "cluster": f"robust, in {analysis.n_clusters} clusters",
+        }
+        facts = [
+            f"Multinomial logit by {method}: {analysis.formula}",
+            f"Observations: {self.nobs:,.10g} ({self.n_dropped:,} rows dropped for missing values)",
+            f"Standard errors: {errors.get(analysis.cov_type, f'robust, {analysis.cov_type}')}",
+            f"Log-likelihood: {self.llf:,.2f} (intercepts alone: {self.llnull:,.2f})",
+            f"AIC: {self.aic:,.2f}   BIC: {self.bic:,.2f}   McFadden's R2: {self.prsquared:.4f}",
+        ]
+        return Summary.of(facts, self.tidy(alpha), self.reference, _level(alpha))
+
+    def term_tests(self) -> pd.DataFrame:
+        """A type II likelihood-ratio test of each term, and a Wald test in the whole model."""
+        return _hypotheses.term_tests(self._analysis)
+
+    def marginal_effects(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Each probability's mean slope in each variable, or its change from the base level."""
+        return _with_tests(_effects.marginal_effects(self._analysis), alpha)
+
+    def predict(
+        self, new_data: Any, interval: bool = False, *, alpha: float = 0.05, offset: Any = None
+    ) -> pd.DataFrame:
+        """A column of probabilities per class. A row with a missing value gets NaN.
+
+        With `interval`, there are three such frames side by side: "estimate", "lower" and "upper".
+        """
+        analysis, table = self._analysis, as_table(new_data)
+        frame, added = select(table, analysis.terms.variables), self._offset(offset, table)
+        is_complete = frame.notna().all(axis=1).to_numpy() & np.isfinite(added).all(axis=1)
+        values = np.full((3 if interval else 1, *added.shape), np.nan)
+        if is_complete.any():
+            design = analysis.terms.checked(analysis.terms.matrix(frame[is_complete]))
+            rows, added = analysis.sample.in_basis(design), added[is_complete]
+            values[0, is_complete] = probabilities(rows, analysis.coef, added)
+            if interval:
+                values[1:, is_complete] = _effects.intervals(analysis, rows, added, _z(alpha))
+        columns = pd.Index(self.classes, name="class")
+        if interval:
+            columns = pd.MultiIndex.from_product([["estimate", "lower", "upper"], columns])
+        index = new_data.index if isinstance(new_data, pd.DataFrame) else None
+        return pd.DataFrame(np.hstack(list(values)), index, columns)
+
+    def design(self, new_data: Any) -> pd.DataFrame:
+        """The columns that the formula makes of complete rows."""
+        terms = self._analysis.terms
+        frame = select(as_table(new_data), terms.variables)
+        if len(lacking := frame.columns[frame.isna().any()]):
+            raise ValueError(f"Column {lacking[0]!r} has a missing value.")
+        return pd.DataFrame(terms.checked(terms.matrix(frame)), columns=terms.columns)
+
+    def to_model(self) -> Model:
+        """A `Model` for serving. With transforms or interactions, it scores `design(new_data)`."""
+        return _export.to_model(self._analysis)
+
+    def plot_coefficients(self, *, alpha: float = 0.05, ax: Any = None) -> Any:
+        """Each coefficient but the intercepts, with its interval."""
+        tidy = self.tidy(alpha)
+        is_shown = (tidy["term"] != "Intercept") | (len(self.params) == 1)
+        return _plots.coefficients(tidy[is_shown], self.reference, _level(alpha), ax)
+
+    def plot_probabilities(
+        self,
+        variable: str,
+        at: dict[str, Any] | None = None,
+        *,
+        alpha: float = 0.05,
+        ax: Any = None,
+    ) -> Any:
+        """Along one variable. The others stay at `at`, or at their mean or commonest level."""
+        rows = _plots.sweep(self._analysis, variable, at or {})
+        predicted = self.predict(rows, interval=True, alpha=alpha)
+        is_level = variable in self._analysis.terms.levels
+        return _plots.probabilities(rows[variable], is_level, predicted, ax)
+
+    def __repr__(self) -> str:
+        return f"<cmlr.stats.Result: {self._analysis.formula}>"
+
+    def _offset(self, offset: Any, table: Any) -> Any:
+        offset = self._analysis.offset_columns if offset is None else offset
+        if offset is None and self._analysis.sample.offset is not None:
+            raise ValueError("This model was fitted with an offset, so pass one in prediction too.")
+        return as_offset({} if offset is None else offset, table, self.classes)
+
+
+def lr_test(first: Result, second: Result) -> pd.Series:
+    """The likelihood-ratio test of two nested fits, in either order: `df`, `lr` and `lr_p`."""
+    smaller, larger = sorted([first, second], key=lambda result: result.params.size)
+    return _hypotheses.nested_test(smaller._analysis, larger._analysis)
+
+
+def _with_tests(table: pd.DataFrame, alpha: float) -> pd.DataFrame:
+    estimate, reach = table["estimate"], _z(alpha) * table["se"]
+    z = estimate / table["se"]
+    p = 2 * special.ndtr(-z.abs().to_numpy(float))
+    return table.assign(z=z, p=p, lower=estimate - reach, upper=estimate + reach)
+
+
+def _z(alpha: float) -> float:
+    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
+        raise ValueError(f"alpha must lie between 0 and 1; got {alpha!r}.")
+    return float(-special.ndtri(alpha / 2))
+
+
+def _level(alpha: float) -> str:
+    return f"{100 - 100 * alpha:g}%"
+
+
+def _exp(values: pd.DataFrame) -> Any:
+    with np.errstate(over="ignore"):
+        return np.exp(values)

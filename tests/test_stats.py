@@ -1,0 +1,168 @@
+"""What cmlr.stats takes, shows and refuses."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+pd = pytest.importorskip("pandas")
+pytest.importorskip("formulaic")
+from test_stats_references import survey  # noqa: E402
+
+import cmlr  # noqa: E402
+from cmlr import stats  # noqa: E402
+
+DATA = survey()
+
+
+def test_polars_and_missing_values():
+    polars = pytest.importorskip("polars")
+    holed = DATA.astype({"age": "Int64"}).assign(
+        unused=np.nan, rich=(DATA.pay > 1).astype("boolean")
+    )
+    holed.loc[0, "age"] = holed.loc[1, "town"] = holed.loc[2, "vote"] = holed.loc[3, "pay"] = None
+    holed.loc[4, "rich"] = None
+    formula = "vote ~ center(age) + town + pay + rich"
+    clean = stats.fit(formula, DATA[5:].assign(rich=DATA.pay > 1))
+    for data in holed, polars.from_pandas(holed):
+        result = stats.fit(formula, data)
+        pd.testing.assert_frame_equal(result.params, clean.params)
+        assert "5 rows dropped" in result.summary()
+        assert result.predict(data[:6]).isna().all(axis=1).tolist() == [1, 1, 0, 1, 1, 0]
+    ordered = polars.from_pandas(DATA).cast(
+        {"town": polars.Enum(["west", "moon", "north", "east"])}
+    )
+    assert stats.fit("vote ~ town", ordered).params.index[1:].tolist() == [
+        "town[T.north]",
+        "town[T.east]",
+    ]
+
+
+def test_formulas_take_odd_names_dots_and_the_callers_functions():
+    def doubled(x):
+        return 2 * x
+
+    data = DATA.rename(columns={"age": "age.years", "pay": "net pay"})
+    plain = stats.fit("vote ~ age + pay + town", DATA, weights="n")
+    assert_allclose(stats.fit("vote ~ .", data, weights="n").params, plain.params)
+    result = stats.fit("vote ~ age.years + doubled(`net pay`) + town", data, weights="n")
+    assert_allclose(result.marginal_effects().estimate, plain.marginal_effects().estimate, 1e-6)
+
+
+def test_the_reference_changes_no_probability():
+    first, last = (stats.fit("vote ~ age + town", DATA, reference=label) for label in "ac")
+    assert last.params.columns.tolist() == ["a", "b"]
+    assert_allclose(last.params["a"], -first.params["c"], atol=1e-9)
+    assert_allclose(last.predict(DATA, True), first.predict(DATA, True), atol=1e-6)
+
+
+def test_intervals_far_from_the_data_stay_probabilities():
+    found = stats.fit("vote ~ age", DATA).predict({"age": [-1e5, 40, 1e5]}, interval=True)
+    ends = np.array([found[part] for part in ("lower", "estimate", "upper")])
+    assert (np.diff(ends, axis=0, prepend=0, append=1) >= 0).all()
+
+
+def test_a_step_has_no_slope():
+    with pytest.warns(UserWarning, match="'age' have no slope"):
+        effects = stats.fit("vote ~ I(age > 40) + pay", DATA).marginal_effects()
+    assert effects.estimate.isna().tolist() == [True] * 3 + [False] * 3
+
+
+def test_numbers_as_categories_keep_their_spelling():
+    result = stats.fit("vote ~ C(n, contr.treatment(base=2))", DATA)
+    assert [name[-5:] for name in result.params.index[1:]] == ["[T.1]", "[T.3]"]
+    effects = result.marginal_effects()
+    shares = pd.crosstab(DATA.n, DATA.vote, normalize="index")
+    assert effects.level.tolist() == [1] * 3 + [3] * 3
+    assert_allclose(effects.estimate, (shares - shares.loc[2]).loc[[1, 3]].stack(), atol=1e-9)
+
+
+@pytest.mark.parametrize("n", [400, 60_000])
+def test_separation_names_terms_and_classes(n):
+    data = survey(n)
+    data.loc[(data.town == "west") & (data.vote == "c"), "vote"] = "a"
+    with pytest.raises(
+        ValueError, match=r"separation: town \(town\[T.west\]\) .* 'c' in"
+    ) as caught:
+        stats.fit("vote ~ age + town + pay", data)
+    assert not any(word in str(caught.value) for word in ("age", "pay", "'a'", "'b'"))
+    assert np.isfinite(stats.fit("vote ~ age + town + pay", data, firth=True).bse).all(axis=None)
+
+
+def test_complete_separation_names_only_the_term_that_does_it():
+    data = DATA.assign(vote=np.where(DATA.age > 50, "old", "young"))
+    with pytest.raises(ValueError, match=r"separation: age rules out [^;]*firth=True"):
+        stats.fit("vote ~ pay + age + town", data)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "cause"),
+    [
+        (
+            "vote ~ age + pay + I(2 * age + 1)",
+            {},
+            r"I\(2 \* age \+ 1\) follows from Intercept, age\.",
+        ),
+        ("vote ~ I(0 * age)", {}, "zero in every row"),
+        ("vote ~ height", {}, "height"),
+        ("vote ~ np.log(height)", {}, "height"),
+        ("vote ~ np.log(age - 18)", {}, r"np.log\(age - 18\) is NaN or infinite"),
+        ("vote ~ age +", {}, "formula"),
+        ("~ age", {}, "response ~ terms"),
+        ("vote ~ 0", {}, "no terms"),
+        ("pay ~ age", {}, "continuous"),
+        ("vote ~ C(pay):C(age)", {}, "limit is 4,000"),
+        ("vote ~ age", {"reference": "z"}, "reference is 'z'"),
+        ("vote ~ age", {"cov": "HC2"}, "cov must be"),
+        ("vote ~ age", {"cov": "cluster"}, "go together"),
+        ("vote ~ age", {"cluster": "town"}, "go together"),
+        ("vote ~ age", {"weights": "town"}, "'town' must hold numbers"),
+        ("vote ~ age", {"weights": DATA.n}, "name of a column"),
+        ("vote ~ age", {"offset": np.zeros((400, 2))}, "offset must"),
+        ("vote ~ age", {"offset": {"z": "pay"}}, "offset is 'z'"),
+    ],
+)
+def test_bad_input(formula, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        stats.fit(formula, DATA, **options)
+
+
+def test_an_unseen_level():
+    result = stats.fit("vote ~ town + C(n)", DATA)
+    with pytest.raises(ValueError, match="'town' has the level 'south'"):
+        result.predict(DATA.assign(town="south"))
+    with pytest.raises(ValueError, match="'n' has the level 7,"):
+        result.predict(DATA.assign(n=7))
+
+
+@pytest.mark.parametrize(
+    ("formula", "data", "cause"),
+    [
+        ("vote ~ pay + n", DATA, "not nested"),
+        ("vote ~ age + pay", DATA[1:], "differ in their rows"),
+    ],
+)
+def test_fits_that_are_not_nested(formula, data, cause):
+    with pytest.raises(ValueError, match=cause):
+        stats.lr_test(stats.fit("vote ~ age", DATA), stats.fit(formula, data))
+
+
+@pytest.mark.parametrize(
+    "terms", ["town + age + C(n)", "0 + C(town, contr.sum) + rich", "age * town"]
+)
+def test_serving(terms, tmp_path):
+    data = DATA.assign(rich=DATA.pay > 1)
+    result = pickle.loads(pickle.dumps(stats.fit(f"vote ~ {terms}", data, reference="b")))
+    result.to_model().save(tmp_path / "model")
+    rows = result.design(data) if "*" in terms else data
+    assert_allclose(cmlr.load(tmp_path / "model").predict_proba(rows), result.predict(data))
+
+
+def test_the_summary_escapes_names():
+    data = DATA.replace({"a": "<b>", "west": "<script>"}).rename(columns={"age": "<i>"})
+    summary = stats.fit("vote ~ `<i>` + town", data).summary()
+    assert "town[T.east]" in summary
+    assert "c vs <b>" in repr(summary)
+    assert "&lt;i&gt;" in summary._repr_html_()
+    assert not any(tag in summary._repr_html_() for tag in ("<b>", "<i>", "<script>"))
