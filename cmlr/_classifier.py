@@ -100,8 +100,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _score(self, kind: int, X: MatrixLike, offset: MatrixLike) -> Array:
         state = self.__dict__
-        if not (scorer.is_plain(X) and "coef_" in state and state.keys().isdisjoint(_SLOW)):
+        if "coef_" not in state:
             check_is_fitted(self)
+        if not (scorer.is_plain(X) and state.keys().isdisjoint(_SLOW)):
             X = self._features().for_scoring(X, self.unseen)
         if offset is not None:
             offset = as_finite(offset, "offset")

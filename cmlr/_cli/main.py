@@ -1,13 +1,16 @@
 """Parses the arguments, runs a command, and turns its failure into one message."""
 
+import io
+import os
 import sys
+import warnings
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from .. import __version__
-from . import config
+from . import config, fit, inspect, predict
 
-COMMANDS = {"config": config}
+COMMANDS = {"fit": fit, "predict": predict, "inspect": inspect, "config": config}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,13 +18,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"cmlr {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, command in COMMANDS.items():
-        command.add_arguments(
-            commands.add_parser(name, help=command.HELP, description=command.HELP)
-        )
+        own = commands.add_parser(name, help=command.HELP, description=command.HELP)
+        command.add_arguments(own)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
-        COMMANDS[options.command].run(options)
-    except ValueError as error:
-        print(f"cmlr: error: {error}", file=sys.stderr)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            COMMANDS[options.command].run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has seen enough, and the last flush must not complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
+        _say("error", str(error) or "There is not enough memory.")
         return 1
     return 0
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"cmlr: {kind}: {message}", file=sys.stderr)

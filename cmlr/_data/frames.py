@@ -178,7 +178,7 @@ class Schema(NamedTuple):
             return NO_LEVEL
         raise ValueError(
             f"Column {name!r} has the level {level!r}, which the fit did not see. "
-            "Set unseen to 'ignore' to score it as no level."
+            "To score it as no level, set the option unseen to 'ignore'."
         )
 
 

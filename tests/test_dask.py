@@ -1,0 +1,77 @@
+import os
+import signal
+
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cmlr import SoftmaxRegression, SoftmaxRegressionCV
+from cmlr._fitting.progress import History
+
+distributed = pytest.importorskip("distributed")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+pd = pytest.importorskip("pandas")
+
+X, y = reference.table(6, 2000, 6, 3)
+
+
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 0.5, "C": 0.01, "grouped": True}])
+def test_chunks_need_not_line_up(options):
+    weight = np.random.default_rng(0).exponential(size=len(y))
+    spread = SoftmaxRegression(**options)
+    spread.fit(da.from_array(X, (700, 4)), da.from_array(y, 450), weight)
+    whole = SoftmaxRegression(**options).fit(X, y, weight)
+    assert_allclose(spread.history_["objective"][-1], whole.history_["objective"][-1], 1e-6)
+
+
+def test_predictions_are_lazy():
+    estimator = SoftmaxRegression().fit(X, np.array(list("abc"))[y])
+    for method in "predict", "predict_proba", "decision_function":
+        lazy = getattr(estimator, method)(da.from_array(X, (700, 4)))
+        assert isinstance(lazy, da.Array)
+        assert_array_equal(lazy.compute(), getattr(estimator, method)(X))
+
+
+def test_frames_with_levels_that_some_partitions_lack():
+    frame = pd.DataFrame(X, columns=list("abcdef")).assign(g=np.repeat(list("wxyz"), 500), y=y)
+    lazy = dd.from_pandas(frame, npartitions=4)
+    lazy, frame = lazy[lazy.g != "x"], frame[frame.g != "x"]
+    spread = SoftmaxRegression().fit(lazy.drop(columns="y"), lazy.y)
+    whole = SoftmaxRegression().fit(frame.drop(columns="y"), frame.y)
+    assert_array_equal(spread.coef_names_, whole.coef_names_)
+    assert_allclose(spread.predict_proba(lazy).compute(), whole.predict_proba(frame), atol=1e-3)
+
+
+def test_what_cannot_work_is_refused():
+    with pytest.raises(ValueError, match="in memory"):
+        SoftmaxRegressionCV().fit(da.from_array(X), y)
+    with pytest.raises(ValueError, match="y has 1999 rows"):
+        SoftmaxRegression().fit(da.from_array(X), y[1:])
+    with pytest.raises(ValueError, match="NaN"):
+        SoftmaxRegression().fit(da.from_array(X, 500) * np.nan, y)
+
+
+# A killed worker leaves its sockets to the garbage collector.
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_cluster_survives_the_death_of_a_worker(monkeypatch):
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options)
+    with cluster, distributed.Client(cluster) as client:
+        victims, add = [], History.add
+
+        def add_and_kill(history, objective):
+            add(history, objective)
+            if len(history.as_arrays()["objective"]) == 2:
+                holdings = client.has_what()
+                busiest = max(holdings, key=lambda worker: len(holdings[worker]))
+                victims.append(client.run(os.getpid, workers=[busiest])[busiest])
+                os.kill(victims[0], signal.SIGKILL)
+
+        monkeypatch.setattr(History, "add", add_and_kill)
+        estimator = SoftmaxRegression().fit(da.from_array(X, 250), da.from_array(y, 600))
+    assert len(victims) == 1
+    assert estimator.n_iter_ > 2
+    assert reference.gap(estimator, X, y) < 1e-6

@@ -1,0 +1,104 @@
+"""Data frames, and their categorical columns."""
+
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+
+import cmlr
+from cmlr import SoftmaxRegression
+
+pd = pytest.importorskip("pandas")
+
+rng = np.random.default_rng(0)
+X, y = reference.table(7, 3000, 2)
+FRAME = pd.DataFrame(
+    {
+        "town": np.array(list("abcdefgh"))[(y + rng.integers(6, size=len(y)))],
+        "age": X[:, 0],
+        "year": pd.Categorical(rng.choice([2007, 2008], len(y)), [2007, 2008, 2050]),
+        "is_tall": X[:, 1] > np.median(X[:, 1]),
+    }
+)
+ONE_HOT = np.column_stack(
+    [pd.get_dummies(FRAME.town), FRAME.age, FRAME.year == 2007, FRAME.year == 2008, FRAME.is_tall]
+).astype(float)
+
+
+@pytest.fixture(params=["pandas", "polars", "pyarrow"])
+def convert(request):
+    library = pytest.importorskip(request.param)
+    if request.param == "polars":
+        return lambda frame: library.from_pandas(frame.astype({"year": str}))
+    return library.table if request.param == "pyarrow" else lambda frame: frame
+
+
+def test_categories_give_the_optimum_of_one_hot_columns(convert):
+    estimator = SoftmaxRegression().fit(convert(FRAME), y)
+    assert estimator.coef_names_[7:].tolist() == [
+        "town=h",
+        "age",
+        "year=2007",
+        "year=2008",
+        "is_tall",
+    ]
+    assert abs(reference.gap(estimator, ONE_HOT, y)) < 1e-6
+    expected = reference.softmax(ONE_HOT @ estimator.coef_.T + estimator.intercept_, axis=1)
+    shuffled = FRAME[FRAME.columns[::-1]].assign(spare="x")
+    for scorer in estimator, estimator.to_model():
+        for n_rows in 1, 100:
+            assert_allclose(scorer.predict_proba(convert(shuffled[:n_rows])), expected[:n_rows])
+
+
+@pytest.mark.parametrize("options", [{"l1_ratio": 1}, {"l1_ratio": 0.5, "grouped": True}])
+def test_sparse_penalties_on_categories(options):
+    many = FRAME.assign(shop=rng.integers(60, size=len(y)).astype(str))
+    estimator = SoftmaxRegression(C=0.1, tol=1e-10, **options).fit(many, y)
+    expanded = np.column_stack([ONE_HOT, pd.get_dummies(many.shop)])
+    assert reference.violation(estimator, expanded, reference.targets(y)) < 1e-5
+
+
+@pytest.mark.parametrize("n_rows", [1, 100])
+def test_unseen_levels(convert, n_rows, tmp_path):
+    new = convert(FRAME[:n_rows].assign(town="moon"))
+    estimator = SoftmaxRegression().fit(FRAME, y)
+    with pytest.raises(ValueError, match="'town' has the level 'moon'"):
+        estimator.predict(new)
+    estimator.set_params(unseen="ignore").to_model().save(tmp_path / "model")
+    scores = ONE_HOT[:n_rows, 8:] @ estimator.coef_[:, 8:].T + estimator.intercept_
+    for scorer in estimator, cmlr.load(tmp_path / "model"):
+        assert_allclose(scorer.predict_proba(new), reference.softmax(scores, axis=1))
+
+
+@pytest.mark.parametrize("n_rows", [3, 100])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda frame: frame.assign(age=frame.age.shift()), "'age' .*missing"),
+        (lambda frame: frame.assign(town=frame.town.shift()), "'town' has a missing"),
+        (lambda frame: frame.assign(age="old"), "'age' must hold numbers"),
+        (lambda frame: frame.drop(columns="age"), r"lacks the columns \['age'\]"),
+    ],
+)
+def test_faults_name_their_column(convert, n_rows, change, cause):
+    with pytest.raises(ValueError, match=cause):
+        SoftmaxRegression().fit(FRAME, y).predict(convert(change(FRAME[:n_rows])))
+
+
+def test_frames_in_batches_and_folds():
+    whole = SoftmaxRegression().fit(FRAME, y)
+    parts = [(part, y[part.index]) for _, part in FRAME.groupby("town")]
+    streamed = SoftmaxRegression().fit_batches(lambda: parts)
+    assert_array_equal(streamed.coef_names_, whole.coef_names_)
+    assert abs(reference.gap(streamed, ONE_HOT, y)) < 1e-6
+    by_codes, by_columns = (
+        cmlr.SoftmaxRegressionCV(Cs=[1e-3, 1, 1e3], tol=1e-10) for _ in range(2)
+    )
+    with pytest.warns(UserWarning, match="end of the grid"):
+        assert_allclose(by_codes.fit(FRAME, y).scores_, by_columns.fit(ONE_HOT, y).scores_, 1e-4)
+
+
+def test_onnx_says_that_it_cannot_carry_categories():
+    pytest.importorskip("onnx")
+    with pytest.raises(ValueError, match="categor"):
+        SoftmaxRegression().fit(FRAME, y).to_model().to_onnx()

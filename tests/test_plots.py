@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose
+
+import cmlr
+
+Figure = pytest.importorskip("matplotlib.figure").Figure
+pd = pytest.importorskip("pandas")
+X, y = reference.table(3, 150, 12, raw=False)
+FRAME = pd.DataFrame(X, columns=["_a", r"$\bad$", *"cdefghijkl"])
+
+
+@pytest.fixture
+def ax():
+    figure = Figure()
+    yield figure.subplots()
+    figure.draw_without_rendering()
+
+
+def test_coefficient_path(ax):
+    path = cmlr.regularization_path(FRAME, y, Cs=10)
+    assert cmlr.plots.coefficient_path(path, label=1, ax=ax) is ax
+    ends = sorted(line.get_ydata()[-1] for line in ax.lines)
+    assert_allclose([end for end in ends if end], sorted(c for c in path[-1].coef[1] if c))
+
+
+def test_cv_curve(ax):
+    estimator = cmlr.SoftmaxRegressionCV().fit(X, y)
+    curve, choice = cmlr.plots.cv_curve(estimator, ax=ax).lines
+    assert curve.get_xdata()[curve.get_ydata().argmax()] == choice.get_xdata()[0] == estimator.C_
+
+
+def test_convergence(ax):
+    estimator, optimum = cmlr.SoftmaxRegression().fit(X, y), 1.0
+    (line,) = cmlr.plots.convergence(estimator, optimum=optimum, ax=ax).lines
+    assert_allclose(line.get_ydata(), estimator.history_["objective"] - 1)
+
+
+@pytest.mark.parametrize("variable", ["c", "side"])
+def test_statistics(ax, variable):
+    pytest.importorskip("formulaic")
+    data = FRAME.assign(y=y, side=np.where(X[:, 0] > 0.5, "$up$", "down"))
+    result = cmlr.stats.fit("y ~ c + side", data)
+    line = result.plot_probabilities(variable, ax=ax).lines[0]
+    first = {"c": [data.c.min()], "side": "down"}
+    if variable == "side":
+        first = {"c": [data.c.mean()], "side": "$up$"}
+    assert_allclose(line.get_ydata()[0], result.predict(first)[0])
+    ax.clear()
+    line = result.plot_coefficients(ax=ax).lines[0]
+    assert line.get_xdata().tolist() == result.params[1][1:].tolist()

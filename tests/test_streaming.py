@@ -1,0 +1,136 @@
+"""fit_batches, partial_fit, checkpoints and mapped files."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import StandardScaler
+
+from cmlr import SoftmaxRegression
+
+X, y = reference.table(5, 3000, 8, 4)
+WEIGHT = np.random.default_rng(0).exponential(size=len(y))
+PARTS = np.array_split(np.arange(len(y)), 10)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 1, "C": 0.01}, {"class_weight": "balanced"}])
+def test_batches_sorted_by_class_give_the_optimum(storage, options):
+    rng, parts = np.random.default_rng(0), np.array_split(np.argsort(y), 7)
+
+    def batches():
+        for at in rng.permutation(len(parts)):
+            yield storage(X[parts[at]]), y[parts[at]], WEIGHT[parts[at]]
+
+    streamed = SoftmaxRegression(**options).fit_batches(batches)
+    whole = SoftmaxRegression(**options).fit(X, y, WEIGHT)
+    assert_allclose(streamed.history_["objective"][-1], whole.history_["objective"][-1], 1e-6)
+    assert_allclose(streamed.predict_proba(X), whole.predict_proba(X), atol=1e-3)
+
+
+def test_a_source_that_changes_is_refused():
+    spent, rng = iter([(X, y)]), np.random.default_rng(0)
+    with pytest.raises(ValueError, match="spent"):
+        SoftmaxRegression().fit_batches(lambda: spent)
+    with pytest.raises(ValueError, match="values changed"):
+        SoftmaxRegression().fit_batches(lambda: [(X, rng.permutation(y))])
+    with pytest.raises(ValueError, match="function that returns"):
+        SoftmaxRegression().fit_batches([(X, y)])
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [((X * np.nan, y), "NaN"), ((X[:, :3], y), "3 features"), ((X, y[1:]), "rows"), (X, "tuple")],
+)
+def test_a_bad_batch_is_named(bad, cause):
+    with pytest.raises(ValueError, match=f"Batch 2 .*{cause}"):
+        SoftmaxRegression().fit_batches(lambda: [(X, y), (X, y), bad])
+
+
+def test_a_transformer_cannot_be_fitted_on_batches():
+    with pytest.raises(ValueError, match="feature_map must be fitted"):
+        SoftmaxRegression(feature_map=StandardScaler()).fit_batches(lambda: [(X, y)])
+
+
+def test_an_interrupted_fit_resumes(tmp_path):
+    passes = []
+
+    def batches(limit=np.inf):
+        passes.append(None)
+        if len(passes) > limit:
+            raise KeyboardInterrupt
+        return [(X, y)]
+
+    SoftmaxRegression().fit_batches(batches)
+    n_passes = len(passes)
+    passes.clear()
+    with pytest.raises(KeyboardInterrupt):
+        SoftmaxRegression().fit_batches(lambda: batches(n_passes - 5), checkpoint=tmp_path / "c")
+    resumed = SoftmaxRegression().fit_batches(batches, checkpoint=tmp_path / "c")
+    assert resumed.n_iter_ < SoftmaxRegression().fit(X, y).n_iter_ / 2
+    assert reference.gap(resumed, X, y) < 1e-6
+    with pytest.raises(ValueError, match="other classes or features"):
+        SoftmaxRegression().fit(X[:, :2], y, checkpoint=tmp_path / "c")
+
+
+def test_a_mapped_array_is_not_copied(tmp_path):
+    wide, labels = reference.table(0, 30_000, 100)
+    np.save(tmp_path / "X.npy", wide)
+    tracemalloc.start()
+    SoftmaxRegression(l1_ratio=0.5).fit(np.load(tmp_path / "X.npy", mmap_mode="r"), labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < wide.nbytes / 3
+
+
+def online(parts, estimator=None, X=X):
+    estimator = estimator or SoftmaxRegression()
+    for rows in parts:
+        estimator.partial_fit(X[rows], y[rows], classes=range(4))
+    return estimator
+
+
+def excess(estimator, X=X):
+    full = SoftmaxRegression(**estimator.get_params()).fit(X, y)
+    return log_loss(y, estimator.predict_proba(X)) / log_loss(y, full.predict_proba(X)) - 1
+
+
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 1}, {"fit_intercept": False}])
+@pytest.mark.parametrize("n_parts", [10, 300])
+def test_one_online_pass_comes_close(options, n_parts):
+    parts = np.array_split(np.arange(len(y)), n_parts)
+    assert excess(online(parts, SoftmaxRegression(**options))) < 0.06
+
+
+def test_wide_unscaled_rows_online(monkeypatch):
+    monkeypatch.setattr("cmlr._fitting.online.MAX_BLOCK_ENTRIES", 0)
+    assert excess(online(PARTS)) < 0.06
+
+
+def test_a_class_may_come_late():
+    assert (
+        excess(online([PARTS[0][y[PARTS[0]] == 1], PARTS[1][y[PARTS[1]] < 2], *PARTS[2:]])) < 0.06
+    )
+
+
+def test_an_update_keeps_what_fit_learned():
+    assert excess(online([[0, 1, 2]], SoftmaxRegression().fit(X[3:], y[3:]))) < 1e-3
+
+
+def test_updates_survive_a_pickle_and_a_refused_batch():
+    estimator = pickle.loads(pickle.dumps(online(PARTS[:5])))
+    for bad in (X * np.nan, y), (X, y + 1), (X[:, :2], y):
+        with pytest.raises(ValueError, match=r"NaN|label 4|2 features"):
+            estimator.partial_fit(*bad)
+    assert_array_equal(online(PARTS[5:], estimator).coef_, online(PARTS).coef_)
+
+
+def test_running_out_of_steps_online_warns():
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        online(PARTS[:1], SoftmaxRegression(max_iter=1))
