@@ -2,10 +2,12 @@
 import numpy as np
 
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
-from libc.math cimport fabs, sin, sqrt
+from libc.math cimport INFINITY, fabs, sin, sqrt
+from libc.string cimport memset
 
 from . cimport blas
 from .kernels cimport real, size
+from .storage cimport Buffer
 
 cdef enum:
     BLOCK = 1024  # numbers that stay in the level 1 cache while a history is added to them
@@ -17,7 +19,8 @@ def add_ridge(
 ):
     """Write gradient + ridge * theta, with a ridge per row. Return the penalty's value."""
     cdef size j, k, m = theta.shape[1]
-    cdef double[::1] sums = np.zeros(m)
+    cdef Buffer scratch = Buffer(m * sizeof(double))
+    cdef double *sums = <double *>memset(scratch.data, 0, m * sizeof(double))
     cdef const real *source
     cdef real pull, strength
     with nogil:
@@ -27,7 +30,7 @@ def add_ridge(
                 pull = strength * theta[j, k]
                 total_out[j, k] = source[k] + pull
                 sums[k] += pull * theta[j, k]
-    return total(sums) / 2
+    return row_sum(sums, m) / 2
 
 
 def row_norms(const real[:, ::1] x, double power):
@@ -102,7 +105,7 @@ def inverse_square(
             for k in range(x.shape[1]):
                 value = x[j, k] - mean[j, k] * pull[k]
                 sums[k] += inverse[j, k] * value * value
-    return total(sums)
+    return row_sum(&sums[0], sums.shape[0])
 
 
 def combine(
@@ -129,7 +132,8 @@ def turn_downhill(real[:, ::1] step, const real[:, ::1] gradient, bint is_symmet
     A symmetric optimum sums to zero over the classes, so the step is made to do that too.
     """
     cdef size j, k, m = step.shape[1]
-    cdef real[::1] sums = np.zeros_like(step[0])
+    cdef Buffer scratch = Buffer(m * sizeof(real))
+    cdef real *sums = <real *>memset(scratch.data, 0, m * sizeof(real))
     cdef real mean = 0
     with nogil:
         for j in range(step.shape[0]):
@@ -138,7 +142,7 @@ def turn_downhill(real[:, ::1] step, const real[:, ::1] gradient, bint is_symmet
             for k in range(m):
                 step[j, k] = mean - step[j, k]
                 sums[k] += step[j, k] * gradient[j, k]
-    return total(sums)
+    return row_sum(sums, m)
 
 
 cdef inline real row_sum(const real *row, size count) noexcept nogil:
@@ -152,8 +156,27 @@ cdef inline real row_sum(const real *row, size count) noexcept nogil:
     return (strands[0] + strands[1]) + (strands[2] + strands[3])
 
 
-cdef inline double total(real[::1] sums) noexcept:
-    return row_sum(&sums[0], sums.shape[0])
+def add_ridge_curvature(
+    real[:, :, ::1] matrices, const double[::1] ridge, double floor, bint is_symmetric,
+    real[:, ::1] diagonal_out,
+):
+    """Add to the diagonals of a Hessian's blocks, and write what they were, in theta's shape.
+
+    No step shifts all classes alike, so any curvature will do where `is_symmetric` leaves none.
+    """
+    cdef size order = diagonal_out.shape[0], m = diagonal_out.shape[1], n = matrices.shape[1]
+    cdef size j, a, b, at
+    cdef real least
+    for j in range(order):
+        least = INFINITY
+        for a in range(m):
+            at = a * order + j
+            diagonal_out[j, a] = matrices[at // n, at % n, at % n]
+            matrices[at // n, at % n, at % n] += <real>(ridge[j] + floor)
+            least = min(least, diagonal_out[j, a])
+        for a in range(m if is_symmetric and matrices.shape[0] == 1 else 0):
+            for b in range(a, m):
+                matrices[0, a * order + j, b * order + j] += least / m
 
 
 def factorise(real[:, ::1] matrix):
@@ -162,11 +185,12 @@ def factorise(real[:, ::1] matrix):
     Return the share of the flattest direction's curvature that is owed to the damping.
     """
     cdef size n = matrix.shape[0], i
-    cdef double[::1] diagonal = np.empty(n)
+    cdef Buffer scratch = Buffer(3 * n * sizeof(real))
+    cdef real *diagonal = <real *>scratch.data
+    cdef real *probe = diagonal + n
+    cdef real *image = probe + n
     cdef double damping = 8 * (FLT_EPSILON if real is float else DBL_EPSILON)
     cdef double stretched = 0, curved = 0
-    cdef real[::1] probe = np.empty(n, np.float32 if real is float else np.float64)
-    cdef real[::1] image = probe.copy()
     with nogil:
         for i in range(n):
             diagonal[i] = matrix[i, i]
@@ -181,9 +205,9 @@ def factorise(real[:, ::1] matrix):
         # One step of inverse iteration finds a flat direction if it is much flatter than the rest.
         for i in range(n):
             image[i] = probe[i] = <real>(sqrt(diagonal[i]) * sin(i * i + 1))
-        blas.cholesky_solve(n, &matrix[0, 0], &image[0])
+        blas.cholesky_solve(n, &matrix[0, 0], image)
         for i in range(n):
-            stretched += diagonal[i] * image[i] * image[i]
+            stretched += <double>diagonal[i] * image[i] * image[i]
             curved += <double>probe[i] * image[i]
     return damping * stretched / curved
 

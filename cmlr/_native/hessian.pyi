@@ -9,7 +9,7 @@ def add_grams(
     batch: Batch,
     weights: Weights,
     blend: float,
-    importance: Weights,
+    importance: Weights | None,
     rate: float,
     phase: float,
     by_pair: bool,

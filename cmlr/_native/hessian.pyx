@@ -43,7 +43,6 @@ cdef class Spread:
 cdef inline bint advance(Spread spread, Sweep sweep, real *proba) noexcept nogil:
     if not sweep.advance():
         return False
-    cdef const real *values = <const real *>sweep.tile.values
     shifted_scores(sweep, proba)
     kernels.softmax(
         sweep.target, sweep.n_rows, sweep.width, proba, <real *>NULL, proba, <real *>spread.rest
@@ -54,8 +53,13 @@ cdef inline bint advance(Spread spread, Sweep sweep, real *proba) noexcept nogil
         sweep.target, sweep.n_rows, sweep.width, proba, &sweep.row_weight[sweep.first_row],
         <real *>spread.variance,
     )
-    kernels.multiply(sweep.target, sweep.tile.n_values, values, values, <real *>spread.squares)
     return True
+
+
+cdef inline const real *squared(Sweep sweep, real *out) noexcept nogil:
+    cdef const real *values = <const real *>sweep.tile.values
+    kernels.multiply(sweep.target, sweep.tile.n_values, values, values, out)
+    return out
 
 
 cdef inline void blend_with_targets(Sweep sweep, real blend, real *proba) noexcept nogil:
@@ -77,10 +81,11 @@ def add_moments(
     cdef Spread spread = Spread(batch, weights, blend)
     cdef Sweep sweep = spread.sweep
     cdef const real *variance = <const real *>spread.variance
+    cdef real *squares = <real *>spread.squares
     with nogil:
         while advance(spread, sweep, <real *>spread.proba):
             add_transposed(sweep, <const real *>sweep.tile.values, variance, &first_out[0, 0])
-            add_transposed(sweep, <const real *>spread.squares, variance, &second_out[0, 0])
+            add_transposed(sweep, squared(sweep, squares), variance, &second_out[0, 0])
 
 
 cdef struct Grams:
@@ -99,7 +104,8 @@ def add_grams(
     """Add sampled terms to the upper triangles of `grams_out` (n_slots, order, order).
 
     Slots are the last classes or, `by_pair`, the pairs (1, 0), (2, 0), (2, 1) and so on. A term's
-    chance is rate * its weight * sum_j x_ij^2 importance_jk. `phase` in [0, 1) varies the sample.
+    chance is rate * its weight * sum_j x_ij^2 importance_jk, or with no
+    importance just rate * its weight. `phase` in [0, 1) varies the sample.
     """
     cdef Spread spread = Spread(batch, weights, blend)
     cdef Sweep sweep = spread.sweep
@@ -113,11 +119,15 @@ def add_grams(
         <size *>sweep.reader.allocate(n_slots, sizeof(size)),
     )
     cdef const real *variance = <const real *>spread.variance
+    cdef real *squares = <real *>spread.squares
     cdef double chance
     memset(grams.n_staged, 0, n_slots * sizeof(size))
+    for i in range(sweep.reader.height * sweep.width):
+        reach[i] = 1
     with nogil:
         while advance(spread, sweep, <real *>spread.proba):
-            multiply_tile(sweep, <const real *>spread.squares, <const real *>importance.data, reach)
+            if importance is not None:
+                multiply_tile(sweep, squared(sweep, squares), <const real *>importance.data, reach)
             for i in range(sweep.n_rows):
                 at = i * sweep.width
                 for k in range(first, sweep.n_classes):

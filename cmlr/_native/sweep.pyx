@@ -20,11 +20,12 @@ cdef enum:
     BLAS_HEIGHT = 192
 
 
-cdef aligned(size n_rows, size width, bint is_float32):
+cdef aligned(size n_rows, size width, bint is_float32, void **data_out):
     cdef size item = 4 if is_float32 else 8
     cdef unsigned char[::1] view
     view = block = np.empty(n_rows * width * item + ALIGNMENT, np.uint8)
     cdef size skip = -<uintptr_t>&view[0] % ALIGNMENT
+    data_out[0] = &view[skip]
     return np.ndarray((n_rows, width), np.float32 if is_float32 else np.float64, block, skip)
 
 
@@ -40,11 +41,11 @@ cdef class Weights:
         self.is_float32 = theta.itemsize == 4
         self.target = target_for(n_classes, self.is_float32)
         self.width = kernels.cmlr_width(self.target, n_classes, self.is_float32)
-        self.packed = aligned(n_columns + 1, self.width, self.is_float32)
+        self.packed = aligned(n_columns + 1, self.width, self.is_float32, &self.data)
         if self.is_float32:
-            self.data = pack[float](theta, n_classes, self.packed)
+            pack[float](theta, self, <float *>self.data)
         else:
-            self.data = pack[double](theta, n_classes, self.packed)
+            pack[double](theta, self, <double *>self.data)
 
     def __reduce__(self):
         theta = self.packed[:, :self.n_classes].copy()
@@ -52,22 +53,20 @@ cdef class Weights:
 
     def zeros(self):
         """A matrix of the packed shape, to add to."""
-        cdef unsigned char[:, ::1] view
-        out = aligned(self.n_columns + 1, self.width, self.is_float32)
-        view = out.view(np.uint8)
+        cdef void *data
+        out = aligned(self.n_columns + 1, self.width, self.is_float32, &data)
         with nogil:
-            memset(&view[0, 0], 0, view.shape[0] * view.shape[1])
+            memset(data, 0, (self.n_columns + 1) * self.width * (4 if self.is_float32 else 8))
         return out
 
 
-cdef void *pack(const real[:, ::1] theta, size n_classes, real[:, ::1] out) noexcept:
-    cdef size j, first = n_classes - theta.shape[1]
+cdef void pack(const real[:, ::1] theta, Weights weights, real *out) noexcept:
+    cdef size j, width = weights.width, first = weights.n_classes - theta.shape[1]
     with nogil:
-        for j in range(out.shape[0]):
-            memset(&out[j, 0], 0, out.shape[1] * sizeof(real))
+        for j in range(weights.n_columns + 1):
+            memset(out + j * width, 0, width * sizeof(real))
             if j < theta.shape[0]:
-                memcpy(&out[j, first], &theta[j, 0], theta.shape[1] * sizeof(real))
-    return &out[0, 0]
+                memcpy(out + j * width + first, &theta[j, 0], theta.shape[1] * sizeof(real))
 
 
 @cython.final

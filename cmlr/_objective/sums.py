@@ -150,7 +150,7 @@ class Moments(AtPoint[tuple[Array, Array]]):
 class Sampling(NamedTuple):
     """Which terms of the Hessian to keep: see `add_grams`."""
 
-    importance: Array  # (order, n_classes)
+    importance: Array | None  # (order, n_classes), or none if every term is kept
     rate: float
     phase: float
     cost_per_row: float
@@ -170,12 +170,14 @@ class Grams(AtPoint[tuple[Array]]):
     ) -> None:
         super().__init__(theta, n_columns, n_classes, blend)
         self.by_pair, self.sampling = by_pair, sampling
-        self.importance = Weights(sampling.importance, n_columns, n_classes)
+        given = sampling.importance
+        self.importance = None if given is None else Weights(given, n_columns, n_classes)
         self.n_slots = n_classes * (n_classes - 1) // 2 if by_pair else self.n_vectors
 
     def over(self, batch: Batch) -> tuple[Array]:
         _, rate, phase, _ = self.sampling
-        grams = np.zeros((self.n_slots, self.order, self.order), self.sampling.importance.dtype)
+        dtype = np.float32 if self.is_float32 else np.float64
+        grams = np.zeros((self.n_slots, self.order, self.order), dtype)
         hessian.add_grams(
             batch, self.weights, self.blend, self.importance, rate, phase, self.by_pair, grams
         )

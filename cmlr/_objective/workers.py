@@ -65,6 +65,8 @@ class Workers:
         return [function(ranges[0])] if len(ranges) == 1 else list(self.map(function, ranges))
 
     def total(self, function: Callable[[slice], Any], n_rows: int, width: int = 1) -> Any:
+        if n_rows * width < HANDOVER:  # a small fit would feel even the asking
+            return function(slice(0, n_rows))
         return sum(self.split(function, n_rows, width))
 
     def close(self) -> None:

@@ -31,9 +31,10 @@ class Request(NamedTuple):
         return np.maximum(np.sqrt(weight * (1 - self.l1_ratio)), weight * self.l1_ratio)
 
     def in_units(self, strength: float, units: Units) -> Ridge:
-        weight, spare = strength * self.factor, np.zeros(int(units.fit_intercept))
-        ridge = np.append((np.sqrt(weight * (1 - self.l1_ratio)) * units.scale) ** 2, spare)
-        lasso = np.append(weight * self.l1_ratio * units.scale, spare)
+        weight = strength * self.factor
+        ridge, lasso = np.zeros((2, len(weight) + units.fit_intercept))
+        ridge[: len(weight)] = (np.sqrt(weight * (1 - self.l1_ratio)) * units.scale) ** 2
+        lasso[: len(weight)] = weight * self.l1_ratio * units.scale
         if self.bounds is None and not lasso.any():
             return Ridge(ridge, weight == 0)
         return Kinked(ridge, weight == 0, lasso, self.grouped, self._bounds_in(units))

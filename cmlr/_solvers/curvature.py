@@ -23,7 +23,7 @@ class Recipe(NamedTuple):
 class Diagonal:
     """A diagonal, after centring the features for each class on the rows that it is unsure of."""
 
-    is_blurred = False
+    is_blurred, least = False, 0.0
 
     def __init__(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
         shape, ridge, floor = objective.shape, objective.penalty.ridge, FLOOR[theta.itemsize]
@@ -67,12 +67,11 @@ class Diagonal:
 def hessian_blocks(objective: Objective, theta: Array, recipe: Recipe) -> Array:
     """Upper triangles of the loss's Hessian: a matrix per vector, or one for all of them."""
     shape, (plan, blend, phase) = objective.shape, recipe
-    if plan.is_exact:
-        importance = np.ones((shape.order, shape.n_classes), theta.dtype)
-    else:
+    importance = None
+    if not plan.is_exact:
         ridge = objective.penalty.ridge[:, None] + FLOOR[theta.itemsize]
         importance = 1 / (objective.class_moments(theta, blend)[1] + ridge)
-    importance = importance.astype(theta.dtype, order="C", copy=False)
+        importance = importance.astype(theta.dtype, order="C", copy=False)
     sampling = Sampling(importance, plan.rate, phase, plan.terms / shape.n_rows)
     by_pair = plan.kind == Kind.FULL and shape.n_vectors > 1
     grams = objective.grams(theta, blend, by_pair, sampling)
@@ -103,17 +102,21 @@ class Factorised:
 
     def __init__(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
         matrices = hessian_blocks(objective, theta, recipe)
-        diagonals = np.einsum("bii->bi", matrices)
-        by_vector = diagonals.reshape(theta.shape[::-1])
-        self.diagonal = by_vector.T.copy()
-        by_vector += objective.penalty.ridge + FLOOR[theta.itemsize]
-        if len(matrices) == 1 and objective.shape.is_symmetric:
-            # No step shifts all classes alike, so any curvature there will do. It had next to none.
-            shared = np.einsum("ajbj->abj", matrices.reshape(theta.shape[::-1] * 2))
-            shared += self.diagonal.min(axis=1) / theta.shape[1]
-        self._factors = matrices
+        self._factors, self.diagonal = matrices, np.empty_like(theta)
+        ridge, is_symmetric = objective.penalty.ridge, objective.shape.is_symmetric
+        algebra.add_ridge_curvature(
+            matrices, ridge, FLOOR[theta.itemsize], is_symmetric, self.diagonal
+        )
         run = objective.workers.map if matrices.size > 1e5 else map
-        self.is_blurred = max(run(algebra.factorise, matrices)) > 0.1 and theta.itemsize == 4
+        self._damped = max(run(algebra.factorise, matrices))
+        self.is_blurred = self._damped > 0.1 and theta.itemsize == 4
+
+    @property
+    def least(self) -> float:
+        """Roughly the curvature of the flattest direction, or zero if that is unknown."""
+        if len(self._factors) > 1 or self._factors.itemsize == 4:
+            return 0
+        return float(self.diagonal.min() * np.finfo(float).eps / self._damped)
 
     def solve(self, x: Array, out: Array | None = None) -> Array:
         by_vector = x.T.copy()

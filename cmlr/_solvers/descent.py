@@ -74,6 +74,10 @@ class Parabola(Protocol):
     diagonal: Array  # of the loss's Hessian when it was built, in the shape of theta
     is_blurred: bool  # whether float32 may have hidden a flat direction
 
+    @property
+    def least_curvature(self) -> float:
+        """Of the flattest direction, or zero if that is unknown."""
+
     def rebuild(self, objective: Objective, theta: Array, recipe: Recipe) -> None: ...
 
     def learn(self, step: Array, new: Point, old: Point) -> None: ...
@@ -163,9 +167,9 @@ class Descent:
         if found is None:
             return 0
         self.point, length = found.point, found.length
-        self.parabola.learn(
-            proposal.step if length == 1 else length * proposal.step, self.point, old
-        )
+        if not self.schedule.is_newton:  # Newton's method builds anew before it would use this
+            step = proposal.step if length == 1 else length * proposal.step
+            self.parabola.learn(step, self.point, old)
         is_idle = -found.rise <= noise(old) and length * promise >= min(self._gains, default=0)
         self._idle_steps = self._idle_steps + 1 if is_idle else 0
         self._gains.append(length * promise)

@@ -40,6 +40,10 @@ class Lbfgs:
         if self.kind != Kind.DIAGONAL:  # the new curvature knows better
             self._slots.clear()
 
+    @property
+    def least_curvature(self) -> float:
+        return self._curvature.least
+
     def learn(self, step: Array, new: Point, old: Point) -> None:
         slots = self._slots
         slot = slots.pop(0) if len(slots) == len(self._steps) else len(slots)

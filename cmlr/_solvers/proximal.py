@@ -23,7 +23,7 @@ class Proximal:
     but as a Hessian and not its inverse. Its vectors are theta's columns, end to end."""
 
     kind: Kind | None = None
-    is_blurred = False
+    is_blurred, least_curvature = False, 0.0
 
     def rebuild(self, objective: Objective, theta: Array, recipe: Recipe) -> None:
         self.kind, self._mean = recipe.plan.kind, None

@@ -22,6 +22,7 @@ from .gap import CAUTION
 LOOSE, TIGHT = 3e-8, 3e-13  # the promised gains between which the margins are compared
 SETTLED = 0.5  # a margin that grew by less belongs to a true optimum
 CLEAN = 0.1  # the harm that a separating move may seem to do, as a share of its gain
+FIRM = 1e-8  # along a separating direction, a finished fit has far less curvature
 DEEP = 12  # a smaller margin still bears on the objective
 STRETCH = 0.25
 MAX_PROGRAM = 5e5  # entries of a linear program, which Ctrl-C cannot interrupt
@@ -42,6 +43,9 @@ def run_and_test(descent: Descent, tol: float) -> tuple[Stop, Array | None]:
 
 
 def _escape(descent: Descent, anchor: Array, is_finished: bool) -> Array | None:
+    is_fresh = descent.schedule.age == 0 and descent.objective.penalty.is_free.all()
+    if is_finished and is_fresh and descent.parabola.least_curvature > FIRM:
+        return None
     objective, theta, shape = descent.objective, descent.point.theta, descent.objective.shape
     low, high = objective.penalty.open_directions(theta.shape)
     whole, origin = np.clip(theta, low, high), np.zeros_like(theta)

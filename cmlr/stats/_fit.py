@@ -65,7 +65,7 @@ def fit(
         is_complete = is_complete & _has_offset(offset, len(whole))
     weight = np.ones(len(whole)) if weights is None else _frequencies(whole[weights])
     is_used = is_complete & (weight > 0)
-    used, weight = whole[is_used], weight[is_used]
+    used, weight = whole if is_used.all() else whole[is_used], weight[is_used]
 
     classes, codes = _classes(used[parsed.response])
     frame = tidied(used[parsed.variables], parsed.codes)
@@ -79,8 +79,8 @@ def fit(
         raise ValueError(f"Column {cluster!r} has one cluster, but errors need two or more.")
 
     with one_blas_thread:
-        rows, triangle = orthonormalised(design, weight, terms.columns)
-        sample = Sample(rows, triangle, codes, weight, added, len(classes), base)
+        rows, triangle, inverse = orthonormalised(design, weight, terms.columns)
+        sample = Sample(rows, triangle, inverse, codes, weight, added, len(classes), base)
         coef, bread = _estimated(sample, terms, classes, firth)
         analysis = Analysis(
             formula, terms, frame, int((~is_complete).sum()), classes,

@@ -25,7 +25,8 @@ def null_log_likelihood(analysis: Analysis) -> float:
     if sample.offset is None:
         totals = np.bincount(sample.codes, sample.weight)
         return float(totals @ np.log(totals / totals.sum()))
-    null = sample._replace(rows=np.ones((len(sample.rows), 1)), triangle=np.eye(1))
+    one = np.eye(1)
+    null = sample._replace(rows=np.ones((len(sample.rows), 1)), triangle=one, inverse=one)
     return log_likelihood(null, maximise(null).coef)
 
 
@@ -56,7 +57,7 @@ def _wald(analysis: Analysis, columns: list[int]) -> float:
     if analysis.n_clusters and analysis.n_clusters <= len(columns) * (sample.n_classes - 1):
         return np.nan
     # An orthonormal form of the hypothesis keeps correlated columns from costing digits.
-    basis = np.linalg.qr(sample.to_design(np.eye(len(sample.triangle)))[:, columns])[0]
+    basis = np.linalg.qr(sample.inverse[columns].T)[0]
     tested = np.kron(np.eye(sample.n_classes)[:, sample.is_fitted], basis)
     estimate = analysis.coef.ravel() @ tested
     variance = tested.T @ analysis.covariance.reshape(len(tested), -1) @ tested

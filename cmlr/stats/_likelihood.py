@@ -19,7 +19,7 @@ from .._objective.workers import working
 from .._solvers.curvature import exact_hessian
 from .._solvers.descent import Stop
 from .._types import Array
-from ._sample import Sample, without_noise
+from ._sample import Sample, clean_product
 
 
 class Maximum(NamedTuple):
@@ -40,7 +40,7 @@ def maximise(
         if not len(columns):
             return Maximum(coef, False)
         basis = np.linalg.qr(sample.triangle[:, columns])[0]
-        sample = sample._replace(rows=without_noise(sample.rows @ basis))
+        sample = sample._replace(rows=clean_product(sample.rows, basis))
     with _problem(sample, counts) as problem:
         warm = None if start is None else (start[order] @ basis, np.zeros(len(order)))
         point, stop, escape, _ = problem.solve(math.inf, warm)

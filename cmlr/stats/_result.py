@@ -57,8 +57,8 @@ class Result:
     def cov_params(self) -> pd.DataFrame:
         """The covariance of the coefficients, indexed by class and term."""
         sample = self._analysis.sample
-        back, kept = sample.to_design(np.eye(len(sample.triangle))), sample.is_fitted
-        blocks = back.T @ self._analysis.covariance[kept][:, :, kept].swapaxes(1, 2) @ back
+        back, kept = sample.inverse, sample.is_fitted
+        blocks = back @ self._analysis.covariance[kept][:, :, kept].swapaxes(1, 2) @ back.T
         index = pd.MultiIndex.from_product([self.params.columns, self.params.index])
         return pd.DataFrame(blocks.swapaxes(1, 2).reshape(len(index), -1), index, index)
 

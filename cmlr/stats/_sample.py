@@ -22,6 +22,7 @@ class Sample(NamedTuple):
 
     rows: Array
     triangle: Array
+    inverse: Array  # of the triangle
     codes: Array
     weight: Array
     offset: Array | None
@@ -38,10 +39,10 @@ class Sample(NamedTuple):
         return np.arange(self.n_classes) != self.reference
 
     def in_basis(self, design: Array) -> Array:
-        return in_basis(design, self.triangle)
+        return design @ self.inverse
 
     def to_design(self, coef: Array) -> Array:
-        return linalg.solve_triangular(self.triangle, coef.T).T
+        return coef @ self.inverse.T
 
     def counts(self) -> Array:
         return (self.codes[:, None] == np.arange(self.n_classes)) * self.weight[:, None]
@@ -57,26 +58,32 @@ def chunks(n_rows: int, width: int) -> Iterator[slice]:
     return (slice(first, first + step) for first in range(0, n_rows, step))
 
 
-def in_basis(design: Array, triangle: Array) -> Array:
-    return linalg.solve_triangular(triangle, design.T, trans="T", check_finite=False).T
+def orthonormalised(design: Array, weight: Array, names: Sequence[str]) -> tuple[Array, ...]:
+    """A sample's rows, which overwrite `design`, its triangle and the inverse.
 
-
-def orthonormalised(design: Array, weight: Array, names: Sequence[str]) -> tuple[Array, Array]:
-    """Rows and a triangle whose product is the design. Aliased columns are refused."""
+    Aliased columns are refused.
+    """
     n_columns, root = design.shape[1], np.sqrt(weight / weight.sum())[:, None]
     triangle = np.zeros((n_columns, n_columns))
-    for rows in chunks(len(design), min(16 * n_columns, CHUNK // (4 * n_columns))):
+    # Narrow pieces fit the cache. Wide ones have rows enough to repay the triangle above them.
+    pieces = list(chunks(len(design), min(32 * n_columns, CHUNK // (4 * n_columns))))
+    for rows in pieces:
         triangle = _triangle_of(np.vstack([triangle, design[rows] * root[rows]]))
     if faults := _aliases(triangle, names):
         raise ValueError(
             f"The fit is not unique, because some columns are aliased: {'; '.join(faults)}. "
             "Drop a term, or merge levels."
         )
-    return without_noise(in_basis(design, triangle)), triangle
+    inverse = linalg.solve_triangular(triangle, np.eye(n_columns))
+    for rows in pieces:
+        design[rows] = clean_product(design[rows], inverse)
+    return design, triangle, inverse
 
 
-def without_noise(rows: Array) -> Array:
-    return np.where(np.abs(rows) < NOISE, 0, rows)
+def clean_product(rows: Array, basis: Array) -> Array:
+    product = rows @ basis
+    product[np.abs(product) < NOISE] = 0
+    return product
 
 
 def _triangle_of(matrix: Array) -> Array:

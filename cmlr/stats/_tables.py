@@ -23,7 +23,9 @@ def select(table: Any, names: Iterable[str]) -> pd.DataFrame:
     names = list(dict.fromkeys(names))
     if missing := [name for name in names if name not in table.columns]:
         raise ValueError(f"The data lacks the columns {missing}.")
-    return pd.DataFrame({name: _values(table[name]) for name in names}, range(len(table)))
+    return pd.DataFrame(
+        {name: _values(table[name]) for name in names}, range(len(table)), copy=False
+    )
 
 
 def _values(column: Any) -> Any:
@@ -60,7 +62,7 @@ def tidied(frame: pd.DataFrame, codes: Container[str]) -> pd.DataFrame:
         is_code = column.name in codes and (np.abs(plain) < 2**63).all() and not (plain % 1).any()
         return plain.astype(np.int64 if is_code else np.float64)
 
-    return pd.DataFrame({name: tidy(frame[name]) for name in frame}, range(len(frame)))
+    return pd.DataFrame({name: tidy(frame[name]) for name in frame}, range(len(frame)), copy=False)
 
 
 def as_offset(offset: Any, table: Any, classes: list[Any]) -> Array:
