@@ -50,6 +50,15 @@ def test_formulas_take_odd_names_dots_and_the_callers_functions():
     assert_allclose(result.marginal_effects().estimate, plain.marginal_effects().estimate, 1e-6)
 
 
+def test_the_result_and_the_data_share_no_memory():
+    data = DATA.copy()
+    result = stats.fit("vote ~ 0 + pay", data)
+    pd.testing.assert_frame_equal(data, DATA)
+    before = result.marginal_effects()
+    data.loc[:, "pay"] = 1.0
+    pd.testing.assert_frame_equal(result.marginal_effects(), before)
+
+
 def test_the_reference_changes_no_probability():
     first, last = (stats.fit("vote ~ age + town", DATA, reference=label) for label in "ac")
     assert last.params.columns.tolist() == ["a", "b"]

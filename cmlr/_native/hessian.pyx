@@ -15,12 +15,14 @@ from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from . cimport blas, kernels
-from .kernels cimport real, size
+from .kernels cimport Target, real, size
+from .storage cimport target_for
 from .sweep cimport Sweep, Weights, add_transposed, multiply_tile, shifted_scores
 
 cdef enum:
-    STAGE_SIZE = 1 << 18  # numbers set aside for dense terms that await a BLAS call
+    STAGE_SIZE = 1 << 18  # numbers set aside for dense terms that await their product
     STAGE_ROWS = 192
+    BLAS_ORDER = 160  # from here on, BLAS makes a Gram matrix faster than the micro-kernel
 
 
 cdef class Spread:
@@ -91,9 +93,11 @@ def add_moments(
 cdef struct Grams:
     # Systematic sampling: a term is kept whenever the chances have added up to one more.
     double credit
-    size order, depth
+    Target *target  # of the micro-kernel, or NULL for BLAS
+    size order, width, depth
     void *sums  # (n_slots, order, order)
-    void *stage  # (n_slots, depth, order)
+    void *scratch  # (order, width)
+    void *stage  # (n_slots, depth, width)
     size *n_staged  # (n_slots,)
 
 
@@ -113,9 +117,12 @@ def add_grams(
     cdef size n_slots = grams_out.shape[0], order = grams_out.shape[1], i, k, at
     cdef size first = 0 if by_pair else sweep.n_classes - n_slots
     cdef size depth = min(STAGE_ROWS, max(order, STAGE_SIZE // (n_slots * order)))
+    cdef Target *target = target_for(order, real is float) if order < BLAS_ORDER else NULL
+    cdef size width = kernels.cmlr_width(target, order, real is float) if target else order
     cdef Grams grams = Grams(
-        phase, order, depth, &grams_out[0, 0, 0],
-        sweep.reader.allocate(n_slots * depth * order, sizeof(real)),
+        phase, target, order, width, depth, &grams_out[0, 0, 0],
+        sweep.reader.allocate(order * width if target else 0, sizeof(real)),
+        sweep.reader.allocate(n_slots * depth * width, sizeof(real)),
         <size *>sweep.reader.allocate(n_slots, sizeof(size)),
     )
     cdef const real *variance = <const real *>spread.variance
@@ -187,12 +194,12 @@ cdef inline void add_term(
             <real *>grams.sums + slot * order * order,
         )
         return
-    staged = <real *>grams.stage + (slot * grams.depth + grams.n_staged[slot]) * order
+    staged = <real *>grams.stage + (slot * grams.depth + grams.n_staged[slot]) * grams.width
     weight = <real>sqrt(weight)
     for j in range(d):
         staged[j] = weight * values[row * d + j]
-    if order > d:
-        staged[d] = weight
+    for j in range(d, grams.width):  # the intercept, and padding whose products go unread
+        staged[j] = weight
     grams.n_staged[slot] += 1
     if grams.n_staged[slot] == grams.depth:
         flush(grams, slot, <real *>grams.sums)
@@ -216,13 +223,19 @@ cdef inline void add_sparse_term(
 
 
 cdef inline void flush(Grams *grams, size slot, real *sums) noexcept nogil:
-    if grams.n_staged[slot]:
-        blas.add_gram(
-            grams.n_staged[slot], grams.order,
-            <real *>grams.stage + slot * grams.depth * grams.order,
-            sums + slot * grams.order * grams.order,
-        )
-        grams.n_staged[slot] = 0
+    cdef size count = grams.n_staged[slot], order = grams.order, width = grams.width, i, j
+    cdef real *staged = <real *>grams.stage + slot * grams.depth * width
+    cdef real *gram = sums + slot * order * order
+    cdef real *scratch = <real *>grams.scratch
+    grams.n_staged[slot] = 0
+    if count and not grams.target:
+        blas.add_gram(count, order, staged, gram)
+    elif count:
+        memset(scratch, 0, order * width * sizeof(real))
+        kernels.add_gram(grams.target, order, count, width, staged, scratch)
+        for i in range(order):
+            for j in range(i, order):
+                gram[i * order + j] += scratch[i * width + j]
 
 
 def assemble(const real[:, :, ::1] grams, size n_classes, real[:, :, :, ::1] hessian_out):

@@ -22,6 +22,7 @@ cdef extern from "kernels/kernels.h" nogil:
     # The two tables differ only in their number type, which void pointers leave to C to convert.
     ctypedef struct Table "cmlr_kernels_f64":
         void add_product(size, size, size, const void *, size, size, const void *, void *) nogil
+        void add_gram(size, size, size, const void *, void *) nogil
         void add_sparse_product(cmlr_pattern, const void *, size, const void *, void *) nogil
         void add_sparse_transposed(cmlr_pattern, const void *, size, const void *, void *) nogil
         void repeat_row(size, size, const void *, void *) nogil
@@ -52,6 +53,15 @@ cdef inline void add_product(
         on.f32.add_product(n_rows, depth, width, a, row_step, column_step, b, c)
     else:
         on.f64.add_product(n_rows, depth, width, a, row_step, column_step, b, c)
+
+
+cdef inline void add_gram(
+    Target *on, size order, size depth, size width, const real *a, real *c
+) noexcept nogil:
+    if real is float:
+        on.f32.add_gram(order, depth, width, a, c)
+    else:
+        on.f64.add_gram(order, depth, width, a, c)
 
 
 cdef inline void add_sparse_product(

@@ -15,7 +15,6 @@ from .storage cimport target_for
 cdef enum:
     ALIGNMENT = 64
     # From this width on BLAS beats the micro-kernel, given tiles that repay its packing.
-    # benchmarks/passes.py shows both sides.
     BLAS_WIDTH = 64
     BLAS_HEIGHT = 192
 

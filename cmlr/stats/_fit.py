@@ -18,7 +18,16 @@ from ._formula import Parsed, Terms
 from ._likelihood import covariance, maximise
 from ._result import Result
 from ._sample import Sample, orthonormalised
-from ._tables import as_offset, as_table, numbers, position, select, tidied, whole_if_possible
+from ._tables import (
+    as_offset,
+    as_table,
+    detached,
+    numbers,
+    position,
+    select,
+    tidied,
+    whole_if_possible,
+)
 
 MAX_CLASSES = 200
 
@@ -83,7 +92,7 @@ def fit(
         sample = Sample(rows, triangle, inverse, codes, weight, added, len(classes), base)
         coef, bread = _estimated(sample, terms, classes, firth)
         analysis = Analysis(
-            formula, terms, frame, int((~is_complete).sum()), classes,
+            formula, terms, detached(frame), int((~is_complete).sum()), classes,
             dict(offset) if isinstance(offset, Mapping) else None,
             sample, coef, sandwich(cov, sample, coef, bread, clusters), cov,
             None if clusters is None else int(clusters.max()) + 1, bool(firth),

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from .._data.batch import Batch
 from .._data.checks import as_shares
@@ -19,7 +19,7 @@ from .._objective.workers import working
 from .._solvers.curvature import exact_hessian
 from .._solvers.descent import Stop
 from .._types import Array
-from ._sample import Sample, clean_product
+from ._sample import Sample, clean_product, probabilities
 
 
 class Maximum(NamedTuple):
@@ -74,9 +74,8 @@ def covariance(sample: Sample, coef: Array) -> tuple[Array, float]:
 
 
 def log_likelihood(sample: Sample, coef: Array) -> float:
-    scores = sample.rows @ coef.T + (0 if sample.offset is None else sample.offset)
-    own = special.log_softmax(scores, axis=1)[np.arange(len(scores)), sample.codes]
-    return float(sample.weight @ own)
+    logs = probabilities(sample.rows, coef, sample.offset, log=True)
+    return float(sample.weight @ logs[np.arange(len(logs)), sample.codes])
 
 
 def _reference_first(sample: Sample) -> Array:

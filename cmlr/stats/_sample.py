@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from .._native import scorer
 from .._types import Array
-from ..equations import softmax
 
 ALIASED = 1e-11  # a column with less of its own than this share is a sum of the ones before
 NOISE = 1e-12  # rounding leaves less than this of the zeros that a test for separation needs
@@ -48,9 +48,9 @@ class Sample(NamedTuple):
         return (self.codes[:, None] == np.arange(self.n_classes)) * self.weight[:, None]
 
 
-def probabilities(rows: Array, coef: Array, offset: Array | None) -> Array:
-    scores = rows @ coef.T
-    return softmax(scores if offset is None else scores + offset)
+def probabilities(rows: Array, coef: Array, offset: Array | None, log: bool = False) -> Array:
+    kind, n_classes = scorer.LOG_PROBA if log else scorer.PROBA, len(coef)
+    return scorer.score(kind, coef, np.zeros(n_classes), n_classes, rows, offset, "The fit")
 
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:

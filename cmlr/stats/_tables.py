@@ -60,9 +60,14 @@ def tidied(frame: pd.DataFrame, codes: Container[str]) -> pd.DataFrame:
         if plain.dtype.kind not in "iuf":
             return plain
         is_code = column.name in codes and (np.abs(plain) < 2**63).all() and not (plain % 1).any()
-        return plain.astype(np.int64 if is_code else np.float64)
+        return plain.astype(np.int64 if is_code else np.float64, copy=False)
 
     return pd.DataFrame({name: tidy(frame[name]) for name in frame}, range(len(frame)), copy=False)
+
+
+def detached(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy that the caller's edits cannot reach. `frame.copy()` would also merge the columns."""
+    return pd.DataFrame({name: frame[name].copy() for name in frame}, frame.index, copy=False)
 
 
 def as_offset(offset: Any, table: Any, classes: list[Any]) -> Array:

@@ -75,6 +75,15 @@ static void add_product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, cons
     else product(n_rows, depth, width, a, row_step, 1, b, c);
 }
 
+static void add_gram(ptrdiff_t order, ptrdiff_t depth, ptrdiff_t width, const real *a, real *c) {
+    ptrdiff_t k = width / LANES % 2 * LANES; /* an odd vector goes where the triangle is lowest */
+    if (k) product_panel(8, 1, k < order ? k : order, depth, width, a, 1, width, a, c);
+    for (; k < width; k += 2 * LANES) {
+        const ptrdiff_t n_rows = k + 2 * LANES < order ? k + 2 * LANES : order;
+        product_panel(6, 2, n_rows, depth, width, a, 1, width, a + k, c + k);
+    }
+}
+
 /* A patch of `height` rows and `span` classes of c += a b', with vectors along the depth. */
 INLINE void dots_patch(int height, int span, ptrdiff_t depth, ptrdiff_t width, const real *a,
                        const real *b, ptrdiff_t b_step, real *c) {

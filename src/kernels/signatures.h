@@ -7,6 +7,9 @@ typedef struct {
     void (*add_product)(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const REAL *a,
                         ptrdiff_t row_step, ptrdiff_t column_step, const REAL *b, REAL *c);
 
+    /* c (order, width) += a' a, for a (depth, width). Only its upper triangle is complete. */
+    void (*add_gram)(ptrdiff_t order, ptrdiff_t depth, ptrdiff_t width, const REAL *a, REAL *c);
+
     /* c (n_rows, width) += a (n_rows, depth) b', where b's n_classes rows are b_step apart. */
     void (*add_dots)(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t n_classes, ptrdiff_t width,
                      const REAL *a, const REAL *b, ptrdiff_t b_step, REAL *c);

@@ -18,6 +18,7 @@ const cmlr_kernels_f64 TABLE =
     {
         .lanes = LANES,
         .add_product = add_product,
+        .add_gram = add_gram,
         .add_dots = add_dots,
         .add_sparse_product = add_sparse_product,
         .add_sparse_transposed = add_sparse_transposed,
