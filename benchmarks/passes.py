@@ -55,8 +55,8 @@ def main() -> None:
                     theirs.append(measure.best_times([their_pass(X, problem.y, threads)])[0] * 1e3)
             print(
                 f"{problem.name:8} {X.dtype} cmlr {ours[0]:6.2f} / {ours[1]:6.2f} | reading X "
-                f"{read[0]:5.2f} / {read[1]:5.2f} | scikit-learn {theirs[0]:6.1f} / {theirs[1]:6.1f}"
-                f" | {min(theirs) / min(ours):.1f}x"
+                f"{read[0]:5.2f} / {read[1]:5.2f} | scikit-learn {theirs[0]:6.1f} / "
+                f"{theirs[1]:6.1f} | {min(theirs) / min(ours):.1f}x"
             )
     rng = np.random.default_rng(0)
     for share in 0.05, 0.1, 0.2, 0.4:

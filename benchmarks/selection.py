@@ -70,6 +70,6 @@ def cross_validation(problem: Problem) -> None:
 
 if __name__ == "__main__":
     for name in "letter", "news20":
-        lasso(problems.standardised(problems.load(name))._replace(l1_ratio=1))
+        lasso(problems.standardised(problems.load(name))._replace(C=1, l1_ratio=1))
     for name in "letter", "shuttle":
         cross_validation(problems.load(name))

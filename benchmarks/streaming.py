@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -71,7 +72,8 @@ def cluster() -> None:
     with local, distributed.Client(local) as client:
         for problem in map(problems.load, ["flights", "news20"]):
             chunks = -(-len(problem.y) // 4), -1
-            X = da.from_array(problem.X, chunks, asarray=False).persist()
+            with warnings.catch_warnings(action="ignore"):  # that the rows travel with the graph
+                X = da.from_array(problem.X, chunks, asarray=False).persist()
             problem.estimator().fit(X[:500], np.arange(500) % 2)  # pays for the workers' imports
             with distributed.get_task_stream(client) as stream:
                 start, estimator = time.perf_counter(), problem.estimator().fit(X, problem.y)

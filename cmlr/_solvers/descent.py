@@ -60,6 +60,14 @@ class Budget:
             self.watch(point.value, gap, lambda: widen(point.theta))
 
     @contextmanager
+    def rationed(self, most: int) -> Iterator[None]:
+        """Hold back all steps beyond `most`."""
+        held = max(self.steps_left - most, 0)
+        self.steps_left -= held
+        yield
+        self.steps_left += held
+
+    @contextmanager
     def widened(self, widen: Callable[[Array], Array]) -> Iterator[None]:
         """While the steps are on some rows of theta only, `widen` gives the whole."""
         before, self._widen = self._widen, widen

@@ -15,6 +15,7 @@ from .proximal import Proximal
 FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 LEAST_NEWCOMERS = 50
 LIKELY = 0.95  # a column under this much pressure often enters once the others have moved
+FIRST_RATION = 60  # steps on one working set: a missing column can make it crawl
 ROUGH = 1e-2  # the tolerance on a working set that is known to be too small
 
 
@@ -36,7 +37,7 @@ def minimise(
 
     # Fit a working set of columns, and add those outside it that break the optimality conditions.
     theta, gradient = start, (near.point if near else objective.at(start)).gradient
-    is_chosen, solution = np.zeros(n_columns, bool), None
+    is_chosen, solution, ration = np.zeros(n_columns, bool), None, FIRST_RATION
     while True:
         pressure = penalty.pressure(theta, gradient)[:n_columns]
         if solution and not (pressure[~is_chosen] > 1).any():
@@ -44,14 +45,15 @@ def minimise(
         is_chosen, is_whole = _working_set(pressure, is_chosen if solution else None)
         if is_chosen.mean() > 0.9:
             return _descend(objective, theta, budget, tol, near)
-        found = solve_on(
-            np.flatnonzero(is_chosen), objective, theta, budget,
-            tol if is_whole else max(tol, ROUGH), near,
-        )  # fmt: skip
-        if found.stop == Stop.MAX_ITER:
+        columns, goal = np.flatnonzero(is_chosen), tol if is_whole else max(tol, ROUGH)
+        with budget.rationed(ration if is_whole else FIRST_RATION // 4):
+            found = solve_on(columns, objective, theta, budget, goal, near)
+            is_cut = budget.is_spent and found.stop != Stop.CONVERGED
+        if is_cut and budget.is_spent:
             return found
         theta, _, gradient = found.point
-        solution = found if is_whole else None
+        solution = found if is_whole and not is_cut else None
+        ration *= 2 if is_whole and is_cut else 1
 
 
 def _working_set(pressure: Array, kept: Array | None) -> tuple[Array, bool]:

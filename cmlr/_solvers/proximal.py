@@ -15,6 +15,7 @@ from .subproblem import Subproblem
 
 HISTORY = 4
 NEAR = 0.95  # zeros under at least this pressure may be freed by the step itself
+MUCH = 1e-4  # of the objective, as the gain of one step
 DAMPING, FLOOR = 1e-12, 1e-60  # they keep the Hessian's flat directions finite
 
 
@@ -70,12 +71,12 @@ class Proximal:
             low, high = np.ascontiguousarray(penalty.bounds[:, rows, vectors])
         problem = Subproblem(
             self._blocks, *self._corrections(members), members, width,
-            penalty.lasso[rows[::width], 0], low, high,
+            penalty.lasso[rows[::width], 0], low, high, n_vectors * objective.shape.is_symmetric,
         )  # fmt: skip
         new = theta.copy()
         if len(members):
             new[rows, vectors] = problem.solve(
-                theta[rows, vectors], self._centred_gradient(gradient)
+                theta[rows, vectors], self._centred_gradient(gradient), MUCH * point.value
             )
         if self._mean is not None:
             new[-1] = theta[-1] + self._recentred(new - theta, -1)[-1]

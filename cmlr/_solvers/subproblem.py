@@ -34,18 +34,19 @@ class Subproblem:
     lasso: Array  # (n_members / width,)
     low: Array  # (n_members,)
     high: Array
+    n_alike: int  # the vectors, if the loss cannot feel a shift that they all share
     gain: float = 0
 
-    def solve(self, start: Array, gradient: Array) -> Array:
-        """The members' best values. `gradient` has an entry for every coefficient."""
+    def solve(self, start: Array, gradient: Array, much: float) -> Array:
+        """The members' best values. `gradient` has an entry for every coefficient.
+
+        A step that gains `much` is far from the last, and need not be exact.
+        """
         n_blocks, n, _ = self.blocks.shape
         self.metric = self._metric()
         # At x the model's gradient is slope[members] + updates @ pulled.
-        self._x, self._slope, self._pulled = (
-            start.copy(),
-            gradient.copy(),
-            np.zeros(len(self.signs)),
-        )
+        self._x, self._slope = start.copy(), gradient.copy()
+        self._pulled = np.zeros(len(self.signs))
         if n == 1:
             self._sweep(DIAGONAL_SWEEPS, ROUGH)
             return self._x
@@ -54,7 +55,10 @@ class Subproblem:
         if self._sweep(3 if n_blocks == 1 else 20 + n // 8, SETTLED) and n_blocks > 1:
             return self._x
         for _ in range(MAX_TURNS):
+            before = self.gain
             if self._step_on_face() and self._sweep(2, SETTLED_ON_FACE):
+                break
+            if self.gain > much and self.gain - before < ROUGH * self.gain:
                 break
         return self._x
 
@@ -125,6 +129,13 @@ class Subproblem:
         self._pulled += self.signs * along[best]
         return best
 
+    def _hold_shifts(self, matrix: Array, rows: Array) -> None:
+        """A row with no zero is flat along that shift, and a step there would go on to the first
+        kink and no further. The penalty finds the best shift by itself."""
+        is_whole = np.bincount(rows)[rows] == self.n_alike
+        whole = np.flatnonzero(is_whole).reshape(-1, self.n_alike)
+        matrix[whole[:, :, None], whole[:, None]] += matrix.diagonal()[whole].min(1)[:, None, None]
+
     def _solve_on(self, face: Array, slope: Array, lasso: Array, norms: Array) -> Array:
         """The inverse of the face's Hessian times its slope: block by block, then the updates."""
         updates = self.updates[face]
@@ -139,6 +150,8 @@ class Subproblem:
             if self.width > 1 and len(self.blocks) == 1:
                 along, group = self._x[face] / norms * np.sqrt(lasso / norms), face // self.width
                 matrix -= np.outer(along, along) * (group[:, None] == group)
+            if self.width == 1 and len(self.blocks) == 1 and self.n_alike:
+                self._hold_shifts(matrix, position % (self.blocks.shape[1] // self.n_alike))
             algebra.factorise(matrix)
             solved[part] = dpotrs(matrix.T, solved[part], lower=True)[0]
         if not len(self.signs):
