@@ -12,14 +12,15 @@ from ._tables import as_table, select
 N_POINTS = 101
 
 
-def coefficients(tidy: pd.DataFrame, reference: Any, level: str, ax: Any) -> Any:
+def coefficients(
+    tidy: pd.DataFrame, classes: list[Any], reference: Any, level: str, ax: Any
+) -> Any:
     ax, names, groups = axes(ax), tidy["term"].unique(), tidy.groupby("class", sort=False)
     for (label, lines), shift in zip(groups, _dodges(len(groups)), strict=True):
         estimate = lines["estimate"]
         reach = [estimate - lines["lower"], lines["upper"] - estimate]
-        ax.errorbar(
-            estimate, np.arange(len(names)) + shift, xerr=reach, fmt="o", label=plain(label)
-        )
+        style = {"color": f"C{classes.index(label)}", "label": plain(label)}  # as in other plots
+        ax.errorbar(estimate, np.arange(len(names)) + shift, xerr=reach, fmt="o", **style)
     ax.axvline(0, color="0.6", linewidth=1, zorder=0)
     ax.set_yticks(range(len(names)), list(map(plain, names)))
     title = f"log odds against {plain(reference)}, with {level} intervals"

@@ -140,7 +140,7 @@ class Result:
         """Each coefficient but the intercepts, with its interval."""
         tidy = self.tidy(alpha)
         is_shown = (tidy["term"] != "Intercept") | (len(self.params) == 1)
-        return _plots.coefficients(tidy[is_shown], self.reference, _level(alpha), ax)
+        return _plots.coefficients(tidy[is_shown], self.classes, self.reference, _level(alpha), ax)
 
     def plot_probabilities(
         self,
