@@ -10,6 +10,7 @@ import reference
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -98,15 +99,11 @@ def test_feature_map(feature_map):
 def test_weights_are_routed_through_a_search():
     weight = np.linspace(0.1, 2, len(y))
     with sklearn.config_context(enable_metadata_routing=True):
-        last = (
-            SoftmaxRegression()
-            .set_fit_request(sample_weight=True)
-            .set_score_request(sample_weight=True)
-        )
+        last = SoftmaxRegression().set_fit_request(sample_weight=True)
+        scorer = get_scorer("accuracy").set_score_request(sample_weight=True)
         steps = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), last)
-        search = GridSearchCV(steps, {"softmaxregression__C": [0.1, 1]}).fit(
-            X, y, sample_weight=weight
-        )
+        search = GridSearchCV(steps, {"softmaxregression__C": [0.1, 1]}, scoring=scorer)
+        search.fit(X, y, sample_weight=weight)
     best = search.best_estimator_
     assert reference.gap(best[1], best[0].transform(X), y, weight) < 1e-6
 
