@@ -45,7 +45,7 @@ def main() -> None:
             for threads in workers:
                 with threadpool_limits(1):
                     parts, run = np.array_split(X.ravel(), threads), workers[threads].map
-                    reading = partial(lambda r, p: list(r(lambda x: x @ x, p)), run, parts)
+                    reading = partial(lambda r, p: list(r(lambda x: x.dot(x), p)), run, parts)
                     times = measure.best_times(
                         [our_pass(X, problem.y, workers[threads]), reading], 20
                     )

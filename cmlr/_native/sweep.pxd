@@ -20,7 +20,7 @@ cdef class Sweep:
     cdef const double[:, ::1] offset
     cdef const int32_t[::1] codes
     cdef const double[:, ::1] shares
-    cdef bint has_offset, has_codes
+    cdef bint has_offset, has_codes, uses_blas
     cdef size n_classes, width, first_row, n_rows
     cdef Tile tile
     cdef void *ones

@@ -14,8 +14,10 @@ from .storage cimport target_for
 
 cdef enum:
     ALIGNMENT = 64
-    # From this width on BLAS beats the micro-kernel, given tiles that repay its packing.
-    BLAS_WIDTH = 64
+    # BLAS beats the micro-kernel from this width on, or from half of it with coefficients of this
+    # many bytes, given tiles that repay its packing.
+    BLAS_WIDTH = 128
+    BLAS_BYTES = 160 * 1024
     BLAS_HEIGHT = 192
 
 
@@ -75,7 +77,8 @@ cdef class Sweep:
     def __init__(self, batch, Weights weights):
         self.weights, self.target = weights, weights.target
         self.n_classes, self.width = weights.n_classes, weights.width
-        least_height = BLAS_HEIGHT if self.width >= BLAS_WIDTH else 48
+        self.uses_blas = self.width >= BLAS_WIDTH // (1 + (weights.packed.nbytes > BLAS_BYTES))
+        least_height = BLAS_HEIGHT if self.uses_blas else 48
         self.reader = Reader(batch.design, weights.is_float32, self.width, least_height)
         self.row_weight = batch.weight
         self.has_offset = batch.offset is not None
@@ -120,7 +123,7 @@ cdef void multiply_tile(Sweep sweep, const real *values, const real *b, real *ou
     kernels.repeat_row(sweep.target, n, width, b + d * width, out)
     if sweep.tile.pattern.indptr:
         kernels.add_sparse_product(sweep.target, sweep.tile.pattern, values, width, b, out)
-    elif width >= BLAS_WIDTH and d:
+    elif sweep.uses_blas and d:
         blas.add_matrix_product(False, n, d, width, values, b, out)
     else:
         kernels.add_product(sweep.target, n, d, width, values, d, 1, b, out)
@@ -132,7 +135,7 @@ cdef void add_transposed(Sweep sweep, const real *values, const real *b, real *c
     kernels.add_product(sweep.target, 1, n, width, <const real *>sweep.ones, 0, 1, b, c + d * width)
     if sweep.tile.pattern.indptr:
         kernels.add_sparse_transposed(sweep.target, sweep.tile.pattern, values, width, b, c)
-    elif width >= BLAS_WIDTH and d:
+    elif sweep.uses_blas and d:
         blas.add_matrix_product(True, d, n, width, values, b, c)
     else:
         kernels.add_product(sweep.target, d, n, width, values, 1, d, b, c)

@@ -107,6 +107,7 @@ class Factorised:
         algebra.add_ridge_curvature(
             matrices, ridge, FLOOR[theta.itemsize], is_symmetric, self.diagonal
         )
+        self._workers = objective.workers
         run = objective.workers.map if matrices.size > 1e5 else map
         self._damped = max(run(algebra.factorise, matrices))
         self.is_blurred = self._damped > 0.1 and theta.itemsize == 4
@@ -120,7 +121,12 @@ class Factorised:
 
     def solve(self, x: Array, out: Array | None = None) -> Array:
         by_vector = x.T.copy()
-        algebra.solve_factorised(self._factors, by_vector.reshape(len(self._factors), -1))
+        factors, by_block = self._factors, by_vector.reshape(len(self._factors), -1)
+        self._workers.split(
+            lambda some: algebra.solve_factorised(factors[some], by_block[some]),
+            len(factors),
+            factors[0].size,
+        )
         return np.positive(by_vector.T, out=out, order="C")
 
     def inverse_square(self, x: Array) -> float:

@@ -1,19 +1,19 @@
 /* Dense products with few columns, where BLAS spends more on packing than on arithmetic.
  *
- * Each inlined patch has constant sizes, so that its sums live in at most twelve registers.
+ * Each inlined patch has constant sizes, so that its sums live in three quarters of the registers.
  */
 
 /* A patch of `height` rows and `span` vectors of c += a b. A lone row has too few sums to hide the
    latency of an addition, so it deals the depth out to several `strands`. */
 INLINE void product_patch(int height, int span, int strands, ptrdiff_t depth, ptrdiff_t width,
                           const real *a, ptrdiff_t row_step, ptrdiff_t column_step, const real *b,
-                          real *c) {
-    vec sums[12];
+                          real *c, ptrdiff_t ahead) {
+    vec sums[24];
     UNROLLED for (int s = 0; s < strands * height * span; s++) sums[s] = v_splat(0);
     ptrdiff_t j = 0;
     for (; j + strands <= depth; j += strands) {
         /* A transposed product finds its tile in cache, so memory is free to fetch the next. */
-        if (row_step == 1 && height > 1) PREFETCH_LATER(a, (j + depth) * column_step);
+        if (row_step == 1 && height > 1) PREFETCH_LATER(a, ahead + j * height);
         UNROLLED for (int s = 0; s < strands; s++) {
             UNROLLED for (int i = 0; i < height; i++) {
                 vec factor = v_splat(a[i * row_step + (j + s) * column_step]);
@@ -42,13 +42,13 @@ INLINE void product_panel(int height, int span, ptrdiff_t n_rows, ptrdiff_t dept
     ptrdiff_t i = 0;
     for (; i + height <= n_rows; i += height)
         product_patch(height, span, 1, depth, width, a + i * row_step, row_step, column_step, b,
-                      c + i * width);
+                      c + i * width, (n_rows + i) * depth - i);
     for (; height > 4 && i + 4 <= n_rows; i += 4)
         product_patch(4, span, 1, depth, width, a + i * row_step, row_step, column_step, b,
-                      c + i * width);
+                      c + i * width, (n_rows + i) * depth - i);
     for (; i < n_rows; i++)
         product_patch(1, span, 4, depth, width, a + i * row_step, row_step, column_step, b,
-                      c + i * width);
+                      c + i * width, 0);
 }
 
 INLINE void product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const real *a,
@@ -58,11 +58,16 @@ INLINE void product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const re
         if (left == 1) {
             product_panel(8, 1, n_rows, depth, width, a, row_step, column_step, b + k, c + k);
             k += LANES;
+        } else if (HAS_32_REGISTERS && left == 5) {
+            product_panel(4, 5, n_rows, depth, width, a, row_step, column_step, b + k, c + k);
+            k += 5 * LANES;
         } else if (left == 3) {
-            product_panel(4, 3, n_rows, depth, width, a, row_step, column_step, b + k, c + k);
+            product_panel(HAS_32_REGISTERS ? 8 : 4, 3, n_rows, depth, width, a, row_step,
+                          column_step, b + k, c + k);
             k += 3 * LANES;
         } else {
-            product_panel(6, 2, n_rows, depth, width, a, row_step, column_step, b + k, c + k);
+            product_panel(HAS_32_REGISTERS ? 8 : 6, 2, n_rows, depth, width, a, row_step,
+                          column_step, b + k, c + k);
             k += 2 * LANES;
         }
     }

@@ -33,7 +33,8 @@ ENABLE(FEATURES)
 
 #define LANES (VECTOR_BYTES * 8 / REAL_BITS)
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED PRAGMA(GCC unroll 16)
+#define HAS_32_REGISTERS (VECTOR_BYTES == 64)
+#define UNROLLED PRAGMA(GCC unroll 24)
 #define PREFETCH(address) __builtin_prefetch(address)
 #define PREFETCH_LATER(base, count) /* to the level 2 cache; it may lie outside the array */       \
     __builtin_prefetch((const void *)((uintptr_t)(base) + (size_t)(count) * sizeof(real)), 0, 2)
@@ -83,6 +84,7 @@ INLINE real v_first(vec x) { return x[0]; }
 
 #define LANES 1
 #define INLINE static inline
+#define HAS_32_REGISTERS 0
 #define UNROLLED
 #define PREFETCH(address) (void)(address)
 #define PREFETCH_LATER(base, count) (void)0
