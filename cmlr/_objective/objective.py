@@ -76,17 +76,13 @@ class Objective(NamedTuple):
 
     def moments(self, theta: Array, blend: float = 0) -> tuple[Array, Array]:
         """The sums of v x and of v x^2, in the shape of theta."""
-        first, second = self.class_moments(theta, blend)
+        first, second = self.reducer.reduce(sums.Moments(theta, *self._sizes, blend))
         first, second = first[:, -self.shape.n_vectors :], second[:, -self.shape.n_vectors :]
         if self.memory:
             more_first, more_second = self.memory.spread.moments(self.shape.order)
             first += more_first
             second += more_second
         return first, second
-
-    def class_moments(self, theta: Array, blend: float) -> tuple[Array, Array]:
-        """Those of the rows alone, for every class."""
-        return self.reducer.reduce(sums.Moments(theta, *self._sizes, blend))
 
     def grams(self, theta: Array, blend: float, by_pair: bool, sampling: sums.Sampling) -> Array:
         return self.reducer.reduce(sums.Grams(theta, *self._sizes, blend, by_pair, sampling))[0]

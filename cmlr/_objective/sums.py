@@ -150,7 +150,7 @@ class Moments(AtPoint[tuple[Array, Array]]):
 class Sampling(NamedTuple):
     """Which terms of the Hessian to keep: see `add_grams`."""
 
-    importance: Array | None  # (order, n_classes), or none if every term is kept
+    importance: Array | None  # in the shape of theta, or none if every term is kept
     rate: float
     phase: float
     cost_per_row: float

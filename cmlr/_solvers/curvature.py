@@ -18,6 +18,7 @@ class Recipe(NamedTuple):
     plan: Plan
     blend: float = 0  # see hessian.pyx
     phase: float = 0  # varies the sample
+    guide: Array | None = None  # a recent diagonal, which spares the sample a pass for its own
 
 
 class Diagonal:
@@ -66,12 +67,12 @@ class Diagonal:
 
 def hessian_blocks(objective: Objective, theta: Array, recipe: Recipe) -> Array:
     """Upper triangles of the loss's Hessian: a matrix per vector, or one for all of them."""
-    shape, (plan, blend, phase) = objective.shape, recipe
+    shape, (plan, blend, phase, guide) = objective.shape, recipe
     importance = None
     if not plan.is_exact:
         ridge = objective.penalty.ridge[:, None] + FLOOR[theta.itemsize]
-        importance = 1 / (objective.class_moments(theta, blend)[1] + ridge)
-        importance = importance.astype(theta.dtype, order="C", copy=False)
+        diagonal = objective.moments(theta, blend)[1] if guide is None else guide
+        importance = (1 / (diagonal + ridge)).astype(theta.dtype, order="C", copy=False)
     sampling = Sampling(importance, plan.rate, phase, plan.terms / shape.n_rows)
     by_pair = plan.kind == Kind.FULL and shape.n_vectors > 1
     grams = objective.grams(theta, blend, by_pair, sampling)

@@ -24,6 +24,7 @@ PATIENCE = 12  # steps with no sign of progress that count as a stall
 FLOAT32_LIMIT = 1e-11  # float32 gradients say nothing of smaller relative gains
 PERFECT_FIT = 1e-10  # an unpenalised mean loss this small only shrinks further
 ENDGAME = 1e-4  # from this relative gain on, the curvature is the true one
+RECENT = 1.1  # until the objective falls by this factor, the last diagonal can guide a sample
 MAX_BLEND = 0.4  # see hessian.pyx
 
 
@@ -109,9 +110,9 @@ class Descent:
         self.gap = math.inf
         self._gains: list[float] = []  # each step's promised decrease, relative like the gap
         self._idle_steps = 0
-        self._recovered_at = math.inf
+        self._recovered_at = self._built_at = math.inf  # values of the objective
         if is_brief and parabola.kind == Kind.FULL:
-            self.schedule.age, self._blend = 1, 0.0
+            self.schedule.age, self._blend, self._built_at = 1, 0.0, self.point.value
         else:
             self._rebuild(self.schedule.plan, 0 if is_near else MAX_BLEND)
 
@@ -206,8 +207,10 @@ class Descent:
         if self._is_coarse and self._gains and not blend and self.parabola.is_blurred:
             self._refine()
         self._blend = blend
-        recipe = Recipe(plan, blend, self.budget.random() if plan.is_sampled else 0)
+        guide = self.parabola.diagonal if self._built_at < RECENT * self.point.value else None
+        recipe = Recipe(plan, blend, self.budget.random() if plan.is_sampled else 0, guide)
         self.parabola.rebuild(self.objective, self.point.theta, recipe)
+        self._built_at = self.point.value
 
     def _relative(self, amount: float) -> float:
         return amount / max(self.point.value, 1e-300)
