@@ -33,21 +33,35 @@ def add_ridge(
     return row_sum(sums, m) / 2
 
 
+def accumulate(real[:, :] total, const real[:, :] part):
+    """total += part, for contiguous rows with gaps between them, on which NumPy is slow."""
+    cdef size j, k
+    cdef real *sums
+    cdef const real *more
+    with nogil:
+        for j in range(total.shape[0]):
+            sums, more = &total[j, 0], &part[j, 0]
+            for k in range(total.shape[1]):
+                sums[k] += more[k]
+
+
 def row_norms(const real[:, ::1] x, double power):
     """Each row's norm, of power 1, 2 or infinity. NumPy is slow along so short an axis."""
-    cdef size j, k
+    cdef size j, k, m = x.shape[1]
     cdef double norm
     cdef double[::1] view
     view = norms = np.empty(x.shape[0])
     with nogil:
         for j in range(x.shape[0]):
             norm = 0
-            for k in range(x.shape[1]):
-                if power == 1:
+            if power == 1:
+                for k in range(m):
                     norm += fabs(x[j, k])
-                elif power == 2:
+            elif power == 2:
+                for k in range(m):
                     norm += <double>x[j, k] * x[j, k]
-                else:
+            else:
+                for k in range(m):
                     norm = max(norm, fabs(x[j, k]))
             view[j] = sqrt(norm) if power == 2 else norm
     return norms
@@ -210,6 +224,14 @@ def factorise(real[:, ::1] matrix):
             stretched += <double>diagonal[i] * image[i] * image[i]
             curved += <double>probe[i] * image[i]
     return damping * stretched / curved
+
+
+def mirrored(matrices):
+    """Complete symmetric float64 matrices from their upper triangles, in place."""
+    cdef double[:, ::1] matrix
+    for matrix in matrices:
+        mirror(matrix, True)
+    return matrices
 
 
 cdef void mirror(real[:, ::1] matrix, bint downwards) noexcept nogil:

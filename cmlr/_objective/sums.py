@@ -9,7 +9,7 @@ import numpy as np
 from .._data.batch import Batch
 from .._data.checks import column_summary
 from .._data.design import Design
-from .._native import hessian, likelihood
+from .._native import algebra, hessian, likelihood
 from .._native.sweep import Weights
 from .._types import Array
 
@@ -24,11 +24,9 @@ class Sum(ABC, Generic[Totals]):
         """The totals of a batch that has rows."""
 
     @staticmethod
+    @abstractmethod
     def merge(totals: Totals, more: Totals) -> Totals:
         """The totals of both, in the memory of the first."""
-        for total, part in zip(totals, more, strict=True):
-            total += part
-        return totals
 
     @abstractmethod
     def cost(self, batch: Batch) -> tuple[float, float]:
@@ -114,6 +112,15 @@ class AtPoint(Sum[Totals]):
         self.is_float32 = self.weights.is_float32
         self.order, self.n_vectors = theta.shape
         self.blend = blend  # for curvatures: see hessian.pyx
+
+    @staticmethod
+    def merge(totals: Totals, more: Totals) -> Totals:
+        for total, part in zip(totals, more, strict=True):
+            if total.flags.c_contiguous:
+                total += part
+            else:
+                algebra.accumulate(total, part)
+        return totals
 
     def unpadded(self, packed: Array) -> Array:
         return packed[: self.order, : self.weights.n_classes]

@@ -61,13 +61,13 @@ class Workers:
 
     def split(self, function: Callable[[slice], Any], n_rows: int, width: int = 1) -> list[Any]:
         """`function` of each range of a matrix's rows, for work that costs little per number."""
-        ranges = pieces(n_rows, n_rows * width / 2)
-        return [function(ranges[0])] if len(ranges) == 1 else list(self.map(function, ranges))
+        if n_rows * width < HANDOVER:  # a small fit would feel even the asking
+            return [function(slice(0, n_rows))]
+        return list(self.map(function, pieces(n_rows, n_rows * width / 2)))
 
     def total(self, function: Callable[[slice], Any], n_rows: int, width: int = 1) -> Any:
-        if n_rows * width < HANDOVER:  # a small fit would feel even the asking
-            return function(slice(0, n_rows))
-        return sum(self.split(function, n_rows, width))
+        first, *others = self.split(function, n_rows, width)
+        return sum(others, first)
 
     def close(self) -> None:
         if self._pool is not None:

@@ -87,15 +87,9 @@ def hessian_blocks(objective: Objective, theta: Array, recipe: Recipe) -> Array:
 
 def exact_hessian(objective: Objective, theta: Array, kind: Kind = Kind.FULL) -> Array:
     """Of the loss: all of it, or a block per vector."""
-    whole = mirrored(hessian_blocks(objective, theta, Recipe(Plan(kind, 0, 0, EVERY_TERM))))
+    recipe = Recipe(Plan(kind, 0, 0, EVERY_TERM))
+    whole = algebra.mirrored(hessian_blocks(objective, theta, recipe))
     return whole[0] if kind == Kind.FULL else whole
-
-
-def mirrored(upper: Array) -> Array:
-    """The symmetric matrices of upper triangles."""
-    whole = upper + upper.transpose(0, 2, 1)
-    np.einsum("bii->bi", whole)[:] /= 2
-    return whole
 
 
 class Factorised:

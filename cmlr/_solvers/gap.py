@@ -43,7 +43,7 @@ def from_ridge(objective: Objective, point: Point) -> float:
     with np.errstate(over="ignore", invalid="ignore"):
         length = math.sqrt((squares[: shape.n_columns] / ridge).sum())
         if shape.fit_intercept:
-            length += math.sqrt(squares[-1] * (1 / ridge).mean())
+            length += math.sqrt(squares[-1] * (1 / ridge).sum() / len(ridge))
     return length * length / 2
 
 

@@ -14,7 +14,7 @@ from .proximal import Proximal
 
 FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 LEAST_NEWCOMERS = 50
-LIKELY = 0.95  # a column under this much pressure often enters once the others have moved
+LIKELY = 0.99  # a column under this much pressure often enters once the others have moved
 FIRST_RATION = 60  # steps on one working set: a missing column can make it crawl
 ROUGH = 1e-2  # the tolerance on a working set that is known to be too small
 

@@ -5,11 +5,12 @@ from typing import cast
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
+from .._native.algebra import mirrored
 from .._objective.objective import Objective, Point
 from .._penalties.kinked import Kinked
 from .._types import Array
 from .costs import Kind
-from .curvature import Diagonal, Recipe, hessian_blocks, mirrored
+from .curvature import Diagonal, Recipe, hessian_blocks
 from .line_search import Proposal
 from .subproblem import Subproblem
 
@@ -33,7 +34,8 @@ class Proximal:
             self.diagonal = curvature.diagonal
             inverse = curvature.inverse.T.astype(np.float64, "C")
             self._blocks = (1 / inverse + FLOOR).reshape(-1, 1, 1)
-            self._mean = curvature.mean if objective.shape.fit_intercept else None
+            if objective.shape.fit_intercept:
+                self._mean = curvature.mean.T.astype(np.float64, "C")
         else:
             self._blocks = mirrored(hessian_blocks(objective, theta.astype(np.float64), recipe))
             by_vector = np.einsum("bii->bi", self._blocks).reshape(theta.shape[::-1])
@@ -43,15 +45,19 @@ class Proximal:
         self._history = np.empty((HISTORY, 2, theta.size))
         self._products = np.zeros((HISTORY, HISTORY, 2))  # s_i . those of j, where j is no younger
         self._slots: list[int] = []  # oldest first
+        self._factors: dict[int, tuple[Array, Array]] = {}
 
     def learn(self, step: Array, new: Point, old: Point) -> None:
         slots = self._slots
         slot = slots.pop(0) if len(slots) == HISTORY else len(slots)
         slots.append(slot)
-        flat_step = self._recentred(step, 1).T.ravel()
+        flat_step = step.T.astype(np.float64, "C")
+        flat_step[:, -1] += self._by_centring(flat_step)
+        flat_step = flat_step.ravel()
         self._history[slot, 0] = self._centred_gradient(new.gradient - old.gradient)
-        by_block = flat_step.reshape(len(self._blocks), -1)
-        self._history[slot, 1] = np.einsum("bij,bj->bi", self._blocks, by_block).ravel()
+        times = np.multiply if self.kind == Kind.DIAGONAL else np.matmul
+        by_block = flat_step.reshape(len(self._blocks), -1, 1)
+        times(self._blocks, by_block, out=self._history[slot, 1].reshape(by_block.shape))
         self._products[slot, : len(slots)] = self._history[: len(slots)] @ flat_step
         if not (self._products[slot, slot] > 0).all():  # only rounding can do this
             slots.clear()
@@ -72,14 +78,14 @@ class Proximal:
         problem = Subproblem(
             self._blocks, *self._corrections(members), members, width,
             penalty.lasso[rows[::width], 0], low, high, n_vectors * objective.shape.is_symmetric,
+            self._factors,
         )  # fmt: skip
         new = theta.copy()
         if len(members):
             new[rows, vectors] = problem.solve(
                 theta[rows, vectors], self._centred_gradient(gradient), MUCH * point.value
             )
-        if self._mean is not None:
-            new[-1] = theta[-1] + self._recentred(new - theta, -1)[-1]
+        new[-1] -= self._by_centring((new - theta).T)
         new = penalty.admit(new, objective.shape.is_symmetric)
         step, chord = new - theta, penalty.rise(theta, new)
         makes_zeros = bool(((new == 0) & (theta != 0)).any())
@@ -100,30 +106,25 @@ class Proximal:
             earlier = np.tril(seen, -1) / root
             factor, failure = dpotrf(stretch * forecast + earlier @ earlier.T, lower=True)
             if not failure:
-                changes, forecasts = (
-                    self._history[: len(slots)].take(members, 2)[slots].transpose(1, 0, 2)
-                )
-                added = changes / root[:, None]
-                removed = dtrtri(factor, lower=True)[0] @ (stretch * forecasts + earlier @ added)
-                return (
-                    stretch,
-                    np.vstack([added, removed]).T.copy(),
-                    np.repeat([1.0, -1.0], len(slots)),
-                )
+                # Each update is a mixture of the changes and the forecasts.
+                count, inverse = len(slots), dtrtri(factor, lower=True)[0]
+                mixture = np.zeros((count, 2, 2 * count))
+                mixture[slots, 0] = np.vstack([np.eye(count), inverse @ earlier]).T / root[:, None]
+                mixture[slots, 1, count:] = stretch * inverse.T
+                history = self._history[:count].reshape(2 * count, -1).take(members, 1)
+                updates = history.T @ mixture.reshape(2 * count, -1)
+                return stretch, updates, np.repeat([1.0, -1.0], count)
         return 1.0, np.empty((len(members), 0)), np.empty(0)
 
     # The diagonal holds for features that are centred for each class. That moves only the
     # intercepts, which the penalty does not see.
 
     def _centred_gradient(self, gradient: Array) -> Array:
-        flat = gradient.T.copy()
+        flat = gradient.T.astype(np.float64, "C")
         if self._mean is not None:
-            flat[:, :-1] -= (self._mean * gradient[-1]).T
+            flat[:, :-1] -= self._mean * flat[:, -1:]
         return flat.ravel()
 
-    def _recentred(self, step: Array, direction: int) -> Array:
-        if self._mean is None:
-            return step
-        step = step.copy()
-        step[-1] += direction * np.einsum("jk,jk->k", self._mean, step[:-1])
-        return step
+    def _by_centring(self, by_vector: Array) -> Array | float:
+        """How much more a step moves the centred intercepts than the plain ones."""
+        return 0 if self._mean is None else np.einsum("kj,kj->k", self._mean, by_vector[:, :-1])

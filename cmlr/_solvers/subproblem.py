@@ -35,6 +35,7 @@ class Subproblem:
     low: Array  # (n_members,)
     high: Array
     n_alike: int  # the vectors, if the loss cannot feel a shift that they all share
+    factors: dict[int, tuple[Array, Array]]  # each block's last face and its factor, for reuse
     gain: float = 0
 
     def solve(self, start: Array, gradient: Array, much: float) -> Array:
@@ -143,19 +144,36 @@ class Subproblem:
         block_of, position = np.divmod(self.members[face], self.blocks.shape[1])
         for block in np.unique(block_of):
             part = np.flatnonzero(block_of == block)
-            matrix = self.blocks[block].take(position[part], 0).take(position[part], 1)
-            matrix *= self.stretch
-            if self.width > 1:  # a norm curves across its group, but not along it
-                matrix.flat[:: len(part) + 1] += (lasso / norms)[part]
-            if self.width > 1 and len(self.blocks) == 1:
-                along, group = self._x[face] / norms * np.sqrt(lasso / norms), face // self.width
-                matrix -= np.outer(along, along) * (group[:, None] == group)
-            if self.width == 1 and len(self.blocks) == 1 and self.n_alike:
-                self._hold_shifts(matrix, position % (self.blocks.shape[1] // self.n_alike))
-            algebra.factorise(matrix)
-            solved[part] = dpotrs(matrix.T, solved[part], lower=True)[0]
+            if self.width == 1:
+                factor = self._plain_factor(block, position[part])
+            else:
+                bend = (lasso / norms / self.stretch)[part]
+                factor = self._grouped_factor(block, position[part], face[part], bend, norms[part])
+            solved[part] = dpotrs(factor.T, solved[part], lower=True)[0] / self.stretch
         if not len(self.signs):
             return solved[:, 0]
         products = updates.T @ solved
         factors = dgesv(np.diag(self.signs) + products[:, 1:], products[:, 0])[2]
         return solved[:, 0] - solved[:, 1:] @ factors
+
+    def _plain_factor(self, block: int, position: Array) -> Array:
+        if block in self.factors and np.array_equal(self.factors[block][0], position):
+            return self.factors[block][1]
+        matrix = self.blocks[block].take(position, 0).take(position, 1)
+        if len(self.blocks) == 1 and self.n_alike:
+            self._hold_shifts(matrix, position % (self.blocks.shape[1] // self.n_alike))
+        algebra.factorise(matrix)
+        self.factors[block] = position, matrix
+        return matrix
+
+    def _grouped_factor(
+        self, block: int, position: Array, face: Array, bend: Array, norms: Array
+    ) -> Array:
+        """A norm bends across its group, but not along it."""
+        matrix = self.blocks[block].take(position, 0).take(position, 1)
+        matrix.flat[:: len(face) + 1] += bend
+        if len(self.blocks) == 1:
+            along, group = self._x[face] / norms * np.sqrt(bend), face // self.width
+            matrix -= np.outer(along, along) * (group[:, None] == group)
+        algebra.factorise(matrix)
+        return matrix
