@@ -67,13 +67,13 @@ def test_an_interrupted_fit_resumes(tmp_path):
             raise KeyboardInterrupt
         return [(X, y)]
 
-    SoftmaxRegression().fit_batches(batches)
+    whole = SoftmaxRegression().fit_batches(batches)
     n_passes = len(passes)
     passes.clear()
     with pytest.raises(KeyboardInterrupt):
-        SoftmaxRegression().fit_batches(lambda: batches(n_passes - 5), checkpoint=tmp_path / "c")
+        SoftmaxRegression().fit_batches(lambda: batches(n_passes - 3), checkpoint=tmp_path / "c")
     resumed = SoftmaxRegression().fit_batches(batches, checkpoint=tmp_path / "c")
-    assert resumed.n_iter_ < SoftmaxRegression().fit(X, y).n_iter_ / 2
+    assert resumed.n_iter_ < whole.n_iter_ / 2
     assert reference.gap(resumed, X, y) < 1e-6
     with pytest.raises(ValueError, match="other classes or features"):
         SoftmaxRegression().fit(X[:, :2], y, checkpoint=tmp_path / "c")

@@ -207,7 +207,10 @@ class Descent:
         if self._is_coarse and self._gains and not blend and self.parabola.is_blurred:
             self._refine()
         self._blend = blend
-        guide = self.parabola.diagonal if self._built_at < RECENT * self.point.value else None
+        # With no penalty, a diagonal can fade away while the objective stands still.
+        is_recent = self._built_at < RECENT * self.point.value
+        is_guided = plan.is_sampled and is_recent and not self.objective.penalty.is_free.any()
+        guide = self.parabola.diagonal if is_guided else None
         recipe = Recipe(plan, blend, self.budget.random() if plan.is_sampled else 0, guide)
         self.parabola.rebuild(self.objective, self.point.theta, recipe)
         self._built_at = self.point.value
