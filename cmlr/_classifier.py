@@ -5,15 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._data.checks import as_batch
+from ._data.checks import as_batch, as_offset
 from ._data.design import as_design
 from ._data.features import Features
 from ._data.frames import Schema
-from ._data.matrices import as_finite, is_dask
+from ._data.labels import codes_among
+from ._data.matrices import is_dask
 from ._extras import require
 from ._fitting.online import Record
 from ._fitting.progress import warn_unless_converged
@@ -62,12 +62,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self, X: MatrixLike, y: Any, sample_weight: Any = None, offset: MatrixLike = None
     ) -> float:
         """The accuracy. With a matrix y, the share of its counts that is predicted."""
-        if np.ndim(y) < 2 or np.shape(y)[1] == 1:
-            return float(accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight))
-        codes = self._score(scorer.LABELS, X, offset)
-        rows = as_design(np.empty((len(codes), 1)))
-        batch, _ = as_batch(rows, y, sample_weight, classes=self.classes_)
-        return float(np.average(batch.target[np.arange(len(codes)), codes], weights=batch.weight))
+        predicted, classes = np.asarray(self.predict(X, offset)), np.asarray(self.classes_)
+        rows = as_design(np.empty((len(predicted), 1)))
+        if np.ndim(y) == 2 and np.shape(y)[1] > 1:
+            batch, _ = as_batch(rows, y, sample_weight, classes=classes)
+            hits = batch.target[np.arange(len(predicted)), codes_among(classes, predicted)]
+        else:  # y may have labels that the fit did not see
+            batch, labels = as_batch(rows, y, sample_weight)
+            if isinstance(labels[0], str) != isinstance(classes[0], str):
+                raise ValueError(f"y has labels such as {labels[0]!r}, unlike {classes[0]!r}.")
+            hits = labels[batch.target] == predicted
+        if not batch.weight.any():
+            raise ValueError("sample_weight is zero for every row.")
+        return float(np.average(hits, weights=batch.weight))
 
     def to_model(self) -> Model:
         """An immutable copy of the fitted model, for fast scoring, saving and C."""
@@ -105,7 +112,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not (scorer.is_plain(X) and state.keys().isdisjoint(_SLOW)):
             X = self._features().for_scoring(X, self.unseen)
         if offset is not None:
-            offset = as_finite(offset, "offset")
+            offset = as_offset(offset, np.asarray(self.classes_))
         elif state.get("needs_offset_"):
             raise ValueError("This model was fitted with an offset, so pass one in prediction too.")
         name = type(self).__name__

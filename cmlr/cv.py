@@ -128,14 +128,17 @@ class SoftmaxRegressionCV(Classifier):
             l1_ratio_=float(ratios[row]), l1_ratios_=ratios, Cs_=grids, scores_=scores,
         )  # fmt: skip
 
-    def _splits(self, X: MatrixLike, batch: Batch, groups: Any) -> list[tuple[Array, ...]]:
+    def _splits(self, X: MatrixLike, batch: Batch, groups: Any) -> list[tuple[Array, Array]]:
         codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
         splits = check_cv(self.cv, codes, classifier=True).split(X, codes, groups)
         everything = np.arange(len(codes))
         try:
-            return [(everything[train], everything[test]) for train, test in splits]
+            found = [(everything[train], everything[test]) for train, test in splits]
         except IndexError as error:
             raise ValueError(f"cv gives rows that X does not have: {error}") from None
+        if not found:
+            raise ValueError("cv gives no splits. If it is an iterator, it may be spent.")
+        return found
 
     def _judge(self, X: MatrixLike, batch: Batch, classes: Array) -> Judge | None:
         if not (callable(self.scoring) or self.scoring in get_scorer_names()):
@@ -154,7 +157,16 @@ class SoftmaxRegressionCV(Classifier):
             offset = None if batch.offset is None else batch.offset[rows]
             fold = _FoldModel(offset)._holding(features, classes, *coefficients)
             extra = {"sample_weight": weights} if np.ptp(weights) else {}
-            return scorer(fold, _safe_indexing(X, rows), classes[codes], **extra)
+            absent = np.setdiff1d(np.arange(len(classes)), codes)
+            try:
+                return scorer(fold, _safe_indexing(X, rows), classes[codes], **extra)
+            except ValueError:
+                if not len(absent):
+                    raise
+            # Scorers of probabilities want every class in y. A weightless row stands for each.
+            rows = np.pad(rows, (0, len(absent)), "edge")
+            padded = np.append(codes, absent), np.pad(weights, (0, len(absent)))
+            return judge(features, coefficients, rows, *padded)
 
         return judge
 

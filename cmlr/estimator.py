@@ -5,7 +5,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from ._classifier import Classifier
-from ._data.checks import as_batch
+from ._data.checks import as_batch, check_column_order
 from ._data.design import as_design
 from ._data.features import Features
 from ._data.labels import as_classes
@@ -13,6 +13,7 @@ from ._data.matrices import is_dask
 from ._data.outline import check_needs_no_fit
 from ._extras import require
 from ._fitting import run
+from ._fitting.checkpoint import Checkpoint
 from ._fitting.online import Record
 from ._fitting.problem import Coefficients
 from ._fitting.progress import History
@@ -146,7 +147,8 @@ class SoftmaxRegression(Classifier):
                 batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
                 reducer = InMemory(batch, workers)
             survey = Survey.of(reducer, classes, workers)
-            fit = run.fit(survey, settings, self.C, history, self._warm(classes), checkpoint)
+            saved = None if checkpoint is None else Checkpoint(checkpoint, features, self.unseen)
+            fit = run.fit(survey, settings, self.C, history, self._warm(classes), saved)
         return self._adopt(features, fit, needs_offset_=offset is not None)
 
     def fit_batches(
@@ -160,12 +162,11 @@ class SoftmaxRegression(Classifier):
         settings, history = Settings.of(**vars(self)), History()
         check_needs_no_fit(self.feature_map)
         with working(settings.n_jobs) as workers:
-            reducer = Streamed(
-                batches, self.feature_map, None if classes is None else as_classes(classes), workers
-            )
+            reducer = Streamed(batches, self.feature_map, classes, workers)
             features, classes, _ = reducer.outline
             survey = Survey.of(reducer, classes, workers)
-            fit = run.fit(survey, settings, self.C, history, self._warm(classes), checkpoint)
+            saved = None if checkpoint is None else Checkpoint(checkpoint, features, self.unseen)
+            fit = run.fit(survey, settings, self.C, history, self._warm(classes), saved)
         return self._adopt(features, fit, needs_offset_=False)
 
     def partial_fit(
@@ -189,6 +190,8 @@ class SoftmaxRegression(Classifier):
         else:
             features, matrix = Features.learn(X, y, self.feature_map)
         batch, known = as_batch(as_design(matrix), y, sample_weight, classes=known)
+        if classes is not None:
+            check_column_order(y, classes, known)
         with working(settings.n_jobs) as workers:
             survey = Survey.of(InMemory(batch, workers), known, workers)
             fit = run.update(survey, settings, self.C, history, past)

@@ -174,3 +174,19 @@ def test_as_a_program(tmp_path):
     assert "100%" in done.stderr
     failed = run("inspect table.csv")
     assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
+
+
+def test_parquet_loses_its_saved_index_and_keeps_its_booleans(run):
+    table = TABLE.assign(sex=TABLE.sex == "male").sample(frac=1, random_state=0)
+    table.to_parquet("table.parquet")
+    run("fit table.parquet --target kind -o model")
+    expected = cmlr.SoftmaxRegression().fit(table.drop(columns="kind"), table.kind)
+    assert_array_equal(cmlr.load("model").coef, expected.coef_)
+    lines = cells(run(PREDICT + "--proba", table.to_csv()))[1:]
+    assert_allclose(np.array(lines)[:, 1:].astype(float), expected.predict_proba(table))
+
+
+def test_a_row_with_no_values_keeps_its_place_among_skipped_ones(run):
+    run(FIT)
+    lines = cells(run(PREDICT + "--proba --skip-missing", HEAD + FIRST + ",,,\n" + FIRST))
+    assert lines[1:] == [lines[1], [""] * 4, lines[1]]

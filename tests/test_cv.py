@@ -3,6 +3,7 @@ import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import SelectKBest
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -79,3 +80,21 @@ def test_counts_and_offsets_reach_the_scorer():
     by_counts = SoftmaxRegressionCV(Cs=CS, scoring=mean_log_proba)
     by_counts.fit(X, reference.targets(y), offset=offset)
     assert_allclose(by_counts.scores_, by_labels.scores_, 1e-3)
+
+
+def test_a_scorer_of_probabilities_survives_a_class_that_a_fold_lacks():
+    def strict(model, X, y, sample_weight=None):
+        return -log_loss(y, model.predict_proba(X), sample_weight=sample_weight)
+
+    labels, options = np.append(3, y[1:]), {"Cs": CS[1:5], "cv": KFold(3)}
+    with pytest.warns(UserWarning, match="missing from a training fold"):
+        theirs, ours = (
+            SoftmaxRegressionCV(scoring=scoring, **options).fit(X, labels).scores_
+            for scoring in (strict, "neg_log_loss")
+        )
+    assert_allclose(theirs, ours)
+
+
+def test_no_splits():
+    with pytest.raises(ValueError, match="no splits"):
+        SoftmaxRegressionCV(cv=[]).fit(X, y)

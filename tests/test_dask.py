@@ -75,3 +75,10 @@ def test_a_cluster_survives_the_death_of_a_worker(monkeypatch):
     assert len(victims) == 1
     assert estimator.n_iter_ > 2
     assert reference.gap(estimator, X, y) < 1e-6
+
+
+def test_score_of_a_frame():
+    frame = pd.DataFrame(X).add_prefix("x")
+    estimator = SoftmaxRegression().fit(frame, y)
+    spread = dd.from_pandas(frame, 3), dd.from_pandas(pd.Series(y), 2)
+    assert estimator.score(*spread) == (estimator.predict(frame) == y).mean()

@@ -223,3 +223,12 @@ def test_verbose_shows_a_bar(capsys):
     assert capsys.readouterr() == ("", "")
     steps = SoftmaxRegression(verbose=1).fit(X, y).n_iter_[0]
     assert f"{steps} steps" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", [object, bytes, str])
+def test_score_takes_the_labels_that_fit_takes(kind):
+    estimator, labels = SoftmaxRegression().fit(X, y.astype(kind)), np.where(y == 1, 7, y)
+    hits = SoftmaxRegression().fit(X, y).predict(X) == labels
+    assert estimator.score(X, labels.astype(kind)) == pytest.approx(hits.mean())
+    with pytest.raises(ValueError, match="unlike"):
+        estimator.score(X, y if kind is str else y.astype(str))

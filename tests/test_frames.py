@@ -102,3 +102,49 @@ def test_onnx_says_that_it_cannot_carry_categories():
     pytest.importorskip("onnx")
     with pytest.raises(ValueError, match="categor"):
         SoftmaxRegression().fit(FRAME, y).to_model().to_onnx()
+
+
+def test_arrow_batches_are_frames_too():
+    batch = pytest.importorskip("pyarrow").RecordBatch.from_pandas(FRAME[FRAME.columns[::-1]])
+    estimator = SoftmaxRegression().fit(FRAME, y)
+    assert_array_equal(estimator.to_model().predict(batch), estimator.predict(FRAME))
+
+
+def test_categories_need_named_columns():
+    with pytest.raises(ValueError, match="categorical column"):
+        SoftmaxRegression().fit(FRAME[["age", "year"]].set_axis([0, 1], axis=1), y)
+
+
+def test_booleans_match_levels_in_any_case():
+    spelled = FRAME.assign(is_tall=FRAME.is_tall.map({False: "FALSE", True: "TRUE"}))
+    estimator = SoftmaxRegression(unseen="ignore").fit(spelled, y)
+    assert_array_equal(estimator.predict_proba(FRAME), estimator.predict_proba(spelled))
+
+
+@pytest.mark.parametrize("library", ["pandas", "pyarrow"])
+def test_counts_and_offsets_are_matched_to_the_classes_by_name(library):
+    make = pd.DataFrame if library == "pandas" else pytest.importorskip(library).table
+    names, counts, offset = np.array(list("zam")), np.eye(3)[y], rng.normal(size=(len(y), 3))
+
+    def named(matrix, order):
+        return make({str(names[k]): matrix[:, k] for k in order})
+
+    estimator = SoftmaxRegression().fit(X, named(counts, [0, 1, 2]), None, named(offset, [2, 0, 1]))
+    assert abs(reference.gap(estimator, X, y, offset=offset)) < 1e-6
+    assert_array_equal(*(estimator.predict(X, o) for o in (offset, named(offset, [1, 0, 2]))))
+
+    streamed = SoftmaxRegression().fit_batches(lambda: [(X, named(counts, [0, 1, 2]))], names)
+    assert abs(reference.gap(streamed, X, np.searchsorted(streamed.classes_, names[y]))) < 1e-6
+    with pytest.raises(ValueError, match="in the order"):
+        SoftmaxRegression().fit_batches(lambda: [(X, counts)], names)
+    with pytest.raises(ValueError, match="in the order"):
+        SoftmaxRegression().partial_fit(X, counts, names)
+
+
+def test_a_checkpoint_keeps_the_columns(tmp_path):
+    estimator = SoftmaxRegression().fit(FRAME, y, checkpoint=tmp_path / "model")
+    backwards = FRAME[FRAME.columns[::-1]]
+    saved = cmlr.load(tmp_path / "model")
+    assert_allclose(saved.predict_proba(backwards), estimator.predict_proba(FRAME))
+    with pytest.raises(ValueError, match="other classes or features"):
+        estimator.fit(backwards, y, checkpoint=tmp_path / "model")

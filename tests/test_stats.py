@@ -175,3 +175,18 @@ def test_the_summary_escapes_names():
     assert "c vs <b>" in repr(summary)
     assert "&lt;i&gt;" in summary._repr_html_()
     assert not any(tag in summary._repr_html_() for tag in ("<b>", "<i>", "<script>"))
+
+
+@pytest.mark.parametrize(
+    "term", ["I(age - age.mean())", "I(age / age.max())", "I(age > age.median())"]
+)
+def test_terms_that_depend_on_other_rows_are_not_carried_to_new_ones(term):
+    result = stats.fit(f"vote ~ {term} + pay", DATA)
+    for use in result.marginal_effects, lambda: result.predict(DATA[:5]):
+        with pytest.raises(ValueError, match="depends on the other rows"):
+            use()
+
+
+def test_a_constant_factor_is_refused():
+    with pytest.raises(ValueError, match="constant factor"):
+        stats.fit("vote ~ 2:age", DATA)

@@ -43,6 +43,8 @@ def as_numbers(piece: Piece, name: str, options: Namespace) -> Any:
     column = piece(name)
     if column.type == pa.string():
         text = pc.if_else(_matches(column, MISSING), None, column)
+        for word, digit in ("false", "0"), ("true", "1"):
+            text = pc.if_else(_matches(text, f"(?i)^{word}$"), digit, text)
         is_number = _matches(text, _number_pattern(options.decimal, options.thousands))
         _refuse_first(piece, name, pc.invert(is_number), "is not a number")
         if options.thousands:

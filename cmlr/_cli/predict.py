@@ -55,7 +55,7 @@ def _lines(model: Model, options: Namespace, names: Array) -> Iterator[list[list
 
     width = 1 + options.proba * len(names)
     step = max(MOST_CELLS // width, 1)
-    for piece in read_pieces(options):
+    for piece in read_pieces(options, keeps_empty=options.skip_missing):
         columns = _columns(model, piece, options)
         is_complete, table = complete_rows(piece, columns, options), pa.table(columns)
         for first in range(0, len(table), step):

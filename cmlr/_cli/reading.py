@@ -20,6 +20,7 @@ pa = require("pyarrow", extra="cli")
 pc = require("pyarrow.compute", extra="cli")
 
 PIECE_ROWS = 2**16
+SAVED_INDEX = r"__index_level_\d+__"  # of a pandas frame, in Parquet
 # The header comes as a row, because DuckDB would rename a repeated name without a word. Its
 # guesses at quotes and comments can swallow rows. Padding lets a short row be named as such.
 CSV = """all_varchar = true, header = false, quote = '"', escape = '"', comment = '',
@@ -60,8 +61,8 @@ def read_whole(options: Namespace) -> Piece:
     return Piece(names[0], joined, np.concatenate(row_numbers))
 
 
-def read_pieces(options: Namespace) -> Iterator[Piece]:
-    """At least one. Empty rows are left out, as are lines of one cell above the header."""
+def read_pieces(options: Namespace, keeps_empty: bool = False) -> Iterator[Piece]:
+    """At least one. A CSV file loses its empty rows, and lines of one cell above its header."""
     path, n_rows = options.table, 0
     is_parquet = path.lower().endswith((".parquet", ".pq"))
     if not os.path.isfile(path):  # DuckDB reads the start twice, which a pipe would lose
@@ -70,10 +71,11 @@ def read_pieces(options: Namespace) -> Iterator[Piece]:
         )
     try:
         batches = _query(options, is_parquet)
-        names = [name.strip() for name in batches.schema.names] if is_parquet else None
+        stored = [name for name in batches.schema.names if not re.fullmatch(SAVED_INDEX, name)]
+        names = [name.strip() for name in stored] if is_parquet else None
         for batch in _at_least_one(batches):
-            columns = [_tidied(column) for column in batch.columns]
-            rows = _filled_rows(columns)
+            columns = [_tidied(batch[name]) for name in stored]
+            rows = np.arange(len(batch)) if is_parquet or keeps_empty else _filled_rows(columns)
             if names is None and len(wide := _filled_rows(columns[1:] or columns)):
                 names = [column[wide[0]].as_py() or "" for column in columns]
                 n_rows, rows = -wide[0] - 1, rows[rows > wide[0]]
@@ -125,7 +127,8 @@ def _at_least_one(batches: Any) -> Iterator[Any]:
 
 def _tidied(column: Any) -> Any:
     kind = column.type
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_nested(kind):
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+    if is_number or pa.types.is_nested(kind):
         return column
     if pa.types.is_decimal(kind):
         return column.cast(pa.float64())
@@ -145,6 +148,8 @@ def _cause(error: Exception) -> str:
     cause = " ".join(re.sub(r"^[A-Za-z ]+ Error: ", "", text).split())[:400].rstrip(".")
     if re.search("unicode|utf-?8", cause, re.IGNORECASE):
         return f"{cause}. Give its --encoding."
+    if "latin-1" in cause:
+        return f"{cause}. If it is Windows-1252, save it as UTF-8."
     if "sniffing" in cause:
         return (
             "it mixes Windows and Unix line ends, has a quote that never closes, or is no CSV "

@@ -9,6 +9,7 @@ from .._native import columns
 from .._types import Array
 from .batch import Batch
 from .design import Design
+from .frames import by_class, column_names
 from .labels import as_target, check_classes, codes_among, encode
 from .matrices import as_finite
 
@@ -28,14 +29,14 @@ def as_batch(
     weight = as_weights(sample_weight, n_rows)
     if target.ndim == 2:
         classes = _column_classes(y, target, classes)
-        target, totals = as_shares(target)
+        target, totals = as_shares(by_class(y, target, classes))
         weight = weight * totals
     elif classes is None:
         classes, target = encode(target)
     else:
         target = codes_among(classes, target)
     if offset is not None:
-        offset = np.require(as_finite(offset, "offset"), np.float64, ("C", "A"))
+        offset = np.require(as_offset(offset, classes), np.float64, ("C", "A"))
         if offset.shape != (n_rows, len(classes)):
             raise ValueError(
                 f"offset has shape {offset.shape}, but there are {n_rows} rows "
@@ -44,20 +45,34 @@ def as_batch(
     return Batch(design, target, weight, offset), classes
 
 
+def as_offset(offset: Any, classes: Array) -> Array:
+    return by_class(offset, as_finite(offset, "offset"), classes)
+
+
+def check_column_order(y: Any, given: Any, classes: Array) -> None:
+    """A caller who lists the classes of a bare matrix y means its columns in that order."""
+    is_bare = np.ndim(y) == 2 and np.shape(y)[1] > 1 and column_names(y) is None
+    if is_bare and np.asarray(given).tolist() != classes.tolist():
+        raise ValueError(
+            f"With a matrix y, classes and the columns must be in the order {classes.tolist()}. "
+            "Or pass y as a frame with the classes for names."
+        )
+
+
 def classes_of(y: Any) -> Array:
     target = as_target(y)
     return encode(target)[0] if target.ndim == 1 else _column_classes(y, target, None)
 
 
 def _column_classes(y: Any, target: Array, classes: Array | None) -> Array:
+    names = column_names(y)
     if classes is None:
-        names = getattr(y, "columns", None)
-        classes = np.arange(target.shape[1]) if names is None else np.asarray(list(names))
+        classes = np.arange(target.shape[1]) if names is None else np.asarray(names)
         check_classes(classes)
         if len(set(classes.tolist())) < len(classes):
             raise ValueError("y has two columns of the same name.")
-    elif hasattr(y, "columns") and list(y.columns) != classes.tolist():
-        raise ValueError(f"The columns of y are not the classes {classes.tolist()}, in order.")
+    elif names is not None and set(names) != set(classes.tolist()):
+        raise ValueError(f"The columns of y are not the classes {classes.tolist()}.")
     if target.shape[1] != len(classes):
         raise ValueError(f"y has {target.shape[1]} columns, but there are {len(classes)} classes.")
     return classes

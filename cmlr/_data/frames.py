@@ -21,6 +21,8 @@ def as_frame(X: Any) -> Any:
         return None
     import narwhals.stable.v2 as nw
 
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch):
+        X = arrow.table(X)
     try:
         frame = nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -33,6 +35,23 @@ def as_frame(X: Any) -> Any:
     if any(is_text) and not all(is_text):
         raise ValueError("Some column names of X are text and some are not. Make them all text.")
     return frame if any(is_text) else None
+
+
+def column_names(values: Any) -> list[Any] | None:
+    """Of any type. Arrow's `columns` are the values themselves."""
+    names = getattr(
+        values, "column_names" if hasattr(type(values), "column_names") else "columns", None
+    )
+    return None if names is None else list(names)
+
+
+def by_class(values: Any, matrix: Array, classes: Array) -> Array:
+    """The matrix of `values`, in the classes' order if its columns are named for them."""
+    names, labels = column_names(values), classes.tolist()
+    if names is None or names == labels or len(names) != len(labels) or set(names) != set(labels):
+        return matrix
+    position = {name: at for at, name in enumerate(names)}
+    return matrix[:, [position[label] for label in labels]]
 
 
 class Rows(NamedTuple):
@@ -166,7 +185,11 @@ class Schema(NamedTuple):
                 f"Column {name!r} has a missing value. Fill it with a level of its own."
             )
         values = column.unique().to_list()
-        codes = [self._code(name, as_level(value), unseen) for value in values]
+        texts = list(map(as_level, values))
+        if values and isinstance(values[0], bool):  # files spell these in any letter case
+            known = {level.capitalize(): level for level in self.levels[name]}
+            texts = [known.get(text, text) for text in texts]
+        codes = [self._code(name, text, unseen) for text in texts]
         return column.replace_strict(values, codes).to_numpy() if values else np.empty(0)
 
     def _code(self, name: str, level: str, unseen: str) -> int:

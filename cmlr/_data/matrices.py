@@ -57,6 +57,10 @@ def as_matrix(X: MatrixLike, name: str = "X") -> Any:
     """
     if is_plain(X):
         return X
+    if hasattr(X, "columns") and "category" in map(str, getattr(X, "dtypes", ())):
+        raise ValueError(
+            f"{name} has a categorical column. That needs a fit on columns with text names."
+        )
     matrix = X if is_sparse(X) else as_numbers(X, name)
     if matrix.ndim != 2:
         raise ValueError(

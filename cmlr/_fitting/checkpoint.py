@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._types import Array, FilePath
+from .._data.features import Features
+from .._types import FilePath
 from ..model import Model, load
 from .problem import Coefficients, Problem
 
@@ -14,30 +15,36 @@ INTERVAL = 30  # seconds
 
 
 class Checkpoint:
-    def __init__(self, path: FilePath, problem: Problem) -> None:
-        self._path, self._problem = path, problem
-        self._latest: Callable[[], Array] | None = None
+    def __init__(self, path: FilePath, features: Features, unseen: str) -> None:
+        self._path, self._unseen = path, unseen
+        self._schema = features.schema if features.feature_map is None else None
+        self._latest: Callable[[], Coefficients] | None = None
         self._saved_at = -np.inf  # the first step saves, so that a bad path shows early
 
-    def resume(self) -> Coefficients | None:
+    def resume(self, problem: Problem) -> Coefficients | None:
+        self._classes = problem.survey.classes
         if not os.path.exists(self._path):
             return None
-        model, survey = load(self._path), self._problem.survey
-        has_same_classes = np.array_equal(model.classes, survey.classes)
-        if not has_same_classes or model.coef.shape[1] != survey.n_columns:
+        model, names = load(self._path), self._schema and tuple(self._schema.feature_names())
+        has_same_width = model.coef.shape[1] == problem.survey.n_columns
+        has_same_features = has_same_width and model.feature_names == names
+        if not (has_same_features and np.array_equal(model.classes, self._classes)):
             raise ValueError(
                 f"The checkpoint {self._path} has other classes or features than this data."
             )
-        vectors = slice(-self._problem.n_vectors, None)
+        vectors = slice(-problem.n_vectors, None)
         return model.coef[vectors], model.intercept[vectors]
 
-    def note(self, theta: Callable[[], Array]) -> None:
-        self._latest = theta
+    def note(self, latest: Callable[[], Coefficients]) -> None:
+        self._latest = latest
         if time.monotonic() - self._saved_at > INTERVAL:
             self.save()
 
     def save(self) -> None:
         if self._latest:
-            coef, intercept = self._problem.to_user(self._latest())
-            Model(coef, intercept, self._problem.survey.classes).save(self._path)
+            names, levels = self._schema or (None, None)
+            described = *self._latest(), self._classes
+            Model(*described, columns=names, categories=levels, unseen=self._unseen).save(
+                self._path
+            )
             self._latest, self._saved_at = None, time.monotonic()

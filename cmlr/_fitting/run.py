@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .._solvers.descent import Stop
-from .._types import Array, FilePath
+from .._types import Array
 from . import online
 from .checkpoint import Checkpoint
 from .problem import Coefficients, Problem
@@ -28,17 +28,16 @@ def fit(
     C: float,
     history: History,
     warm: Coefficients | None = None,
-    checkpoint_path: FilePath | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Fit:
     problem = Problem(survey, settings, C)
-    checkpoint = None if checkpoint_path is None else Checkpoint(checkpoint_path, problem)
-    start = (checkpoint and checkpoint.resume()) or warm
+    start = (checkpoint and checkpoint.resume(problem)) or warm
     with progress_bar(settings.verbose, " steps") as bar:
 
         def watch(value: float, gap: float, theta: Callable[[], Array]) -> None:
             history.add(problem.in_user_scale(value, C))
             if checkpoint:
-                checkpoint.note(theta)
+                checkpoint.note(lambda: problem.to_user(theta()))
             if bar is not None:
                 bar.set_postfix_str(f"gap {gap:.0e}", refresh=False)
                 bar.update()

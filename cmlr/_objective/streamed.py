@@ -7,10 +7,11 @@ from functools import reduce
 from typing import Any
 
 from .._data.batch import Batch
+from .._data.checks import check_column_order
+from .._data.labels import as_classes
 from .._data.outline import Outline, has_rows
 from .._data.units import Units
 from .._native.columns import fingerprint
-from .._types import Array
 from .reducer import reduce_batch
 from .sums import Sum, Summary, Totals
 from .workers import Workers
@@ -23,18 +24,18 @@ AFRESH = "batches() must give the same rows every time that it is called"
 class Streamed:
     """Making one takes a pass, which finds the classes and the levels."""
 
-    def __init__(
-        self, source: Source, feature_map: Any, classes: Array | None, workers: Workers
-    ) -> None:
+    def __init__(self, source: Source, feature_map: Any, classes: Any, workers: Workers) -> None:
         if not callable(source):
             raise ValueError("batches must be a function that returns a fresh iterable of batches.")
         self._source, self._workers = source, workers
         self._units: Units | None = None
         self._seen: tuple[int, int] | None = None  # the count of rows, and their fingerprint
-        outline = None
+        outline, known = None, None if classes is None else as_classes(classes)
         for position, (X, y, *_) in self._items():
             with _naming(position):
-                found = Outline.of(X, y, feature_map, classes)
+                found = Outline.of(X, y, feature_map, known)
+                if known is not None:
+                    check_column_order(y, classes, known)
                 outline = outline.merged(found) if outline else found
         if outline is None:
             raise ValueError(f"There are no rows. {AFRESH}.")

@@ -149,7 +149,7 @@ class Descent:
 
     def _estimate_gap(self, proposal: Proposal, tol: float) -> float:
         promise = self._relative(abs(proposal.slope) / 2)
-        estimate = gap.from_progress(self.objective, self.schedule.plan.kind, promise, self._gains)
+        estimate = gap.from_progress(self.objective, self.schedule, promise, self._gains)
         if promise <= tol < estimate:
             return min(estimate, self._relative(gap.from_ridge(self.objective, self.point)))
         return estimate

@@ -7,21 +7,28 @@ import numpy as np
 from .._objective.objective import Objective, Point
 from .._types import Array
 from .costs import Kind
+from .schedule import Schedule
 
 # How many times the true gap may exceed the decrease that each curvature promises.
 CAUTION = {Kind.FULL: 30, Kind.BLOCKS: 100, Kind.DIAGONAL: 1e6}
 # A valley that a diagonal cannot see is short under a lasso: it ends where a coefficient is zero.
 LASSO_CAUTION = 1e3
+# Where a whole Hessian has misled, a few rows in the tail of the loss can hide a long slope: each
+# step moves their margins by one, and there may be a hundred such steps to go.
+WILD_CAUTION = 200
 
 
 def recent_span(gains: list[float]) -> int:
     return max(3, len(gains) // 8)
 
 
-def from_progress(objective: Objective, kind: Kind, promise: float, gains: list[float]) -> float:
+def from_progress(
+    objective: Objective, schedule: Schedule, promise: float, gains: list[float]
+) -> float:
     """From the next step's promise and, where the curvature is partial, from the latest gains."""
+    kind = schedule.plan.kind
     recent = 0 if kind == Kind.FULL else sum(gains[-recent_span(gains) :])
-    caution = CAUTION[kind]
+    caution = WILD_CAUTION if schedule.is_wild else CAUTION[kind]
     if objective.penalty.is_all_lasso:
         # The count of steps is about the square root of the condition number.
         caution = min(caution, max(LASSO_CAUTION, len(gains) ** 2))

@@ -18,7 +18,7 @@ class Schedule:
         self.plans = plans
         self._spent = 0.0
         self._n_steps = NEAR_STEPS if is_near else 0
-        self._is_wild = False
+        self.is_wild = False  # whether a step with a whole Hessian had to be cut
         self.restart(self._affordable())
 
     @property
@@ -50,9 +50,9 @@ class Schedule:
     def _is_misleading(self, gains: list[float], was_cut: bool) -> bool:
         """A full Hessian that needs a cut or slows down has changed. On heavy-tailed data it
         does so at every early step, and steps with an old one then lose more than they save."""
-        self._is_wild |= was_cut
+        self.is_wild |= was_cut
         is_slow = min(self.age, len(gains)) > 1 and gains[-1] > SLOW * gains[-2]
-        return was_cut or is_slow or (self._is_wild and gains[-1] > SETTLED)
+        return was_cut or is_slow or (self.is_wild and gains[-1] > SETTLED)
 
     def _affordable(self) -> Plan:
         """The richest curvature that costs no more than the steps so far, and some to come."""

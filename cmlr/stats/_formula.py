@@ -44,6 +44,9 @@ class Parsed(NamedTuple):
             raise ValueError(f"formula must have the form 'response ~ terms'; got {formula!r}.")
         if not len(terms):
             raise ValueError("The formula has no terms, and no intercept.")
+        for term in terms:
+            if len(term.factors) > 1 and "literal" in (f.eval_method.value for f in term.factors):
+                raise ValueError(f"The term {term} has a constant factor. Write it as I(2 * x).")
         response = ":".join(factor.expr for factor in left[0].factors)
         if response not in columns and (wrapped := _AS_FACTOR.fullmatch(response)):
             response = wrapped[1]

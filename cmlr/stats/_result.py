@@ -1,5 +1,6 @@
 """What a fit found, labelled by class and term."""
 
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -99,7 +100,7 @@ class Result:
 
     def marginal_effects(self, alpha: float = 0.05) -> pd.DataFrame:
         """Each probability's mean slope in each variable, or its change from the base level."""
-        return _with_tests(_effects.marginal_effects(self._analysis), alpha)
+        return _with_tests(_effects.marginal_effects(self._for_new_rows), alpha)
 
     def predict(
         self, new_data: Any, interval: bool = False, *, alpha: float = 0.05, offset: Any = None
@@ -108,7 +109,7 @@ class Result:
 
         With `interval`, there are three such frames side by side: "estimate", "lower" and "upper".
         """
-        analysis, table = self._analysis, as_table(new_data)
+        analysis, table = self._for_new_rows, as_table(new_data)
         frame, added = select(table, analysis.terms.variables), self._offset(offset, table)
         is_complete = frame.notna().all(axis=1).to_numpy() & np.isfinite(added).all(axis=1)
         values = np.full((3 if interval else 1, *added.shape), np.nan)
@@ -126,7 +127,7 @@ class Result:
 
     def design(self, new_data: Any) -> pd.DataFrame:
         """The columns that the formula makes of complete rows."""
-        terms = self._analysis.terms
+        terms = self._for_new_rows.terms
         frame = select(as_table(new_data), terms.variables)
         if len(lacking := frame.columns[frame.isna().any()]):
             raise ValueError(f"Column {lacking[0]!r} has a missing value.")
@@ -158,6 +159,11 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<cmlr.stats.Result: {self._analysis.formula}>"
+
+    @cached_property
+    def _for_new_rows(self) -> Analysis:
+        self._analysis.check_row_wise()
+        return self._analysis
 
     def _offset(self, offset: Any, table: Any) -> Any:
         offset = self._analysis.offset_columns if offset is None else offset

@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from .._data.frames import as_frame
+from .._data.frames import as_frame, by_class
 from .._data.matrices import as_numbers
 from .._types import Array
 
@@ -84,7 +84,8 @@ def as_offset(offset: Any, table: Any, classes: list[Any]) -> Array:
             f"offset must map classes to column names, or have the shape {shape}, "
             f"with a column for each of {classes}."
         )
-    return as_numbers(offset, "offset").astype(np.float64)
+    values = as_numbers(offset, "offset").astype(np.float64)
+    return by_class(offset, values, np.array(classes, object))
 
 
 def numbers(column: pd.Series) -> Array:
