@@ -192,3 +192,21 @@ def test_gradient_ascent_converges_or_says_that_it_diverged():
     with pytest.warns(ConvergenceWarning, match="Lower step"):
         estimator = SoftmaxRegression(solver="gradient-ascent", step=10).fit(X, y)
     assert np.isfinite(estimator.coef_).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_classes_that_wide_columns_nearly_separate(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(360, 11)), np.arange(360) % 12
+    X[:, :2] = rng.normal(size=(12, 2))[y] + X[:, :2] / 5
+    X[:, 2:5] += 30 * X[:, :1]
+    estimator = SoftmaxRegression(C=10, max_iter=150).fit(300 * X, y)
+    assert reference.gap(estimator, 300 * X, y) < 1e-6
+
+
+def test_the_intercepts_count_under_a_strong_ridge():
+    for seed in range(12):
+        X, y = reference.table(seed, 467, 30, 16, raw=False)
+        X = (X + 1) / 30
+        for C in 0.03, 0.1, 0.3:
+            assert reference.gap(SoftmaxRegression(C=C).fit(X, y), X, y) < 1e-6

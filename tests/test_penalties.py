@@ -104,3 +104,10 @@ def test_a_wide_path_is_stored_compactly():
     stored = pickle.dumps(path)
     assert len(stored) < path[0].coef.nbytes / 10
     assert_array_equal(pickle.loads(stored)[-1].coef, path[-1].coef)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_many_columns_that_each_gain_little(grouped):
+    X, y = np.random.default_rng(0).normal(size=(100, 400)), np.arange(100) % 3
+    estimator = SoftmaxRegression(C=2e-4, l1_ratio=1e-3, grouped=grouped, tol=1e-10).fit(X, y)
+    assert reference.violation(estimator, X, reference.targets(y)) < 1e-4

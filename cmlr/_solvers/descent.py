@@ -138,7 +138,7 @@ class Descent:
             elif self.budget.is_spent:
                 return Stop.MAX_ITER
             elif length := self._step(proposal):
-                due = self.schedule.after_step(self._gains, length < 1, self.gap / max(tol, 1e-30))
+                due = self.schedule.after_step(self._gains, length, self.gap / max(tol, 1e-30))
                 if seems_done:
                     self._rebuild(self.schedule.richest, 0)
                 elif due:
@@ -151,12 +151,15 @@ class Descent:
         promise = self._relative(abs(proposal.slope) / 2)
         estimate = gap.from_progress(self.objective, self.schedule, promise, self._gains)
         if promise <= tol < estimate:
-            return min(estimate, self._relative(gap.from_ridge(self.objective, self.point)))
+            return min(estimate, self._ridge_bound())
         return estimate
+
+    def _ridge_bound(self) -> float:
+        return self._relative(gap.from_ridge(self.objective, self.point, self.parabola.diagonal))
 
     def _is_trusted(self, step: Array, tol: float) -> bool:
         """Whether the curvature behind a small gap is the best there is, and still holds."""
-        if self._relative(gap.from_ridge(self.objective, self.point)) <= tol:
+        if self._ridge_bound() <= tol:
             return True
         plan, is_fresh = self.schedule.plan, self.schedule.age == 0
         if plan is not self.schedule.richest or self.parabola.is_blurred:
@@ -211,7 +214,8 @@ class Descent:
         is_recent = self._built_at < RECENT * self.point.value
         is_guided = plan.is_sampled and is_recent and not self.objective.penalty.is_free.any()
         guide = self.parabola.diagonal if is_guided else None
-        recipe = Recipe(plan, blend, self.budget.random() if plan.is_sampled else 0, guide)
+        phase = self.budget.random() if plan.is_sampled else 0
+        recipe = Recipe(self.schedule.boosted(), blend, phase, guide)
         self.parabola.rebuild(self.objective, self.point.theta, recipe)
         self._built_at = self.point.value
 

@@ -35,22 +35,24 @@ def from_progress(
     return max(caution * promise, recent)
 
 
-def from_ridge(objective: Objective, point: Point) -> float:
+def from_ridge(objective: Objective, point: Point, diagonal: Array) -> float:
     """The bound |gradient|^2 / (2 ridge), which strong convexity gives whatever the data.
 
     The intercepts have no ridge. Their gradient counts as that of the average feature, times the
-    length of a row, for the weights could take over their part.
+    length of a row, for the weights could take over their part. On top of that, it gains what the
+    loss's own `diagonal` promises, which rules where the ridge is strong.
     """
     shape = objective.shape
     ridge = objective.penalty.ridge[: shape.n_columns]
     if not (len(ridge) and ridge.all()):
         return math.inf
     gradient = objective.penalty.least_gradient(point.theta, point.gradient)
-    squares = np.einsum("jk,jk->j", gradient, gradient).astype(np.float64)
+    squares = np.einsum("jk,jk->j", gradient, gradient)
     with np.errstate(over="ignore", invalid="ignore"):
         length = math.sqrt((squares[: shape.n_columns] / ridge).sum())
         if shape.fit_intercept:
-            length += math.sqrt(squares[-1] * (1 / ridge).sum() / len(ridge))
+            softness = (1 / ridge).sum() / len(ridge) + 2 / (diagonal[-1] + 1e-30)
+            length += math.sqrt(gradient[-1] ** 2 @ softness)
     return length * length / 2
 
 

@@ -38,14 +38,16 @@ def minimise(
     # Fit a working set of columns, and add those outside it that break the optimality conditions.
     theta, gradient = start, (near.point if near else objective.at(start)).gradient
     is_chosen, solution, ration = np.zeros(n_columns, bool), None, FIRST_RATION
+    may_drop = True
     while True:
         pressure = penalty.pressure(theta, gradient)[:n_columns]
         if solution and not (pressure[~is_chosen] > 1).any():
             return solution
-        is_chosen, is_whole = _working_set(pressure, is_chosen if solution else None)
+        is_chosen, is_whole = _working_set(pressure, None if may_drop else is_chosen)
         if is_chosen.mean() > 0.9:
             return _descend(objective, theta, budget, tol, near)
         columns, goal = np.flatnonzero(is_chosen), tol if is_whole else max(tol, ROUGH)
+        steps_left = budget.steps_left
         with budget.rationed(ration if is_whole else FIRST_RATION // 4):
             found = solve_on(columns, objective, theta, budget, goal, near)
             is_cut = budget.is_spent and found.stop != Stop.CONVERGED
@@ -53,6 +55,8 @@ def minimise(
             return found
         theta, _, gradient = found.point
         solution = found if is_whole and not is_cut else None
+        # Every round takes a step or makes the set grow, so the loop ends.
+        may_drop = solution is None and budget.steps_left < steps_left
         ration *= 2 if is_whole and is_cut else 1
 
 

@@ -10,6 +10,8 @@ PAY = {Kind.DIAGONAL: 3, Kind.BLOCKS: 0.5, Kind.FULL: 1}  # work between builds,
 AGEING = 0.3  # the least life of a curvature, as a share of the steps before it
 SETTLED = 3e-3  # a relative gain below which the objective is nearly a parabola
 NEAR_STEPS = 100  # a start near the optimum counts as this many: its curvature will last
+SLIVER = 0.05  # a step that is cut below this shows that its sample missed a crucial term
+MORE_TERMS, MOST_TERMS = 4, 1e12  # the factor on a sample's rate for each sliver, and in all
 SLOW = 0.8  # a gain above this share of the one before shows a stale Hessian
 
 
@@ -17,6 +19,7 @@ class Schedule:
     def __init__(self, plans: list[Plan], is_near: bool) -> None:
         self.plans = plans
         self._spent = 0.0
+        self._boost = 1.0
         self._n_steps = NEAR_STEPS if is_near else 0
         self.is_wild = False  # whether a step with a whole Hessian had to be cut
         self.restart(self._affordable())
@@ -32,8 +35,18 @@ class Schedule:
     def restart(self, plan: Plan) -> None:
         self.plan, self.age = plan, 0
 
-    def after_step(self, gains: list[float], was_cut: bool, gap_over_tol: float) -> Plan | None:
+    def boosted(self) -> Plan:
+        """Near separation, a few faint terms alone hold some directions. A sample must grow until
+        it has them, or every step runs off that way."""
+        if self._boost == 1 or not self.plan.is_sampled:
+            return self.plan
+        return self.plan._replace(rate=self.plan.rate * self._boost)
+
+    def after_step(self, gains: list[float], length: float, gap_over_tol: float) -> Plan | None:
         """The curvature to build now, if any. Gains are relative to the objective."""
+        if not self.age and length < SLIVER:
+            self._boost = min(self._boost * MORE_TERMS, MOST_TERMS)
+        was_cut = length < 1
         self._n_steps += 1
         self.age += 1
         self._spent += self.plan.step
