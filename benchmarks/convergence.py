@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import cmlr
 
-CAP = 30  # seconds
+CAP = 20  # seconds
 
 figure, grid = plt.subplots(1, 4, figsize=(12, 3.2), sharey=True, layout="constrained")
 for ax, name in zip(grid, ["letter", "flights", "fashion", "news20"], strict=True):

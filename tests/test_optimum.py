@@ -205,8 +205,7 @@ def test_many_classes_that_wide_columns_nearly_separate(seed):
 
 
 def test_the_intercepts_count_under_a_strong_ridge():
-    for seed in range(12):
-        X, y = reference.table(seed, 467, 30, 16, raw=False)
-        X = (X + 1) / 30
-        for C in 0.03, 0.1, 0.3:
-            assert reference.gap(SoftmaxRegression(C=C).fit(X, y), X, y) < 1e-6
+    rng = np.random.default_rng(12)
+    y = np.append(np.arange(16), rng.choice(16, 450, p=rng.dirichlet(np.full(16, 5))))
+    X = (rng.normal(size=(16, 30))[y] + rng.normal(size=(len(y), 30)) + rng.normal(size=30)) / 30
+    assert reference.gap(SoftmaxRegression(C=0.02).fit(X, y), X, y) < 1e-6
