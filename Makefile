@@ -51,7 +51,7 @@ test-cross:
 # Needs clang with libFuzzer.
 fuzz:
 	mkdir -p build/corpus
-	clang $(STRICT) $(SANITIZE) -fsanitize=fuzzer -DCMLR_MAX_COEFFICIENTS=65536 \
+	clang $(STRICT) $(SANITIZE) -fsanitize=fuzzer -DCMLR_ROLLED -DCMLR_MAX_COEFFICIENTS=65536 \
 		tests/c/fuzz_reader.c $(LIBCMLR) -lm -o build/fuzz
 	cp tests/saved/*.cmlr build/corpus
 	build/fuzz -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ build/corpus

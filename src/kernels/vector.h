@@ -34,7 +34,14 @@ ENABLE(FEATURES)
 #define LANES (VECTOR_BYTES * 8 / REAL_BITS)
 #define INLINE static inline __attribute__((always_inline))
 #define HAS_32_REGISTERS (VECTOR_BYTES == 64)
+#if defined(CMLR_ROLLED) /* for Clang's sanitizers, which take minutes over unrolled kernels */
+#define UNROLLED
+#elif defined(__clang__) /* given a count, it unrolls before inlining has settled the loops' own */
+#define UNROLLED PRAGMA(clang loop unroll(full))
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
 #define UNROLLED PRAGMA(GCC unroll 24)
+#endif
 #define PREFETCH(address) __builtin_prefetch(address)
 #define PREFETCH_LATER(base, count) /* to the level 2 cache; it may lie outside the array */       \
     __builtin_prefetch((const void *)((uintptr_t)(base) + (size_t)(count) * sizeof(real)), 0, 2)
@@ -87,7 +94,7 @@ INLINE real v_first(vec x) { return x[0]; }
 #define HAS_32_REGISTERS 0
 #define UNROLLED
 #define PREFETCH(address) (void)(address)
-#define PREFETCH_LATER(base, count) (void)0
+#define PREFETCH_LATER(base, count) (void)(count)
 
 typedef real vec;
 
