@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import cmlr
 
-CAP = 20  # seconds
+CAP = 16  # seconds
 
 figure, grid = plt.subplots(1, 4, figsize=(12, 3.2), sharey=True, layout="constrained")
 for ax, name in zip(grid, ["letter", "flights", "fashion", "news20"], strict=True):
@@ -22,7 +22,7 @@ for ax, name in zip(grid, ["letter", "flights", "fashion", "news20"], strict=Tru
     is_narrow = problem.X.shape[1] < 200
     for solver in ["lbfgs", "newton-cg"] + ["newton-cholesky"] * is_narrow:
         points = []  # scikit-learn keeps no history, so each is a fit of its own
-        for n_steps in np.unique((1.7 ** np.arange(2, 25)).astype(int)).tolist():
+        for n_steps in np.unique((2.5 ** np.arange(1, 15)).astype(int)).tolist():
             peer = LogisticRegression(C=problem.C, solver=solver, tol=0, max_iter=n_steps)
             run = measure.isolated(partial(measure.fitted, peer, problem), CAP, threads=1)
             if run.result:

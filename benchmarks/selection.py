@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import cmlr
 
-CUT = 40  # a peer that takes this many times as long is cut off
+CUT = 25  # a peer that takes this many times as long is cut off
 CS, FOLDS = np.geomspace(1e-2, 1e2, 10), StratifiedKFold(5)
 
 
