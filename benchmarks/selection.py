@@ -49,7 +49,7 @@ def cross_validation(problem: Problem) -> None:
         return [(coef[:, :-1], coef[:, -1]) for coef in fitted.coefs_paths_[0, 0]]
 
     best, name = measure.Run(CUT * ours.seconds, np.nan, None), "every solver"
-    is_narrow = problem.X.shape[1] * (problem.y.max() + 1) < 4000
+    is_narrow = problem.X.shape[1] * int(problem.y.max() + 1) < 4000
     for solver in ["newton-cholesky"] * is_narrow + ["newton-cg", "lbfgs"]:
         for tol in 10 ** -np.arange(4, 10, 0.5):
             run = measure.isolated(lambda s=solver, t=tol: peer(s, t, 1), 2 * best.seconds, 1)

@@ -12,8 +12,8 @@ from .._types import Array
 from .sums import LossAndGradient, Sum, Summary, Totals
 from .workers import Workers, pieces
 
-# Dense data with fewer non-zeros than this is fitted as CSR. Its passes break even at about half
-# of this (benchmarks/passes.py), but its Hessian costs far less.
+# Dense data with fewer non-zeros than this is fitted as CSR. Its passes break even between half
+# of this and all of it (benchmarks/passes.py), and its Hessian costs far less.
 SPARSE_BELOW = 0.2
 # The float32 copy is a gain in speed only, so larger data goes without it.
 MAX_COPIED_VALUES = 2**29
