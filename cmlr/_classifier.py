@@ -15,11 +15,11 @@ from ._data.frames import Schema
 from ._data.labels import codes_among
 from ._data.matrices import is_dask
 from ._extras import require
-from ._fitting.online import Record
 from ._fitting.progress import warn_unless_converged
+from ._fitting.record import Record
 from ._fitting.run import Fit
 from ._native import scorer
-from ._solvers.descent import Stop
+from ._solvers.stop import Stop
 from ._types import Array, MatrixLike
 from .model import Model
 
@@ -132,6 +132,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             fit.classes,
             fit.coef,
             fit.intercept,
+            gap_=fit.gap,
             converged_=fit.stop == Stop.CONVERGED,
             stop_reason_=fit.stop.value,
             history_=fit.history,

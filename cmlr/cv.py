@@ -1,5 +1,6 @@
 """The classifier that chooses its penalty by cross-validation."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
 from typing import Any, Self
@@ -16,14 +17,14 @@ from ._data.design import as_design
 from ._data.features import Features
 from ._data.matrices import as_finite, is_dask
 from ._fitting import run
-from ._fitting.folds import Folds, Judge
+from ._fitting.dataset import Dataset
+from ._fitting.folds import Folds, FoldScorer
 from ._fitting.grid import grid_of
 from ._fitting.problem import Coefficients
 from ._fitting.progress import History, progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings
-from ._fitting.survey import Survey
-from ._objective.reducer import InMemory
-from ._objective.workers import Workers, thread_count, working
+from ._objective.source import InMemory
+from ._objective.workers import thread_count, working
 from ._types import Array, MatrixLike
 from ._warn import warn
 
@@ -110,19 +111,19 @@ class SoftmaxRegressionCV(Classifier):
         features, matrix = Features.learn(X, y, self.feature_map)
         batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
         X = indexable(X)[0]
-        judge = self._judge(X, batch, classes)
+        score_fold = self._fold_scorer(X, batch, classes)
         splits = self._splits(X, batch, groups)
         candidates = [replace(settings, l1_ratio=ratio) for ratio in ratios]
 
-        with working(settings.n_jobs) as workers:
-            survey = Survey.of(InMemory(batch, workers), classes, workers)
-            grids = np.array([grid_of(self.Cs, survey, candidate) for candidate in candidates])
+        with working(settings.n_jobs) as team:
+            dataset = Dataset.of(InMemory(batch, team), classes, team)
+            grids = np.array([grid_of(self.Cs, dataset, candidate) for candidate in candidates])
             n_jobs = max(1, thread_count(settings.n_jobs) // (len(ratios) * len(splits)))
-            folds = Folds(X, y, self.feature_map, features, batch, classes, judge, n_jobs)
-            scores = _score_all(folds, candidates, grids, splits, workers)
+            folds = Folds(X, y, self.feature_map, features, batch, classes, score_fold, n_jobs)
+            scores = _score_all(folds, candidates, grids, splits)
             row, column = _choose(scores, grids, self.rule)
             C = float(grids[row, column])
-            fit = run.fit(survey, replace(candidates[row], verbose=0), C, History())
+            fit = run.fit(dataset, replace(candidates[row], verbose=0), C, History())
         return self._adopt(
             features, fit._replace(record=None), needs_offset_=offset is not None, C_=C,
             l1_ratio_=float(ratios[row]), l1_ratios_=ratios, Cs_=grids, scores_=scores,
@@ -140,14 +141,14 @@ class SoftmaxRegressionCV(Classifier):
             raise ValueError("cv gives no splits. If it is an iterator, it may be spent.")
         return found
 
-    def _judge(self, X: MatrixLike, batch: Batch, classes: Array) -> Judge | None:
+    def _fold_scorer(self, X: MatrixLike, batch: Batch, classes: Array) -> FoldScorer | None:
         if not (callable(self.scoring) or self.scoring in get_scorer_names()):
             raise ValueError(f"scoring must be a scorer or the name of one; got {self.scoring!r}.")
         if self.scoring == "neg_log_loss":
             return None
         scorer = get_scorer(self.scoring)
 
-        def judge(
+        def score_fold(
             features: Features,
             coefficients: Coefficients,
             rows: Array,
@@ -166,9 +167,9 @@ class SoftmaxRegressionCV(Classifier):
             # Scorers of probabilities want every class in y. A weightless row stands for each.
             rows = np.pad(rows, (0, len(absent)), "edge")
             padded = np.append(codes, absent), np.pad(weights, (0, len(absent)))
-            return judge(features, coefficients, rows, *padded)
+            return score_fold(features, coefficients, rows, *padded)
 
-        return judge
+        return score_fold
 
 
 class _FoldModel(Classifier):
@@ -184,12 +185,12 @@ class _FoldModel(Classifier):
 
 
 def _score_all(
-    folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any], workers: Workers
+    folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any]
 ) -> Array:
     tasks = list(product(zip(candidates, grids, strict=True), splits))
     with progress_bar(candidates[0].verbose, " fits", grids.size * len(splits)) as bar:
 
-        def score_fold(task: Any) -> list[float]:
+        def score_path(task: Any) -> list[float]:
             scores = []
             for score in folds.scores(*task[0], *task[1]):
                 scores.append(score)
@@ -197,10 +198,13 @@ def _score_all(
                     bar.update()
             return scores
 
-        try:
-            scores = np.array(list(workers.map(score_fold, tasks)), np.float64)
-        finally:
-            folds.abandoned.set()
+        n_threads = min(thread_count(candidates[0].n_jobs), len(tasks))
+        with ThreadPoolExecutor(n_threads, "cmlr") as pool:
+            try:
+                run_all = pool.map if n_threads > 1 else map
+                scores = np.array(list(run_all(score_path, tasks)), np.float64)
+            finally:
+                folds.abandoned.set()
     warn_of_shortfalls(folds.stops)
     if folds.left_out:
         warn(

@@ -8,8 +8,8 @@ from ._data.checks import as_batch, column_summary
 from ._data.design import as_design
 from ._data.matrices import as_finite, as_matrix
 from ._native import scorer
-from ._objective import sums
-from ._objective.reducer import reduce_batch
+from ._objective.arrays import loss_at
+from ._objective.reducer import Resident
 from ._objective.workers import working
 from ._types import Array, MatrixLike
 
@@ -46,11 +46,11 @@ def _evaluate(
     if W.ndim != 2 or W.shape[1] != design.n_columns or not len(W):
         raise ValueError(f"W has shape {W.shape}, not (n_classes, {design.n_columns}).")
     batch, _ = as_batch(design, y, sample_weight, classes=np.arange(len(W)))
-    theta = np.ascontiguousarray(W.T, W.dtype if design.storage.is_float32 else np.float64)
-    job: Any = sums.LossAndGradient if with_gradient else sums.Loss
-    with working(n_jobs) as workers, np.errstate(over="ignore", invalid="ignore"):
-        totals = reduce_batch(job(theta, design.n_columns, len(W)), batch, workers)
-    if not all(np.isfinite(total).all() for total in totals):
-        column_summary(design)  # raises if X is to blame
-        raise ValueError("The result overflows: W, X or sample_weight is too large.")
-    return -float(totals[0]), np.negative(totals[1].T, order="C") if with_gradient else None
+    dtype = W.dtype if design.storage.is_float32 else np.float64
+    theta = np.vstack([W.T, np.zeros(len(W))], dtype=dtype)
+    with working(n_jobs) as team:
+        loss, gradient = loss_at(Resident(batch, len(W), team), theta, with_gradient)
+        if not (np.isfinite(loss) and (gradient is None or np.isfinite(gradient).all())):
+            column_summary(design, team)  # raises if X is to blame
+            raise ValueError("The result overflows: W, X or sample_weight is too large.")
+    return -loss, np.negative(gradient[:-1].T, order="C") if with_gradient else None

@@ -14,13 +14,13 @@ from ._data.outline import check_needs_no_fit
 from ._extras import require
 from ._fitting import run
 from ._fitting.checkpoint import Checkpoint
-from ._fitting.online import Record
+from ._fitting.dataset import Dataset
 from ._fitting.problem import Coefficients
 from ._fitting.progress import History
+from ._fitting.record import Record
 from ._fitting.settings import Settings
-from ._fitting.survey import Survey
-from ._objective.reducer import InMemory, Reducer
-from ._objective.streamed import Source, Streamed
+from ._objective.source import InMemory, Source
+from ._objective.streamed import Batches, Streamed
 from ._objective.workers import working
 from ._types import Array, FilePath, MatrixLike
 
@@ -55,7 +55,7 @@ class SoftmaxRegression(Classifier):
     step : float, optional
         The fixed step of gradient ascent. Without one it searches each line.
     tol : float, default=1e-6
-        The bound on the estimated gap, `objective / optimum - 1`.
+        The fit stops once it has proved that its gap, `objective / optimum - 1`, is within this.
     max_iter : int, default=2000
         The most steps to take.
     warm_start : bool, default=False
@@ -72,6 +72,9 @@ class SoftmaxRegression(Classifier):
     classes_ : array of shape (n_classes,)
     coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
     intercept_ : array of shape (n_classes,), or (1,)
+    gap_ : float
+        An upper bound on the gap of these coefficients. It is inf if the fit was cut short with
+        no bound, and nan after `partial_fit` or with over 4,096 unpenalised coefficients.
     converged_ : bool
     stop_reason_ : str
         "converged", "max_iter", "stalled", "diverged", "separation" or "rounding".
@@ -139,20 +142,20 @@ class SoftmaxRegression(Classifier):
         coefficients, and a fit that finds it starts from them.
         """
         settings, history = Settings.of(**vars(self)), History()
-        with working(settings.n_jobs) as workers:
+        with working(settings.n_jobs) as team:
             if is_dask(X):
-                reducer, features, classes = self._on_dask(X, y, sample_weight, offset)
+                source, features, classes = self._on_dask(X, y, sample_weight, offset)
             else:
                 features, matrix = Features.learn(X, y, self.feature_map)
                 batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
-                reducer = InMemory(batch, workers)
-            survey = Survey.of(reducer, classes, workers)
+                source = InMemory(batch, team)
+            dataset = Dataset.of(source, classes, team)
             saved = None if checkpoint is None else Checkpoint(checkpoint, features, self.unseen)
-            fit = run.fit(survey, settings, self.C, history, self._warm(classes), saved)
+            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), saved)
         return self._adopt(features, fit, needs_offset_=offset is not None)
 
     def fit_batches(
-        self, batches: Source, classes: Any = None, *, checkpoint: FilePath | None = None
+        self, batches: Batches, classes: Any = None, *, checkpoint: FilePath | None = None
     ) -> Self:
         """The same optimum as `fit`, holding one batch at a time.
 
@@ -161,12 +164,12 @@ class SoftmaxRegression(Classifier):
         """
         settings, history = Settings.of(**vars(self)), History()
         check_needs_no_fit(self.feature_map)
-        with working(settings.n_jobs) as workers:
-            reducer = Streamed(batches, self.feature_map, classes, workers)
-            features, classes, _ = reducer.outline
-            survey = Survey.of(reducer, classes, workers)
+        with working(settings.n_jobs) as team:
+            source = Streamed(batches, self.feature_map, classes, team)
+            features, classes, _ = source.outline
+            dataset = Dataset.of(source, classes, team)
             saved = None if checkpoint is None else Checkpoint(checkpoint, features, self.unseen)
-            fit = run.fit(survey, settings, self.C, history, self._warm(classes), saved)
+            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), saved)
         return self._adopt(features, fit, needs_offset_=False)
 
     def partial_fit(
@@ -192,9 +195,9 @@ class SoftmaxRegression(Classifier):
         batch, known = as_batch(as_design(matrix), y, sample_weight, classes=known)
         if classes is not None:
             check_column_order(y, classes, known)
-        with working(settings.n_jobs) as workers:
-            survey = Survey.of(InMemory(batch, workers), known, workers)
-            fit = run.update(survey, settings, self.C, history, past)
+        with working(settings.n_jobs) as team:
+            dataset = Dataset.of(InMemory(batch, team), known, team)
+            fit = run.update(dataset, settings, self.C, history, past)
         return self._adopt(features, fit, needs_offset_=False)
 
     def _check_online(self, X: MatrixLike) -> None:
@@ -212,13 +215,13 @@ class SoftmaxRegression(Classifier):
             if is_there:
                 raise ValueError(f"partial_fit cannot work with {obstacle}.")
 
-    def _on_dask(self, *data: Any) -> tuple[Reducer, Features, Array]:
+    def _on_dask(self, *data: Any) -> tuple[Source, Features, Array]:
         require("distributed", extra="dask")
         from ._objective.distributed import OnDask
 
         check_needs_no_fit(self.feature_map)
-        reducer = OnDask(data, self.feature_map)
-        return reducer, reducer.outline.features, reducer.outline.classes
+        source = OnDask(data, self.feature_map)
+        return source, source.outline.features, source.outline.classes
 
     def _warm(self, classes: Array) -> Coefficients | None:
         if self.warm_start and np.array_equal(getattr(self, "classes_", ()), classes):

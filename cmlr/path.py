@@ -10,13 +10,13 @@ from ._data.checks import as_batch
 from ._data.design import as_design
 from ._data.features import Features
 from ._data.frames import Schema
+from ._fitting.dataset import Dataset
 from ._fitting.grid import grid_of
 from ._fitting.problem import Problem
 from ._fitting.progress import progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings
-from ._fitting.survey import Survey
 from ._fitting.tracing import trace
-from ._objective.reducer import InMemory
+from ._objective.source import InMemory
 from ._objective.workers import working
 from ._types import Array, MatrixLike
 from .model import Model
@@ -26,14 +26,15 @@ class Path(Sequence[Model]):
     """What `regularization_path` returns: a `Model` for each value of `Cs`, made on demand.
 
     `coefs[i]` and `intercepts[i]` are shaped as the estimator's `coef_` and `intercept_`. Where
-    most coefficients are zero, `coefs[i]` is a sparse array. `objectives`, `converged` and
-    `n_features_used` have an entry per fit too.
+    most coefficients are zero, `coefs[i]` is a sparse array. `objectives`, `gaps` (as the
+    estimator's `gap_`), `converged` and `n_features_used` have an entry per fit too.
     """
 
     Cs: Array
     coefs: list[Any]
     intercepts: Array
     objectives: Array
+    gaps: Array
     converged: Array
     n_features_used: Array
     classes: Array
@@ -43,6 +44,10 @@ class Path(Sequence[Model]):
 
     def __init__(self, **attributes: Any) -> None:
         vars(self).update(attributes)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Paths that release 1.0 pickled have no bounds."""
+        vars(self).update({"gaps": np.full(len(state["Cs"]), np.nan)} | state)
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -103,18 +108,19 @@ def regularization_path(
     settings = Settings.of(**locals())
     features, matrix = Features.learn(X)
     batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
-    coefs, intercepts, objectives, stops, n_used = [], [], [], [], []
-    with working(n_jobs) as workers:
-        survey = Survey.of(InMemory(batch, workers), classes, workers)
-        Cs = grid_of(Cs, survey, settings)
-        problem = Problem(survey, settings, Cs[0])
+    coefs, intercepts, objectives, gaps, stops, n_used = [], [], [], [], [], []
+    with working(n_jobs) as team:
+        dataset = Dataset.of(InMemory(batch, team), classes, team)
+        Cs = grid_of(Cs, dataset, settings)
+        problem = Problem(dataset, settings, Cs[0])
         with progress_bar(verbose, " fits", len(Cs)) as bar:
-            for C, solution in zip(Cs, trace(problem, Cs), strict=True):
-                coef, intercept, stop = problem.deliver(solution, C)
+            for solution in trace(problem, Cs):
+                coef, intercept, gap, stop = problem.deliver(solution)
                 used = np.flatnonzero(coef.any(axis=0))
                 coefs.append(_compact(coef, used))
                 intercepts.append(intercept)
-                objectives.append(problem.in_user_scale(solution.point.value, C))
+                objectives.append(problem.user_scale * solution.value)
+                gaps.append(gap)
                 stops.append(stop)
                 n_used.append(len(used))
                 if bar is not None:
@@ -126,6 +132,7 @@ def regularization_path(
         coefs=coefs,
         intercepts=np.array(intercepts),
         objectives=np.array(objectives),
+        gaps=np.array(gaps),
         converged=np.array([stop == "converged" for stop in stops]),
         n_features_used=np.array(n_used),
         classes=classes,

@@ -1,6 +1,6 @@
 import pytest
 
-from cmlr._native.storage import supported_targets
+from cmlr._native.team import supported_targets
 
 
 @pytest.fixture(params=supported_targets())

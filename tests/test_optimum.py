@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 import cmlr
 from cmlr import SoftmaxRegression
-from cmlr._solvers import costs, descent, separation
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
@@ -38,11 +37,11 @@ def test_random_problems(seed):
 
 
 @pytest.mark.usefixtures("every_isa")
-@pytest.mark.parametrize("kind", costs.Kind)
-def test_each_curvature_alone_reaches_the_optimum(kind, monkeypatch):
-    monkeypatch.setattr(descent, "plans", lambda *problem: [costs.plans(*problem)[kind]])
-    X, y = reference.table(1, 6000, 20, 6)
-    assert abs(reference.gap(SoftmaxRegression(C=0.1).fit(X, y), X, y)) < 1e-6
+@pytest.mark.parametrize(("n", "d", "n_classes"), [(6000, 20, 6), (3000, 60, 20), (100, 700, 7)])
+def test_shapes_that_call_for_each_preconditioner(n, d, n_classes):
+    X, y = reference.table(1, n, d, n_classes)
+    estimator = SoftmaxRegression(C=0.1).fit(X, y)
+    assert reference.violation(estimator, X, reference.targets(y)) < 1e-4
 
 
 @pytest.mark.parametrize("n", [400, 20_000])
@@ -102,11 +101,8 @@ def test_a_class_without_weight_is_never_predicted():
     )
 
 
-@pytest.mark.parametrize("by_program", [True, False])
 @pytest.mark.parametrize("kind", ["complete", "one class", "one level"])
-def test_separation_is_named(kind, by_program, monkeypatch):
-    if not by_program:
-        monkeypatch.setattr(separation, "MAX_PROGRAM", 0)
+def test_separation_is_named(kind):
     X, y = reference.table(7, 1000, raw=False)
     if kind == "complete":
         y = X[:, :3].argmax(axis=1)

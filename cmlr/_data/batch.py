@@ -29,3 +29,9 @@ class Batch(NamedTuple):
         if self.target.ndim == 1:
             return np.bincount(self.target, self.weight, n_classes)
         return np.einsum("i,ik->k", self.weight, self.target)
+
+    def shares(self, n_classes: int) -> Array:
+        """The targets as a matrix."""
+        if self.target.ndim == 1:
+            return (self.target[:, None] == np.arange(n_classes)).astype(np.float64)
+        return self.target

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._native import columns
+from .._native.team import Team
 from .._types import Array
 from .batch import Batch
 from .design import Design
@@ -116,10 +117,9 @@ def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
     return factors
 
 
-def column_summary(design: Design) -> Array:
+def column_summary(design: Design, team: Team) -> Array:
     """Each column's least and greatest stored value and count of non-zeros, shape (3, d)."""
-    summary = np.repeat([[np.inf], [-np.inf], [0.0]], design.n_columns, axis=1)
-    columns.summarise(design, summary)
+    summary = columns.summarise(design, team)
     if np.isnan(summary[2].sum()):
         raise ValueError(f"X contains NaN or infinity, in column {np.isnan(summary[2]).argmax()}.")
     return summary

@@ -1,13 +1,11 @@
 """The design matrix: one interface over every kind of storage."""
 
 import mmap
-from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from .._native.columns import columns_rise, copy_dense, copy_sparse
+from .._native.columns import columns_rise
 from .._native.storage import Coded, Dense, Sparse, Storage
 from .._types import Array
 from .frames import Table
@@ -15,10 +13,6 @@ from .matrices import as_numbers, check_structure
 
 # With the limit on classes, this keeps every BLAS size and column index within 32 bits.
 MAX_FEATURES = 2**28
-
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
-Pieces = Sequence[slice]
-WHOLE = (slice(None),)
 
 
 class Design(NamedTuple):
@@ -54,45 +48,6 @@ class Design(NamedTuple):
             return Design(self.storage, self.rows[rows], self.shift, self.scale)
         chosen = rows + self.rows.start if isinstance(self.rows, range) else self.rows[rows]
         return Design(self.storage, chosen.astype(np.int64, copy=False), self.shift, self.scale)
-
-    def to_array(self) -> Array:
-        """A dense design, in float64."""
-        return self.dense_copy(np.float64).storage.parts[0]
-
-    def to_csr(self, columns: Array) -> csr_array:
-        """Some columns of any design, in float64."""
-        parts = self.sparse_copy(np.float64, columns).storage.parts[:3]
-        return csr_array(parts, shape=(len(self.rows), len(columns)))
-
-    def dense_copy(
-        self, dtype: type, columns: Array | None = None, pieces: Pieces = WHOLE, run: Mapper = map
-    ) -> "Design":
-        """A dense design, or some columns of it, written out piece by piece through `run`."""
-        out: Array = np.empty(
-            (len(self.rows), self.n_columns if columns is None else len(columns)), dtype
-        )
-        list(run(lambda piece: copy_dense(self.take(piece), columns, out[piece]), pieces))
-        return Design.of(Dense(out))
-
-    def sparse_copy(
-        self, dtype: type, columns: Array | None = None, pieces: Pieces = WHOLE, run: Mapper = map
-    ) -> "Design":
-        """Likewise the non-zeros of any design."""
-        indptr = np.zeros(len(self.rows) + 1, np.int64)
-        kept = np.arange(self.n_columns) if columns is None else columns
-        positions = np.full(self.n_columns, -1, np.int32)
-        positions[kept] = np.arange(len(kept))
-
-        def copy(piece: slice) -> tuple[Array, Array]:
-            design = self.take(piece)
-            room = self.storage.count_stored(design.rows) + 1
-            values: Array = np.empty(room, dtype)
-            indices = np.empty(room, np.int32)
-            count = copy_sparse(design, positions, values, indices, indptr[1:][piece])
-            return values[:count], indices[:count]
-
-        values, indices = map(np.concatenate, zip(*run(copy, pieces), strict=True))
-        return Design.of(Sparse(values, indices, np.cumsum(indptr), len(kept)))
 
 
 def as_design(matrix: Any) -> Design:

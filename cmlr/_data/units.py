@@ -1,6 +1,7 @@
-"""The solver's units, in which features lie within about [-1, 1] and weights sum to one.
+"""The solver's units, in which weights sum to one and no column is extreme or far from zero.
 
-Its coefficients theta are (n_columns + fit_intercept, n_vectors), with the intercepts last.
+Its coefficients theta are (n_columns + 1, n_vectors). The intercepts come last, and stay zero if
+they are not fitted.
 """
 
 from typing import NamedTuple
@@ -10,20 +11,31 @@ import numpy as np
 from .._types import Array
 from .batch import Batch
 
-# The intercept of a class with no weight: its probability rounds to zero in either precision.
-ABSENT = -1e4
+# The intercept of a class with no weight. No other score comes near it, and sums with it are finite.
+ABSENT = {np.float32: -1e30, np.float64: -1e300}
 
 
 class Units(NamedTuple):
-    shift: Array  # (n_columns,)
+    shift: Array  # (n_columns,), chosen so that shifting rounds nothing
     scale: Array  # (n_columns,), powers of two, so that scaling rounds nothing
+    reach: Array  # (n_columns,), the largest size of a value in these units
     class_weight: Array  # (n_classes,), already divided by the total weight
     is_present: Array  # (n_classes,), the classes that the solver sees
     fit_intercept: bool
 
+    @property
+    def has_vector(self) -> Array:
+        """Which of the user's coefficient rows the solver sees. Two classes share one."""
+        return self.is_present[1:] if len(self.is_present) == 2 else self.is_present
+
+    @property
+    def n_solver_vectors(self) -> int:
+        return np.count_nonzero(self.has_vector)
+
     def convert(self, batch: Batch) -> Batch:
-        design = batch.design._replace(shift=self.shift, scale=self.scale)
-        target, offset = batch.target, batch.offset
+        design, target, offset = batch.design, batch.target, batch.offset
+        if self.shift.any() or (self.scale != 1).any():
+            design = design._replace(shift=self.shift, scale=self.scale)
         if target.ndim == 1:
             factor = self.class_weight[target]
         else:
@@ -35,37 +47,26 @@ class Units(NamedTuple):
             offset = None if offset is None else offset.compress(self.is_present, 1)
         return Batch(design, target, batch.weight * factor, offset).without_weightless_rows()
 
-    def has_vector(self, n_vectors: int) -> Array:
-        """Which of the user's coefficient rows the solver sees."""
-        return self.is_present[-n_vectors:]
-
     def to_solver(self, coef: Array, intercept: Array) -> Array:
-        kept = self.has_vector(len(coef))
+        kept = self.has_vector
         coef = coef[kept].astype(np.float64)
-        rows = [coef.T / self.scale[:, None]]
+        theta = np.zeros((len(self.scale) + 1, len(coef)))
+        theta[:-1] = coef.T / self.scale[:, None]
         if self.fit_intercept:
-            rows.append(intercept[kept] + np.einsum("kj,j->k", coef, self.shift))
-        return np.ascontiguousarray(np.vstack(rows))
+            theta[-1] = intercept[kept] + np.einsum("kj,j->k", coef, self.shift)
+        return theta
 
-    def along_raw_gradient(self, gradient: Array) -> Array:
-        """How theta moves when the user's coefficients move by their own gradient."""
-        n_columns = len(self.scale)
-        scale, shift, by_intercept = self.scale[:, None], self.shift[:, None], gradient[n_columns:]
-        by_coef = gradient[:n_columns] / scale + shift * by_intercept.sum(axis=0)
-        return np.vstack([by_coef / scale, by_intercept + (shift * by_coef).sum(axis=0)])
-
-    def to_user(self, theta: Array, n_vectors: int, dtype: type) -> tuple[Array, Array]:
+    def to_user(self, theta: Array, dtype: type) -> tuple[Array, Array]:
         """coef (n_vectors, n_columns) and intercept (n_vectors,)."""
-        kept, n_columns = self.has_vector(n_vectors), len(self.scale)
-        coef: Array = np.zeros((n_vectors, n_columns), dtype)
-        intercept = np.where(kept, 0.0, ABSENT)
+        kept, n_columns = self.has_vector, len(self.scale)
+        coef: Array = np.zeros((len(kept), n_columns), dtype)
+        intercept = np.where(kept, 0.0, ABSENT[dtype])
         vectors = slice(None) if kept.all() else kept
         for first in range(0, n_columns, 1024):  # in bands, to keep the transposition in cache
             band = slice(first, min(first + 1024, n_columns))
             coef[vectors, band] = theta[band].T * self.scale[band]
         if self.fit_intercept:
             # From the rounded coefficients, so that the intercept makes up for their rounding.
-            intercept[kept] = theta[-1] - np.einsum("kj,j->k", coef, self.shift)[kept]
-            if n_vectors == len(self.is_present):
-                intercept[kept] -= intercept[kept].mean()
+            fitted = theta[-1] - np.einsum("kj,j->k", coef, self.shift)[vectors]
+            intercept[vectors] = fitted - fitted.sum() / len(fitted) if len(kept) > 1 else fitted
         return coef, intercept.astype(dtype)

@@ -22,11 +22,11 @@ class Checkpoint:
         self._saved_at = -np.inf  # the first step saves, so that a bad path shows early
 
     def resume(self, problem: Problem) -> Coefficients | None:
-        self._classes = problem.survey.classes
+        self._classes = problem.dataset.classes
         if not os.path.exists(self._path):
             return None
         model, names = load(self._path), self._schema and tuple(self._schema.feature_names())
-        has_same_width = model.coef.shape[1] == problem.survey.n_columns
+        has_same_width = model.coef.shape[1] == problem.dataset.n_columns
         has_same_features = has_same_width and model.feature_names == names
         if not (has_same_features and np.array_equal(model.classes, self._classes)):
             raise ValueError(

@@ -12,19 +12,19 @@ from .._data.batch import Batch
 from .._data.checks import class_weights
 from .._data.design import as_design
 from .._data.features import Features
-from .._native import likelihood
-from .._native.sweep import Weights
-from .._objective.reducer import InMemory
+from .._objective.arrays import loss_at
+from .._objective.reducer import Resident
+from .._objective.source import InMemory
 from .._objective.workers import working
-from .._solvers.descent import Stop
+from .._solvers.stop import Stop
 from .._types import Array, MatrixLike
+from .dataset import Dataset
 from .problem import Coefficients, Problem
 from .settings import Settings
-from .survey import Survey
 from .tracing import trace
 
 # Scores coefficients on the user's own rows: (features, coefficients, rows, codes, weights).
-Judge = Callable[[Features, Coefficients, Array, Array, Array], float]
+FoldScorer = Callable[[Features, Coefficients, Array, Array, Array], float]
 
 
 class AbandonedError(Exception):
@@ -39,7 +39,7 @@ class Folds:
     features: Features
     batch: Batch
     classes: Array
-    judge: Judge | None  # None is the negative log-loss, which needs no detour through X
+    scorer: FoldScorer | None  # None is the negative log-loss, which needs no detour through X
     n_jobs: int  # for each fold
     abandoned: threading.Event = field(default_factory=threading.Event)
     stops: list[Stop] = field(default_factory=list)
@@ -56,18 +56,18 @@ class Folds:
             yield from [np.nan] * len(Cs)
             return
         held_out = batch.take(test[rows])._replace(target=codes, weight=weights / weights.sum())
-        with working(self.n_jobs) as workers:
-            survey = Survey.of(InMemory(training, workers), self.classes, workers)
-            problem = Problem(survey, settings, Cs[0])
-            for solution in trace(problem, Cs, self._watch):
+        with working(self.n_jobs, self._check) as team:
+            problem = Problem(Dataset.of(InMemory(training, team), self.classes, team), settings, Cs[0])
+            reducer = Resident(held_out, n_classes, team)
+            for solution in trace(problem, Cs):
+                self._check()
                 self.stops.append(solution.stop)
-                coefficients = problem.to_user(solution.point.theta)
-                if self.judge:
-                    yield self.judge(features, coefficients, test[rows], codes, weights)
+                coefficients = problem.to_user(solution.theta)
+                if self.scorer:
+                    yield self.scorer(features, coefficients, test[rows], codes, weights)
                 else:
-                    theta = np.vstack([coefficients[0].T, coefficients[1]]).astype(np.float64, "C")
-                    packed = Weights(theta, survey.n_columns, n_classes)
-                    yield -likelihood.loss_and_gradient(held_out, packed, None)
+                    theta = np.vstack([coefficients[0].T, coefficients[1]]).astype(np.float64)
+                    yield -loss_at(reducer, theta, with_gradient=False)[0]
 
     def _seen_from(self, train: Array) -> tuple[Features, Batch]:
         """A transformer that had seen the held-out rows would flatter their scores."""
@@ -88,6 +88,6 @@ class Folds:
         kept = (weights > 0) & is_known[codes]
         return rows[kept], codes[kept].astype(np.int32), weights[kept]
 
-    def _watch(self, *_: object) -> None:
+    def _check(self) -> None:
         if self.abandoned.is_set():
             raise AbandonedError

@@ -8,25 +8,28 @@ from typing import Any
 import numpy as np
 
 from .._data.matrices import as_numbers
-from .._penalties.kinked import Kinked
-from .._solvers.descent import Budget
-from .._solvers.minimise import solve_on
+from .._objective.objective import Objective
+from .._penalties.lasso import Lasso
+from .._solvers.monitor import Monitor
+from .._solvers.working_set import WorkingSet
 from .._types import Array
+from .dataset import Dataset
 from .problem import Problem
 from .settings import Settings
-from .survey import Survey
 
 MAX_VALUES = 10_000
 BARELY = 1e-3  # the share of the loss that the first ridge fit gains over intercepts alone
+IRRESISTIBLE = 1e30  # a lasso that no gradient in the solver's units comes near
+NULL_TOL = 1e-13  # the gradient is only as exact as the root of this
 
 
-def grid_of(Cs: Any, survey: Survey, settings: Settings) -> Array:
+def grid_of(Cs: Any, dataset: Dataset, settings: Settings) -> Array:
     """Rising values of C."""
     if isinstance(Cs, Integral) and not isinstance(Cs, bool):
         if not 1 <= int(Cs) <= MAX_VALUES:
             raise ValueError(f"As a count, Cs must be from 1 to {MAX_VALUES:,}; got {Cs}.")
-        first = _first_C(survey, settings)
-        return np.geomspace(first, first * _span(survey, settings), int(Cs))
+        first = _first_C(dataset, settings)
+        return np.geomspace(first, first * _span(dataset, settings), int(Cs))
     values = as_numbers(Cs, "Cs").astype(np.float64)
     if values.ndim != 1 or not 1 <= len(values) <= MAX_VALUES or not (values > 0).all():
         raise ValueError(
@@ -35,24 +38,18 @@ def grid_of(Cs: Any, survey: Survey, settings: Settings) -> Array:
     return np.sort(values)
 
 
-def _first_C(survey: Survey, settings: Settings) -> float:
+def _first_C(dataset: Dataset, settings: Settings) -> float:
     """From the pull on the penalised coefficients when only the others are fitted."""
-    problem = Problem(survey, replace(settings, solver="auto"), math.inf)
-    objective, factor = problem.objective(math.inf), problem.request.factor
-    budget = Budget(Settings.max_iter, settings.random_numbers())
-    start = objective.penalty.admit(problem.prior(), False)
-    null = solve_on(np.flatnonzero(factor == 0), objective, start, budget, 1e-13, None).point
-    held = np.flatnonzero(factor)
-    gradient = null.gradient
-    if isinstance(objective.penalty, Kinked):
-        gradient = objective.penalty.unblocked(null.theta, gradient)
+    problem = Problem(dataset, replace(settings, solver="auto"), math.inf)
+    factor = problem.request.factor
+    held, (loss, gradient) = np.flatnonzero(factor), _null_fit(problem)
     pull = gradient[held] / problem.units.scale[held, None]
     largest = np.abs(pull).max(initial=0)
     if not largest:
         return 1.0  # every C gives the same fit
     norms = np.linalg.norm(pull / largest, axis=1) * largest
     with np.errstate(over="ignore"):
-        strength = (norms**2 / factor[held]).sum() / (2 * BARELY * null.value)
+        strength = (norms**2 / factor[held]).sum() / (2 * BARELY * loss)
         if settings.l1_ratio:
             sizes = norms if settings.grouped else np.abs(pull).max(axis=1)
             # The margin keeps rounding from letting the first coefficient in.
@@ -64,13 +61,30 @@ def _first_C(survey: Survey, settings: Settings) -> float:
     return 1 / strength / problem.total_weight
 
 
-def _span(survey: Survey, settings: Settings) -> float:
+def _null_fit(problem: Problem) -> tuple[float, Array]:
+    """The loss with every penalised coefficient at zero, and the gradient that bounds let act."""
+    units, team, is_held = problem.units, problem.team, np.append(problem.request.factor > 0, False)
+    low, high = problem.request.bounds_in(units) or (-np.inf, np.inf)
+    bounds = None
+    if problem.request.bounds:
+        bounds = low.copy(), high.copy()
+        bounds[0][is_held], bounds[1][is_held] = -np.inf, np.inf
+    n_vectors = units.n_solver_vectors
+    penalty = Lasso(team, n_vectors, 0.0 * is_held, IRRESISTIBLE * is_held, bounds)
+    objective = Objective(problem.reducer, penalty, n_vectors, units.fit_intercept)
+    method = WorkingSet(objective, Monitor(team, Settings.max_iter), 0)
+    method.solve(penalty.admit(np.where(is_held[:, None], 0, problem.start())), NULL_TOL)
+    gradient = method.gradient
+    return method.value, np.where(np.where(gradient > 0, low >= 0, high <= 0), 0, gradient)
+
+
+def _span(dataset: Dataset, settings: Settings) -> float:
     """The last C over the first. The widest columns set the first, and narrow ones need more."""
-    low, high, _ = survey.summary.columns
-    ranges = np.maximum(high, 0) - np.minimum(low, 0) if survey.summary.any_sparse else high - low
+    low, high, _ = dataset.statistics.columns
+    ranges = np.maximum(high, 0) - np.minimum(low, 0) if dataset.statistics.any_sparse else high - low
     ranges = ranges[ranges > 0]
     disparity = min(max(ranges.max() / np.quantile(ranges, 0.1) / 10, 1), 1e6) if len(ranges) else 1
-    n_rows = survey.summary.class_totals.sum()
+    n_rows = dataset.statistics.class_totals.sum()
     if settings.l1_ratio:
-        return (1e4 if n_rows > survey.n_columns else 1e3) * disparity
+        return (1e4 if n_rows > dataset.n_columns else 1e3) * disparity
     return min(max(1e8, 1e5 * n_rows), 1e12) * disparity**2

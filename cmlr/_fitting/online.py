@@ -1,112 +1,108 @@
-"""Online updates: each minimises a batch's loss plus a parabola for all the rows before it.
+"""Online updates: each minimises a batch's loss plus a quadratic model of all the rows before it.
 
-Between updates the parabola is a record of plain arrays, in the units of the fit that left it.
+That is the recursive Laplace approximation. It fails for an outlier, whose loss is a hinge with a
+sharp corner, so a few such rows are kept as they are until enough others have come.
 """
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from .._data.units import ABSENT
-from .._objective.memory import Memory, Spread
+from .._data.batch import Batch
+from .._data.design import Design
+from .._native.columns import greatest_deviations, to_array
+from .._native.storage import Dense
+from .._objective.arrays import hessian_at, moments_at
+from .._objective.memory import Memory
 from .._objective.objective import Objective, Point
-from .._solvers.costs import Kind
-from .._solvers.curvature import exact_hessian
-from .._solvers.descent import Budget, Watcher
-from .._solvers.minimise import Solution, minimise
+from .._objective.reducer import Joined, Resident
+from .._objective.source import InMemory
+from .._penalties.ridge import Ridge
+from .._solvers.monitor import Monitor
+from .._solvers.working_set import WorkingSet
 from .._types import Array
-from .problem import Coefficients, Problem
-
-Record = dict[str, Any]
+from . import record
+from .problem import Coefficients, Problem, Solution
+from .record import Past, Record
+from .spread import Spread
 
 MAX_BLOCK_ENTRIES = 2**20  # beyond it, only the blocks' diagonals are remembered
+OUTLYING = 0.1  # a row with this share of a column's variance so far is an outlier
+MAX_OUTLIERS, MAX_OUTLIER_VALUES = 32, 2**16  # rows, and their values, that a record may hold
 
 
-def record_of_fit(problem: Problem, objective: Objective, point: Point) -> Record:
+def record_of_fit(problem: Problem, solution: Solution, gradient: Array) -> Record:
     """What lets an update go on from a fit. It costs one float32 pass."""
-    first, second = objective.moments(point.theta.astype(np.float32))
-    loss, gradient = objective.penalty.removed_from(*point)
-    arrays = {"gradient": gradient, "first": first, "second": second}
-    return _record(problem, loss, **{name: a.astype(np.float32) for name, a in arrays.items()})
+    theta, order = solution.theta, problem.dataset.n_columns + problem.units.fit_intercept
+    first, second = moments_at(problem.objective, theta.astype(np.float32))
+    penalty, gradient = problem.penalty.remove_from(theta, gradient)
+    loss, gradient = solution.value - penalty, gradient.astype(np.float32)
+    return record.write(problem, loss, gradient, first=first[:order], second=second[:order])
 
 
 def update(
-    problem: Problem, C: float, past: tuple[Coefficients, Record] | None, watch: Watcher
+    problem: Problem, earlier: tuple[Coefficients, Record] | None, monitor: Monitor
 ) -> tuple[Solution, Record]:
-    alone, shape = problem.objective(C), problem.shape
-    alone.penalty.is_free[:] = False  # the memory holds what the penalty does not
-    zero = np.zeros((shape.order, shape.n_vectors))
+    past = record.read(problem, *earlier) if earlier else Past.empty(problem)
+    batch = problem.units.convert(cast(InMemory, problem.dataset.source).batch)
+    parts = batch, past.outliers
+    ordinary, outliers = _split(problem, parts, past)
     # One average row's curvature damps the update. It keeps a class that has no rows yet finite,
     # and a small batch from being fitted perfectly.
-    damping = Spread.of(*alone.moments(zero), shape.n_columns).scaled(1 / shape.n_rows)
-    memory = Memory(zero, 0, zero, damping.scaled(0), shape.is_symmetric)
-    if past:
-        memory = _recall(problem, *past)
-    objective = alone._replace(memory=memory._replace(spread=memory.spread.plus(damping)))
-    budget = Budget(problem.settings.max_iter, problem.settings.random_numbers(), watch)
-    solution = minimise(objective, alone.penalty.clip(memory.anchor), budget, problem.tol)
+    typical = ordinary if ordinary[0].n_rows else parts
+    damping = _spread(problem, typical, np.zeros_like(past.anchor))
+    damping = damping.scaled(1 / sum(part.n_rows for part in typical))
+    objective = _objective(problem, parts, past._replace(spread=past.spread.plus(damping)), True)
+    method = WorkingSet(objective, monitor, problem.settings.random_phase())
+    solution = problem.solve(method, problem.penalty.admit(past.anchor))
 
-    theta = solution.point.theta.astype(np.float64)
-    loss, gradient = alone.penalty.removed_from(*alone._replace(memory=memory).at(theta))
-    first, second = alone.moments(theta)
-    if shape.n_vectors * shape.order**2 <= MAX_BLOCK_ENTRIES:
-        second = exact_hessian(alone, theta, Kind.BLOCKS)
-    else:
+    point = Point.at(_objective(problem, ordinary, past), solution.theta)
+    spread = past.spread.plus(_spread(problem, ordinary, solution.theta, may_be_whole=True))
+    gradient = point.gradient.to_array()
+    return solution, record.write(problem, point.value, gradient, outliers, **spread._asdict())
+
+
+def _objective(
+    problem: Problem, parts: tuple[Batch, ...], past: Past | None = None, is_penalised: bool = False
+) -> Objective:
+    team, n_vectors, none = problem.team, problem.n_vectors, np.zeros(problem.dataset.n_columns + 1)
+    reducer = Joined(*(Resident(part, len(problem.dataset.classes), team) for part in parts))
+    penalty = problem.penalty if is_penalised else Ridge(team, n_vectors, none, none)
+    memory = past and Memory(team, past.anchor, past.loss, past.gradient, *past.spread)
+    return Objective(reducer, penalty, n_vectors, problem.units.fit_intercept, memory)
+
+
+def _spread(
+    problem: Problem, parts: tuple[Batch, ...], theta: Array, may_be_whole: bool = False
+) -> Spread:
+    objective, d = _objective(problem, parts), problem.dataset.n_columns
+    order = d + problem.units.fit_intercept
+    first, second = moments_at(objective, theta)
+    if may_be_whole and problem.n_vectors * order**2 <= MAX_BLOCK_ENTRIES:
+        second = hessian_at(objective, theta, is_coupled=False)
+    elif may_be_whole:
         # Early fits are too unsure of their rows. Each class's mean row would hold it to that.
-        first[: shape.n_columns] = 0
-    spread = memory.spread.plus(Spread.of(first, second, shape.n_columns))
-    return solution, _record(problem, loss, gradient=gradient, **spread._asdict())
+        first[:d] = 0
+    return Spread.of(first[:order], second, d)
 
 
-def _record(problem: Problem, loss: float, **arrays: Array) -> Record:
-    units = problem.units
-    kept = units.has_vector(problem.n_vectors)
-    return arrays | {
-        "loss": loss,
-        "weight": problem.total_weight,
-        "shift": units.shift,
-        "scale": units.scale,
-        "has_vector": kept,
-    }
-
-
-def _recall(problem: Problem, coefficients: Coefficients, record: Record) -> Memory:
-    """The record in this problem's units, anchored at the live coefficients."""
-    units, d, kept = problem.units, problem.shape.n_columns, record["has_vector"]
-    coef, intercept = np.asarray(coefficients[0]), np.array(coefficients[1], np.float64)
-    if d != len(record["scale"]):
-        raise ValueError(
-            f"X has {d} features, but SoftmaxRegression is expecting {len(record['scale'])} "
-            "features as input."
-        )
-    if coef.shape != (len(kept), d) or len(record["gradient"]) != problem.shape.order:
-        raise ValueError("fit_intercept or the shape of coef_ has changed. Start afresh with fit.")
-
-    def padded(array: Array) -> Array:
-        out = np.zeros((len(array), len(kept)))
-        out[:, kept] = array
-        return out
-
-    if "first" in record:
-        spread = Spread.of(padded(record["first"]), padded(record["second"]), d)
-    else:
-        spread = Spread(record["total"], record["mean"], record["scatter"])
-    ratio = (units.scale / record["scale"])[:, None]
-    shift = ((record["shift"] - units.shift) * units.scale)[:, None]
-    squares = ratio * ratio.T if spread.scatter.ndim == 3 else ratio**2
-    spread = Spread(spread.total, ratio * spread.mean + shift, squares * spread.scatter)
-    gradient = padded(record["gradient"])
-    gradient[:d] = ratio * gradient[:d] + shift * gradient[d:].sum(axis=0)
-
-    anchor = units.to_solver(coef, intercept)
-    is_absent = ~kept & (intercept == ABSENT)
-    if is_absent.any():  # from so far down, a class could never come back
-        anchor[-1, is_absent] = anchor[-1, kept].min() - 5
-    factor = record["weight"] / problem.total_weight
-    return Memory(
-        anchor,
-        factor * record["loss"],
-        factor * gradient,
-        spread.scaled(factor),
-        problem.shape.is_symmetric,
-    )
+def _split(
+    problem: Problem, parts: tuple[Batch, ...], past: Past
+) -> tuple[tuple[Batch, ...], Batch]:
+    """Each part's ordinary rows, and the outliers of all as one dense batch."""
+    team, units, n_classes = problem.team, problem.units, len(problem.dataset.classes)
+    seen = past.spread.diagonal().plus(_spread(problem, parts, np.zeros_like(past.anchor)))
+    centre, variance = seen.mean.mean(axis=1), seen.scatter.mean(axis=1)
+    # A ridge steadies a rare column as more rows would.
+    variance += problem.request.weights(problem.strength, units)[0][:-1]
+    per_variance = (1 - 1 / n_classes) / n_classes / np.where(variance > 0, variance, np.inf)
+    shares = [p.weight * greatest_deviations(p.design, centre, per_variance, team) for p in parts]
+    room = min(MAX_OUTLIERS, MAX_OUTLIER_VALUES // len(centre))
+    ranked = np.sort(np.concatenate(shares))[::-1]
+    least = max(OUTLYING, ranked[room] if room < len(ranked) else 0)
+    ordinary = tuple(p.take(np.flatnonzero(s <= least)) for p, s in zip(parts, shares, strict=True))
+    kept = [p.take(np.flatnonzero(s > least)) for p, s in zip(parts, shares, strict=True)]
+    rows = np.vstack([to_array(part.design._replace(shift=None), team) for part in kept])
+    targets = np.vstack([part.shares(n_classes) for part in kept])
+    design = Design(Dense(rows), range(len(rows)), units.shift, units.scale)
+    return ordinary, Batch(design, targets, np.concatenate([part.weight for part in kept]))

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._solvers.descent import Stop
+from .._solvers.monitor import Monitor
+from .._solvers.stop import Stop
 from .._types import Array
 from .._warn import warn
 
 _ADVICE = {
     Stop.MAX_ITER: "The fit reached max_iter before the optimum. Raise max_iter.",
-    Stop.STALLED: "Rounding stopped the fit before it could confirm the optimum. "
+    Stop.STALLED: "Rounding stopped the fit before it could prove the optimum. "
     "Raise tol, lower C, or look for extreme values in X.",
     Stop.DIVERGED: "Gradient ascent diverged. Lower step, or leave it out for a line search.",
     Stop.SEPARATION: "There is no finite optimum, because of separation: unpenalised features "
@@ -38,16 +38,19 @@ def warn_of_shortfalls(stops: list[Stop]) -> None:
 
 
 class History:
+    """A fit's steps, timed from when this was made."""
+
     def __init__(self) -> None:
         self._start = time.perf_counter()
-        self._entries: list[tuple[float, float]] = []
 
-    def add(self, objective: float) -> None:
-        self._entries.append((objective, time.perf_counter() - self._start))
+    def follow(self, monitor: Monitor) -> Monitor:
+        """Take the steps from a monitor that was made just now."""
+        self._monitor, self._delay = monitor, time.perf_counter() - self._start
+        return monitor
 
-    def as_arrays(self) -> dict[str, Array]:
-        objective, seconds = np.array(self._entries).reshape(-1, 2).T.copy()
-        return {"objective": objective, "seconds": seconds}
+    def as_arrays(self, scale: float) -> dict[str, Array]:
+        values, seconds = self._monitor.values.to_array(), self._monitor.seconds.to_array()
+        return {"objective": scale * values, "seconds": self._delay + seconds}
 
 
 @contextmanager

@@ -1,68 +1,72 @@
 """One fit or one update, watched from start to end."""
 
-from collections.abc import Callable
+import math
 from typing import NamedTuple
 
-from .._solvers.descent import Stop
+from .._solvers.stop import Stop
 from .._types import Array
 from . import online
 from .checkpoint import Checkpoint
+from .dataset import Dataset
 from .problem import Coefficients, Problem
 from .progress import History, progress_bar
+from .record import Record
 from .settings import Settings
-from .survey import Survey
 
 
 class Fit(NamedTuple):
     classes: Array
     coef: Array
     intercept: Array
+    gap: float
     stop: Stop
     history: dict[str, Array]
-    record: online.Record | None
+    record: Record | None
 
 
 def fit(
-    survey: Survey,
+    dataset: Dataset,
     settings: Settings,
     C: float,
     history: History,
     warm: Coefficients | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> Fit:
-    problem = Problem(survey, settings, C)
-    start = (checkpoint and checkpoint.resume(problem)) or warm
+    problem = Problem(dataset, settings, C)
+    start = problem.start((checkpoint and checkpoint.resume(problem)) or warm)
     with progress_bar(settings.verbose, " steps") as bar:
 
-        def watch(value: float, gap: float, theta: Callable[[], Array]) -> None:
-            history.add(problem.in_user_scale(value, C))
+        def watch(gap: float) -> None:
             if checkpoint:
-                checkpoint.note(lambda: problem.to_user(theta()))
+                checkpoint.note(lambda: problem.to_user(method.theta))
             if bar is not None:
-                bar.set_postfix_str(f"gap {gap:.0e}", refresh=False)
+                bar.set_postfix_str(f"gap about {gap:.0e}", refresh=False)
                 bar.update()
 
+        monitor = history.follow(problem.monitor(watch if checkpoint or bar is not None else None))
+        method = problem.method(monitor)
         try:
-            solution = problem.solve(C, start, watch)
+            solution = problem.solve(method, start)
         finally:
             if checkpoint:
                 checkpoint.save()
-    record = online.record_of_fit(problem, problem.objective(C), solution.point)
-    return Fit(survey.classes, *problem.deliver(solution, C), history.as_arrays(), record)
+    gradient = method.gradient
+    del method, start  # their memory serves what follows
+    record = online.record_of_fit(problem, solution, gradient)
+    steps = history.as_arrays(problem.user_scale)
+    return Fit(dataset.classes, *problem.deliver(solution), steps, record)
 
 
 def update(
-    survey: Survey,
+    dataset: Dataset,
     settings: Settings,
     C: float,
     history: History,
-    past: tuple[Coefficients, online.Record] | None,
+    past: tuple[Coefficients, Record] | None,
 ) -> Fit:
-    problem = Problem(survey, settings, C, is_partial=True)
+    problem = Problem(dataset, settings, C, is_partial=True)
     if past:
         problem.dtype = past[0][0].dtype.type
-    solution, record = online.update(
-        problem, C, past, lambda value, *_: history.add(problem.in_user_scale(value, C))
-    )
-    coefficients = problem.to_user(solution.point.theta)
-    return Fit(survey.classes, *coefficients, solution.stop, history.as_arrays(), record)
+    solution, record = online.update(problem, past, history.follow(problem.monitor()))
+    coefficients, steps = problem.to_user(solution.theta), history.as_arrays(problem.user_scale)
+    return Fit(dataset.classes, *coefficients, math.nan, solution.stop, steps, record)

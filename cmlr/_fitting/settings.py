@@ -95,7 +95,8 @@ class Settings:
             raise ValueError("solver='gradient-ascent' takes no l1_ratio or bounds. Use 'auto'.")
         return settings
 
-    def random_numbers(self) -> Callable[[], float]:
+    def random_phase(self) -> float:
+        """A number from 0 to 1, which varies the samples of the Hessian."""
         if isinstance(self.random_state, Integral):  # NumPy's seeding would slow small fits
-            return random.Random(int(self.random_state)).random
-        return check_random_state(self.random_state).random_sample
+            return random.Random(int(self.random_state)).random()
+        return check_random_state(self.random_state).random_sample()

@@ -1,15 +1,46 @@
-"""Every BLAS and LAPACK call, on row-major matrices.
+"""Every BLAS and LAPACK call, on row-major matrices whose rows are `stride` numbers apart.
 
-Their sizes are 32-bit. The limits on columns and classes, and the tiles, keep them in range.
+Their sizes are 32-bit. The limits on columns and classes, the tiles and the pieces keep them so.
 """
 from scipy.linalg cimport cython_blas, cython_lapack
 
 from .kernels cimport real
 
 
-cdef inline void add_multiple(int count, double factor, const double *x, double *y) noexcept nogil:
+cdef inline double dot(int count, const real *x, const real *y) noexcept nogil:
     cdef int step = 1
-    cython_blas.daxpy(&count, &factor, <double *>x, &step, y, &step)
+    if real is float:
+        return cython_blas.sdot(&count, <real *>x, &step, <real *>y, &step)
+    else:
+        return cython_blas.ddot(&count, <real *>x, &step, <real *>y, &step)
+
+
+cdef inline void add_multiple(int count, real factor, const real *x, real *y) noexcept nogil:
+    cdef int step = 1
+    if real is float:
+        cython_blas.saxpy(&count, &factor, <real *>x, &step, y, &step)
+    else:
+        cython_blas.daxpy(&count, &factor, <real *>x, &step, y, &step)
+
+
+cdef inline void rotate(int count, double *x, double *y, double cosine, double sine) noexcept nogil:
+    cdef int step = 1
+    cython_blas.drot(&count, x, &step, y, &step, &cosine, &sine)
+
+
+cdef inline void add_vector_product(
+    bint transposed, int n_rows, int n_columns, const real *a, int stride, const real *x, real *y
+) noexcept nogil:
+    """y += a x, or a' x if `transposed`, for a (n_rows, n_columns)."""
+    cdef real one = 1
+    cdef int step = 1
+    cdef char *layout = b"N" if transposed else b"T"
+    if real is float:
+        cython_blas.sgemv(layout, &n_columns, &n_rows, &one, <real *>a, &stride, <real *>x, &step,
+                          &one, y, &step)
+    else:
+        cython_blas.dgemv(layout, &n_columns, &n_rows, &one, <real *>a, &stride, <real *>x, &step,
+                          &one, y, &step)
 
 
 cdef inline void add_matrix_product(
@@ -37,22 +68,17 @@ cdef inline void add_gram(int n_rows, int order, real *a, real *c) noexcept nogi
         cython_blas.dsyrk(b"L", b"N", &order, &n_rows, &one, a, &order, &one, c, &order)
 
 
-cdef inline bint cholesky(int order, real *a) noexcept nogil:
+cdef inline bint cholesky(int order, double *a, int stride) noexcept nogil:
     """Overwrite the upper triangle of a with u, where a = u' u. Return whether that worked."""
     cdef int failure
-    if real is float:
-        cython_lapack.spotrf(b"L", &order, a, &order, &failure)
-    else:
-        cython_lapack.dpotrf(b"L", &order, a, &order, &failure)
+    cython_lapack.dpotrf(b"L", &order, a, &stride, &failure)
     return not failure
 
 
-cdef inline void cholesky_solve(int order, const real *u, real *x) noexcept nogil:
-    """Overwrite x with the solution z of u' u z = x."""
+cdef inline void solve_triangular(
+    bint transposed, int order, const double *u, int stride, double *x
+) noexcept nogil:
+    """Overwrite x with the solution z of u z = x, or u' z = x, for an upper triangle u."""
     cdef int step = 1
-    if real is float:
-        cython_blas.strsv(b"L", b"N", b"N", &order, <real *>u, &order, x, &step)
-        cython_blas.strsv(b"L", b"T", b"N", &order, <real *>u, &order, x, &step)
-    else:
-        cython_blas.dtrsv(b"L", b"N", b"N", &order, <real *>u, &order, x, &step)
-        cython_blas.dtrsv(b"L", b"T", b"N", &order, <real *>u, &order, x, &step)
+    cdef char *layout = b"N" if transposed else b"T"
+    cython_blas.dtrsv(b"L", layout, b"N", &order, <double *>u, &stride, x, &step)

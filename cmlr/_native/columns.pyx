@@ -1,80 +1,134 @@
-"""Passes over the features alone: checking, summarising and copying them."""
+"""Passes over the features alone: checking and summarising them."""
+import numpy as np
+
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from .kernels cimport real, size
-from .storage cimport Reader, Tile
+from .buffer cimport take
+from .kernels cimport size
+from .storage cimport Design, Reader, advance, data_of, open_reader, row_start, some_rows, view_of
+from .team cimport Piece, Team, count_pieces
+
+cdef double PER_VALUE = 0.5, PER_COLUMN = 5  # nanoseconds to summarise, and to merge two summaries
 
 
-def columns_rise(const int32_t[::1] indices, const int64_t[::1] indptr):
-    """Whether every row of a valid CSR pattern is sorted and free of duplicates."""
-    cdef size i, s
+def columns_rise(indices, indptr):
+    """Whether every row of a valid, contiguous CSR pattern is sorted and free of duplicates."""
+    cdef const int32_t *columns = <const int32_t *>data_of(indices, "i4")
+    cdef const int64_t *starts = <const int64_t *>data_of(indptr, "i8")
+    cdef size n_rows = len(indptr) - 1, i, s
     cdef bint rising = True
     with nogil:
-        for i in range(indptr.shape[0] - 1):
-            for s in range(indptr[i] + 1, indptr[i + 1]):
-                rising &= indices[s - 1] < indices[s]
+        for i in range(n_rows):
+            for s in range(starts[i] + 1, starts[i + 1]):
+                rising &= columns[s - 1] < columns[s]
     return rising
 
 
-def summarise(design, double[:, ::1] summary):
-    """Fold each column's least and greatest stored value and count of non-zeros into `summary`.
+cdef struct Summarising:
+    Design design
+    void *team
+    double *summary
+
+
+def summarise(design, Team team):
+    """Each column's least and greatest stored value and count of non-zeros, shape (3, d).
 
     NaN or infinity makes the count NaN.
     """
-    cdef Reader reader = Reader(design, False)
-    cdef const double *values
-    cdef size start = 0, s, j
-    cdef Tile tile
+    summary = np.empty((3, design.n_columns))
+    cdef Summarising job = Summarising(view_of(design), <void *>team, <double *>data_of(summary, "f8"))
+    cdef size n = job.design.n_rows
+    cdef size n_pieces = count_pieces(
+        n, PER_VALUE * n * design.row_length, PER_COLUMN * job.design.n_columns
+    )
     with nogil:
-        while start < reader.n_rows:
-            tile = reader.read(start)
-            start += tile.pattern.n_rows
-            values = <const double *>tile.values
-            if not tile.pattern.indptr:
-                reader.target.f64.summarise(
-                    tile.pattern.n_rows, tile.n_columns, values, &summary[0, 0]
-                )
-                continue
-            for s in range(tile.n_values):
-                j = tile.pattern.indices[s]
-                summary[0, j] = min(summary[0, j], values[s])
-                summary[1, j] = max(summary[1, j], values[s])
-                summary[2, j] += (values[s] != 0) + values[s] * 0
+        team.run(summarise_piece, &job, n, n_pieces)
+    return summary
 
 
-def fingerprint(batch):
+cdef double summarise_piece(void *context, Piece piece) noexcept nogil:
+    cdef Summarising *job = <Summarising *>context
+    cdef size d = job.design.n_columns, j
+    cdef double *own = job.summary
+    if piece.index:
+        own = <double *>take(piece.arena, 3 * d * sizeof(double))
+    cdef Reader reader = open_reader(
+        some_rows(job.design, piece.start, piece.stop), (<Team>job.team).target, False,
+        piece.arena, 0, 1,
+    )
+    if own:
+        fold_rows(&reader, own, own + d, own + 2 * d)
+    (<Team>job.team).await_turn(piece)
+    for j in range(d if own and piece.index else 0):
+        job.summary[j] = min(job.summary[j], own[j])
+        job.summary[d + j] = max(job.summary[d + j], own[d + j])
+        job.summary[2 * d + j] += own[2 * d + j]
+    (<Team>job.team).end_turn()
+    return 0
+
+
+cdef void fold_rows(Reader *reader, double *least, double *greatest, double *count) noexcept nogil:
+    cdef const double *values
+    cdef size s, j
+    for j in range(reader.design.n_columns):
+        least[j], greatest[j], count[j] = INFINITY, -INFINITY, 0
+    while advance(reader):
+        values = <const double *>reader.tile.values
+        if not reader.tile.pattern.indptr:
+            reader.target.f64.summarise(reader.n_rows, reader.tile.n_columns, values, least)
+            continue
+        for s in range(reader.tile.n_values):
+            j = reader.tile.pattern.indices[s]
+            least[j] = min(least[j], values[s])
+            greatest[j] = max(greatest[j], values[s])
+            count[j] += (values[s] != 0) + values[s] * 0
+
+
+cdef struct Hashing:
+    Design design
+    void *team
+    const double *weight
+    const double *target
+    size n_targets
+    uint64_t total
+
+
+def fingerprint(batch, Team team):
     """A hash of the rows with their targets and weights, which neither order nor storage changes.
 
     Those of several batches add up, modulo 2^64, to that of all their rows.
     """
-    cdef Reader reader = Reader(batch.design, False)
-    cdef const double[::1] weight = batch.weight
-    cdef const double[:, :] target = batch.target.reshape(batch.n_rows, -1).astype("f8", copy=False)
-    cdef const double *values
-    cdef uint64_t total = 0, row
-    cdef size start = 0, first, length, i, s
-    cdef Tile tile
+    target = np.ascontiguousarray(batch.target.reshape(batch.n_rows, -1), np.float64)
+    cdef Hashing job = Hashing(
+        view_of(batch.design), <void *>team, <const double *>data_of(batch.weight, "f8"),
+        <const double *>data_of(target, "f8"), target.shape[1], 0,
+    )
     with nogil:
-        while start < reader.n_rows:
-            tile = reader.read(start)
-            values, first, length = <const double *>tile.values, 0, tile.n_columns
-            for i in range(tile.pattern.n_rows):
-                row = hashed(weight[start + i], -1)
-                for s in range(target.shape[1]):
-                    row += hashed(target[start + i, s], -2 - s)
-                if tile.pattern.indptr:
-                    length = tile.pattern.indptr[i + 1] - tile.pattern.indptr[i]
-                    for s in range(first, first + length):
-                        row += hashed(values[s], tile.pattern.indices[s])
-                else:
-                    for s in range(length):
-                        row += hashed(values[first + s], s)
-                row = (row ^ row >> 29) * 0x9E3779B97F4A7C15ULL
-                total += row ^ row >> 32
-                first += length
-            start += tile.pattern.n_rows
-    return total
+        team.run(hash_rows, &job, job.design.n_rows, 1)
+    return job.total
+
+
+cdef double hash_rows(void *context, Piece piece) noexcept nogil:
+    cdef Hashing *job = <Hashing *>context
+    cdef Reader reader = open_reader(job.design, (<Team>job.team).target, False, piece.arena, 0, 1)
+    cdef const double *values
+    cdef const int32_t *columns
+    cdef uint64_t row
+    cdef size first, at, i, s
+    while advance(&reader):
+        values, columns = <const double *>reader.tile.values, reader.tile.pattern.indices
+        for i in range(reader.n_rows):
+            at, first = reader.first_row + i, row_start(&reader.tile, i)
+            row = hashed(job.weight[at], -1)
+            for s in range(job.n_targets):
+                row += hashed(job.target[at * job.n_targets + s], -2 - s)
+            for s in range(first, row_start(&reader.tile, i + 1)):
+                row += hashed(values[s], columns[s] if columns else s - first)
+            row = (row ^ row >> 29) * 0x9E3779B97F4A7C15ULL
+            job.total += row ^ row >> 32
+    return 0
 
 
 cdef inline uint64_t hashed(double value, size position) noexcept nogil:
@@ -85,57 +139,49 @@ cdef inline uint64_t hashed(double value, size position) noexcept nogil:
     return (bits ^ bits >> 32) * <uint64_t>(2 * position + 1)
 
 
-def copy_dense(design, const size[::1] columns, real[:, ::1] out):
-    """Write these columns of a dense design to `out`, or all of them if that is None."""
-    cdef Reader reader = Reader(design, real is float)
-    cdef size start = 0, i, j
-    cdef bint is_whole = columns is None
-    cdef Tile tile
+cdef struct Reading:
+    Design design
+    void *team
+    const double *centre
+    const double *weight
+    double *out
+
+
+def greatest_deviations(design, centre, weight, Team team):
+    """For each row, the greatest weight * (x - centre)^2 among the values that it stores."""
+    out = np.zeros(len(design.rows))
+    cdef Reading job = Reading(
+        view_of(design), <void *>team, <const double *>data_of(centre, "f8"),
+        <const double *>data_of(weight, "f8"), <double *>data_of(out, "f8"),
+    )
     with nogil:
-        while start < reader.n_rows:
-            if is_whole:
-                reader.values = &out[start, 0]
-            tile = reader.read(start)
-            if not is_whole:
-                for i in range(tile.pattern.n_rows):
-                    for j in range(columns.shape[0]):
-                        out[start + i, j] = (<real *>tile.values)[i * tile.n_columns + columns[j]]
-            elif tile.values != reader.values:
-                memcpy(reader.values, tile.values, tile.n_values * sizeof(real))
-            start += tile.pattern.n_rows
+        team.run(read_rows, &job, job.design.n_rows, 1)
+    return out
 
 
-def copy_sparse(
-    design, const int32_t[::1] positions, real[::1] values_out, int32_t[::1] indices_out,
-    int64_t[::1] lengths_out,
-):
-    """Write the non-zeros of any design as CSR, and return their count.
-
-    `positions` gives each column's new one, or is negative to leave it out.
-    The outputs need one spare entry, because each value is written before it is tested.
-    """
-    cdef Reader reader = Reader(design, real is float)
-    cdef size start = 0, count = 0, first, before, length, i, s
-    cdef const real *values
-    cdef int32_t position
-    cdef Tile tile
+def to_array(design, Team team):
+    """Any design, as a dense float64 array."""
+    out = np.zeros((len(design.rows), design.n_columns))
+    cdef Reading job = Reading(view_of(design), <void *>team, NULL, NULL, <double *>data_of(out, "f8"))
     with nogil:
-        while start < reader.n_rows:
-            tile = reader.read(start)
-            values = <const real *>tile.values
-            first, length = 0, tile.n_columns
-            for i in range(tile.pattern.n_rows):
-                before = count
-                if tile.pattern.indptr:
-                    length = tile.pattern.indptr[i + 1] - tile.pattern.indptr[i]
-                for s in range(length):
-                    values_out[count] = values[first + s]
-                    position = positions[
-                        tile.pattern.indices[first + s] if tile.pattern.indptr else <int32_t>s
-                    ]
-                    indices_out[count] = position
-                    count += (values[first + s] != 0) & (position >= 0)
-                lengths_out[start + i] = count - before
-                first += length
-            start += tile.pattern.n_rows
-    return count
+        team.run(read_rows, &job, job.design.n_rows, 1)
+    return out
+
+
+cdef double read_rows(void *context, Piece piece) noexcept nogil:
+    cdef Reading *job = <Reading *>context
+    cdef Reader reader = open_reader(job.design, (<Team>job.team).target, False, piece.arena, 0, 1)
+    cdef size row, first, i, s, j
+    cdef double value
+    while advance(&reader):
+        for i in range(reader.n_rows):
+            row, first = reader.first_row + i, row_start(&reader.tile, i)
+            for s in range(first, row_start(&reader.tile, i + 1)):
+                j = reader.tile.pattern.indices[s] if reader.tile.pattern.indptr else s - first
+                value = (<const double *>reader.tile.values)[s]
+                if job.centre:
+                    value -= job.centre[j]
+                    job.out[row] = max(job.out[row], job.weight[j] * value * value)
+                else:
+                    job.out[row * job.design.n_columns + j] = value
+    return 0

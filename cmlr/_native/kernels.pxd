@@ -28,9 +28,14 @@ cdef extern from "kernels/kernels.h" nogil:
         void repeat_row(size, size, const void *, void *) nogil
         bint subtract_max(size, size, size, void *) nogil
         void softmax(size, size, const void *, const void *, double, void *, void *) nogil
+        void logistic(size, const void *, double, void *, void *, void *) nogil
         void log_one_plus(size, const void *, void *) nogil
         void variances(size, size, const void *, const double *, void *) nogil
+        double tilt(size, size, const void *, const void *, double, void *, double *) nogil
         void standardise(cmlr_strided, const double *, const double *, void *) nogil
+        void standardise_some(
+            cmlr_strided, size, const int32_t *, const double *, const double *, void *
+        ) nogil
         void summarise(size, size, const void *, double *) nogil
         void multiply(size, const void *, const void *, void *) nogil
 
@@ -43,6 +48,24 @@ cdef extern from "kernels/kernels.h" nogil:
     Target *cmlr_select_target()
     Target *cmlr_fit_target(Target *target, size n_classes, bint is_float32)
     size cmlr_width(Target *target, size n_classes, bint is_float32)
+
+
+cdef inline size item_size(bint is_float32) noexcept nogil:
+    return sizeof(float) if is_float32 else sizeof(double)
+
+
+cdef inline Target *target_for(Target *widest, size count, bint is_float32) noexcept nogil:
+    """The target for rows of `count` numbers. Lone numbers take the plain one, and no padding."""
+    cdef size position = 0
+    if count > 1:
+        return cmlr_fit_target(widest, count, is_float32)
+    while cmlr_supported_target(position + 1):
+        position += 1
+    return cmlr_supported_target(position)
+
+
+cdef inline size padded(Target *widest, size count, bint is_float32) noexcept nogil:
+    return cmlr_width(target_for(widest, count, is_float32), count, is_float32)
 
 
 cdef inline void add_product(
@@ -102,13 +125,22 @@ cdef inline bint subtract_max(
 
 cdef inline void softmax(
     Target *on, size n_rows, size width, const real *scores, const real *weight,
-    real *proba_out, real *rest_out,
+    double cutoff, real *proba_out, real *rest_out,
 ) noexcept nogil:
-    # The cutoffs keep products with weights and features clear of slow subnormal numbers.
     if real is float:
-        on.f32.softmax(n_rows, width, scores, weight, -40, proba_out, rest_out)
+        on.f32.softmax(n_rows, width, scores, weight, cutoff, proba_out, rest_out)
     else:
-        on.f64.softmax(n_rows, width, scores, weight, -300, proba_out, rest_out)
+        on.f64.softmax(n_rows, width, scores, weight, cutoff, proba_out, rest_out)
+
+
+cdef inline void logistic(
+    Target *on, size count, const real *scores, double cutoff, real *proba_out, real *other_out,
+    real *rest_out,
+) noexcept nogil:
+    if real is float:
+        on.f32.logistic(count, scores, cutoff, proba_out, other_out, rest_out)
+    else:
+        on.f64.logistic(count, scores, cutoff, proba_out, other_out, rest_out)
 
 
 cdef inline void log_one_plus(Target *on, size count, const real *x, real *out) noexcept nogil:

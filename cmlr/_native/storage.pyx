@@ -1,59 +1,27 @@
 """Feature storage, read as cache-sized tiles that are standardised on the way."""
-import os
-
-cimport cython
 from libc.stdint cimport uintptr_t
-from libc.stdlib cimport free, malloc
 
-from .kernels cimport cmlr_fit_target, cmlr_select_target, cmlr_strided, cmlr_supported_target
+from .buffer cimport take
+from .kernels cimport item_size
 
 cdef enum:
-    ALIGNMENT = 64
     TILE_BYTES = 96 * 1024  # features and scores of a tile stay in the level 2 cache
     PATCH_ROWS = 24  # a multiple of every product patch's height
-
-
-def supported_targets():
-    """The instruction sets that this processor runs, widest first."""
-    names = []
-    while cmlr_supported_target(len(names)):
-        names.append(cmlr_supported_target(len(names)).name.decode())
-    return names
-
-
-cdef Target *target_for(size n_classes, bint is_float32) except NULL:
-    cdef Target *target = cmlr_select_target()
-    if not target:
-        raise ValueError(
-            f"CMLR_ISA is {os.environ.get('CMLR_ISA')!r}, "
-            f"but this processor runs {supported_targets()}."
-        )
-    return cmlr_fit_target(target, n_classes, is_float32)
-
-
-@cython.final
-cdef class Buffer:
-    """Uninitialised bytes, aligned for any vector."""
-
-    def __cinit__(self, size n_bytes):
-        self.block = malloc(n_bytes + 2 * ALIGNMENT)
-        if not self.block:
-            raise MemoryError(f"Could not allocate {n_bytes:,} bytes.")
-        self.data = <char *>self.block + -<uintptr_t>self.block % ALIGNMENT
-
-    def __dealloc__(self):
-        free(self.block)
 
 
 cdef class Storage:
     """A matrix, held in place. `parts` are the arguments that made it."""
 
-    cdef Tile read(self, Reader reader, size start, size count) noexcept nogil:
-        """Between one and `count` rows, from the reader's row `start`."""
+    cdef Tile read(self, Reader *reader, size count) noexcept nogil:
+        """Between one and `count` rows, from the reader's `first_row`."""
 
-    def count_stored(self, rows):
-        """At least the number of values that these rows store."""
-        return len(rows) * self.longest_row
+    cdef bint is_ready(self, const Design *design, bint is_float32) noexcept nogil:
+        """Whether the kernels can read this design where it lies."""
+        return False
+
+    cdef size count_stored(self, const Design *design) noexcept nogil:
+        """At least the number of values that the design stores."""
+        return design.n_rows * min(self.longest_row, design.n_columns)
 
     def __sizeof__(self):
         """Dask decides by this whether to move rows."""
@@ -66,8 +34,6 @@ cdef class Storage:
 cdef class Dense(Storage):
     """A float32 or float64 array with any strides."""
 
-    cdef cmlr_strided matrix
-
     def __init__(self, array):
         self.parts = (array,)
         self.n_rows, self.n_columns = array.shape
@@ -79,79 +45,88 @@ cdef class Dense(Storage):
         self.matrix.n_columns = self.n_columns
         self.matrix.row_step, self.matrix.column_step = array.strides
 
-    cdef Tile read(self, Reader reader, size start, size count) noexcept nogil:
-        cdef cmlr_strided x = self.matrix
-        cdef size item = 4 if reader.is_float32 else 8
-        cdef Tile tile = Tile(
-            cmlr_pattern(count, NULL, NULL), x.n_columns, count * x.n_columns, reader.values
+    cdef bint is_ready(self, const Design *design, bint is_float32) noexcept nogil:
+        cdef size item = item_size(is_float32)
+        return (
+            is_as_stored(design) and is_float32 == self.is_float32
+            and self.matrix.column_step == item and self.matrix.row_step == item * self.n_columns
+            and <uintptr_t>self.matrix.data % item == 0
         )
+
+    cdef Tile read(self, Reader *reader, size count) noexcept nogil:
+        cdef Design *design = &reader.design
+        cdef cmlr_strided x = self.matrix
+        cdef size d = design.n_columns
+        cdef Tile tile = Tile(cmlr_pattern(count, NULL, NULL), d, count * d, reader.values)
+        cdef Target *on = reader.target
         x.n_rows = count
-        if reader.rows:
-            x.rows = reader.rows + start
+        if design.rows:
+            x.rows = design.rows + reader.first_row
         else:
-            x.data += (reader.first_row + start) * x.row_step
-        if (
-            not reader.rows and not reader.shift and reader.is_float32 == x.is_float32
-            and x.column_step == item and x.row_step == item * x.n_columns
-            and <uintptr_t>x.data % item == 0
-        ):
+            x.data += (design.first_row + reader.first_row) * x.row_step
+        if self.is_ready(design, reader.is_float32):
             tile.values = x.data
+        elif design.columns and reader.is_float32:
+            on.f32.standardise_some(x, d, design.columns, design.shift, design.scale, reader.values)
+        elif design.columns:
+            on.f64.standardise_some(x, d, design.columns, design.shift, design.scale, reader.values)
         elif reader.is_float32:
-            reader.target.f32.standardise(x, reader.shift, reader.scale, reader.values)
+            on.f32.standardise(x, design.shift, design.scale, reader.values)
         else:
-            reader.target.f64.standardise(x, reader.shift, reader.scale, reader.values)
+            on.f64.standardise(x, design.shift, design.scale, reader.values)
         return tile
 
 
 cdef class Sparse(Storage):
-    """Valid CSR arrays whose columns rise within each row. Only stored values are shifted."""
-
-    cdef const float[::1] narrow
-    cdef const double[::1] wide
-    cdef const int32_t[::1] indices
-    cdef const int64_t[::1] indptr
+    """Valid, contiguous CSR arrays with rising columns. Only stored values are shifted."""
 
     def __init__(self, values, indices, indptr, size n_columns):
         self.parts = values, indices, indptr, n_columns
         self.is_sparse = True
         self.is_float32 = values.itemsize == 4
-        if self.is_float32:
-            self.narrow = values
-        else:
-            self.wide = values
-        self.indices, self.indptr = indices, indptr
+        self.values = <const char *>data_of(values, "f4" if self.is_float32 else "f8")
+        self.indices = <const int32_t *>data_of(indices, "i4")
+        self.indptr = <const int64_t *>data_of(indptr, "i8")
         self.n_rows, self.n_columns = len(indptr) - 1, n_columns
         self.n_stored = self.indptr[self.n_rows]
         cdef size i
         for i in range(self.n_rows):
             self.longest_row = max(self.longest_row, self.indptr[i + 1] - self.indptr[i])
 
-    def count_stored(self, rows):
-        indptr = self.parts[2]
-        if isinstance(rows, range):
-            return indptr[rows.stop] - indptr[rows.start]
-        return (indptr[rows + 1] - indptr[rows]).sum()
+    cdef bint is_ready(self, const Design *design, bint is_float32) noexcept nogil:
+        return is_as_stored(design) and is_float32 == self.is_float32
 
-    cdef Tile read(self, Reader reader, size start, size count) noexcept nogil:
-        cdef Tile tile = reader.start_sparse()
+    cdef size count_stored(self, const Design *design) noexcept nogil:
+        cdef size count = 0, i, row
+        for i in range(design.n_rows):
+            row = stored_row(design, i)
+            count += min(self.indptr[row + 1] - self.indptr[row], design.n_columns)
+        return count
+
+    cdef Tile read(self, Reader *reader, size count) noexcept nogil:
+        cdef Tile tile = empty_sparse_tile(reader)
         cdef size i, row, s
-        if not reader.rows and not reader.shift and reader.is_float32 == self.is_float32:
-            row = reader.first_row + start
+        if self.is_ready(&reader.design, reader.is_float32):
+            row = stored_row(&reader.design, reader.first_row)
             while self.indptr[row + count] - self.indptr[row] > reader.capacity:
                 count //= 2
             s = self.indptr[row]
-            tile.pattern = cmlr_pattern(count, &self.indptr[row], &self.indices[s])
+            tile.pattern = cmlr_pattern(count, self.indptr + row, self.indices + s)
             tile.n_values = self.indptr[row + count] - s
-            tile.values = <const void *>&self.narrow[s] if self.is_float32 else &self.wide[s]
+            tile.values = self.values + s * item_size(self.is_float32)
             return tile
-        for i in range(start, start + count):
-            row = stored_row(reader, i)
-            if tile.n_values + self.indptr[row + 1] - self.indptr[row] > reader.capacity:
+        cdef Reader local = reader[0]  # so that the compiler knows that writing values spares it
+        for i in range(reader.first_row, reader.first_row + count):
+            row = stored_row(&local.design, i)
+            if tile.n_values + self.indptr[row + 1] - self.indptr[row] > local.capacity:
                 break
-            for s in range(self.indptr[row], self.indptr[row + 1]):
-                append(reader, &tile, self.indices[s],
-                       self.narrow[s] if self.is_float32 else self.wide[s])
-            end_row(reader, &tile)
+            if self.is_float32:
+                for s in range(self.indptr[row], self.indptr[row + 1]):
+                    append(&local, &tile, self.indices[s], (<const float *>self.values)[s])
+            else:
+                for s in range(self.indptr[row], self.indptr[row + 1]):
+                    append(&local, &tile, self.indices[s], (<const double *>self.values)[s])
+            end_row(&local, &tile)
         return tile
 
 
@@ -173,84 +148,108 @@ cdef class Coded(Storage):
         self.longest_row = len(n_levels)
         self.n_stored = self.n_rows * self.longest_row
 
-    cdef Tile read(self, Reader reader, size start, size count) noexcept nogil:
-        cdef Tile tile = reader.start_sparse()
+    cdef Tile read(self, Reader *reader, size count) noexcept nogil:
+        cdef Tile tile = empty_sparse_tile(reader)
+        cdef Reader local = reader[0]
         cdef size i, j, row, n_coded
         cdef int32_t column, code
-        for i in range(start, start + count):
-            row, n_coded, column = stored_row(reader, i), 0, 0
+        for i in range(local.first_row, local.first_row + count):
+            row, n_coded, column = stored_row(&local.design, i), 0, 0
             for j in range(self.longest_row):
                 if not self.n_levels[j]:
-                    append(reader, &tile, column, self.numbers[row, j - n_coded])
+                    append(&local, &tile, column, self.numbers[row, j - n_coded])
                     column += 1
                     continue
                 code = self.codes[row, n_coded]
                 if code >= 0:
-                    append(reader, &tile, column + code, 1)
+                    append(&local, &tile, column + code, 1)
                 column += self.n_levels[j]
                 n_coded += 1
-            end_row(reader, &tile)
+            end_row(&local, &tile)
         return tile
 
 
-cdef inline void append(Reader reader, Tile *tile, int32_t column, double value) noexcept nogil:
-    if reader.shift:
-        value = (value - reader.shift[column]) * reader.scale[column]
+cdef inline bint is_as_stored(const Design *design) noexcept nogil:
+    return not (design.rows or design.columns or design.shift)
+
+
+cdef inline size stored_row(const Design *design, size row) noexcept nogil:
+    return design.rows[row] if design.rows else design.first_row + row
+
+
+cdef inline Tile empty_sparse_tile(Reader *reader) noexcept nogil:
+    reader.indptr[0] = 0
+    return Tile(
+        cmlr_pattern(0, reader.indptr, reader.indices), reader.design.n_columns, 0, reader.values
+    )
+
+
+cdef inline void append(Reader *reader, Tile *tile, int32_t column, double value) noexcept nogil:
+    """A value that is left out is written too, and then overwritten: a branch would be slower."""
+    if reader.design.shift:
+        value = (value - reader.design.shift[column]) * reader.design.scale[column]
+    if reader.design.columns:
+        column = reader.design.positions[column]
     if reader.is_float32:
         (<float *>reader.values)[tile.n_values] = <float>value
     else:
         (<double *>reader.values)[tile.n_values] = value
     reader.indices[tile.n_values] = column
-    tile.n_values += 1
+    tile.n_values += column >= 0
 
 
-cdef inline void end_row(Reader reader, Tile *tile) noexcept nogil:
+cdef inline void end_row(Reader *reader, Tile *tile) noexcept nogil:
     tile.pattern.n_rows += 1
     reader.indptr[tile.pattern.n_rows] = tile.n_values
 
 
-@cython.final
-cdef class Reader:
-    """One thread's pass over a design, with room for a tile that has `width` scores a row."""
+cdef const void *data_of(array, dtype) except? NULL:
+    """Where a contiguous NumPy array of this type begins, or NULL for None."""
+    if array is None:
+        return NULL
+    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
+        raise TypeError(f"The kernels need a contiguous array of {dtype}, not {array!r}.")
+    return <const void *><uintptr_t>array.__array_interface__["data"][0]
 
-    def __init__(self, design, bint is_float32, size width=0, size least_height=PATCH_ROWS):
-        cdef const int64_t[::1] rows
-        cdef const double[::1] shift, scale
-        cdef size item = 4 if is_float32 else 8
-        self.storage = design.storage
-        self.owned = [design]
-        self.target = target_for(ALIGNMENT, is_float32)
-        self.is_float32 = is_float32
-        self.n_rows = len(design.rows)
-        if isinstance(design.rows, range):
-            self.first_row = design.rows.start
-        else:
-            rows = design.rows
-            self.rows = &rows[0]
-        if design.shift is not None:
-            shift, scale = design.shift, design.scale
-            self.shift, self.scale = &shift[0], &scale[0]
 
-        cdef size row_length = self.storage.n_stored // max(self.storage.n_rows, 1) + 1
-        self.height = TILE_BYTES // (item * (row_length + 4 * width)) // PATCH_ROWS * PATCH_ROWS
-        self.height = max(1, min(max(self.height, least_height), self.n_rows))
-        self.capacity = max(self.height * row_length, self.storage.longest_row)
-        self.values = self.allocate(self.capacity, item)
-        if self.storage.is_sparse:
-            self.indices = <int32_t *>self.allocate(self.capacity, sizeof(int32_t))
-            self.indptr = <int64_t *>self.allocate(self.height + 1, sizeof(int64_t))
+cdef Design view_of(design) except *:
+    """Of a Python `Design`, with all its columns."""
+    cdef Storage storage = design.storage
+    is_range = isinstance(design.rows, range)
+    rows = None if is_range else design.rows
+    return Design(
+        <void *>storage, design.rows.start if is_range else 0, len(design.rows), storage.n_columns,
+        <const int64_t *>data_of(rows, "i8"), NULL, NULL,
+        <const double *>data_of(design.shift, "f8"), <const double *>data_of(design.scale, "f8"),
+    )
 
-    cdef void *allocate(self, size count, size item) except NULL:
-        """Scratch memory that lives as long as the reader, with a spare vector at its end."""
-        cdef Buffer buffer = Buffer(count * item)
-        self.owned.append(buffer)
-        return buffer.data
 
-    cdef Tile read(self, size start) noexcept nogil:
-        return self.storage.read(self, start, min(self.height, self.n_rows - start))
+cdef Design some_rows(Design design, size start, size stop) noexcept nogil:
+    design.first_row += start
+    design.n_rows = stop - start
+    if design.rows:
+        design.rows += start
+    return design
 
-    cdef Tile start_sparse(self) noexcept nogil:
-        self.indptr[0] = 0
-        return Tile(
-            cmlr_pattern(0, self.indptr, self.indices), self.storage.n_columns, 0, self.values
-        )
+
+cdef Reader open_reader(
+    Design design, Target *target, bint is_float32, Arena *arena, size width, size least_height
+) noexcept nogil:
+    """For tiles that have `width` scores a row. If memory runs out, it finds no rows."""
+    cdef Reader reader
+    cdef bint is_sparse = (<Storage>design.storage).is_sparse
+    cdef size item = item_size(is_float32), longest = design.n_columns, usual = design.n_columns + 1
+    if is_sparse:
+        longest = (<Storage>design.storage).longest_row
+        usual = (<Storage>design.storage).n_stored // max((<Storage>design.storage).n_rows, 1) + 1
+    reader.design, reader.target, reader.is_float32 = design, target, is_float32
+    reader.first_row = reader.n_rows = 0
+    reader.height = TILE_BYTES // (item * (usual + 4 * width)) // PATCH_ROWS * PATCH_ROWS
+    reader.height = max(1, min(max(reader.height, least_height), design.n_rows))
+    reader.capacity = max(reader.height * usual, longest)
+    reader.values = take(arena, reader.capacity * item)
+    reader.indices = <int32_t *>take(arena, is_sparse * reader.capacity * sizeof(int32_t))
+    reader.indptr = <int64_t *>take(arena, is_sparse * (reader.height + 1) * sizeof(int64_t))
+    if arena.is_exhausted:
+        reader.design.n_rows = 0
+    return reader

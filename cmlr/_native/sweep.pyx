@@ -1,156 +1,169 @@
-"""The walk that every sum shares: tile by tile, features times coefficients.
+"""The walk that every sum shares: tile by tile, from features to scores to probabilities.
 
-Coefficient matrices here are (n_columns + 1, width): the last row belongs to the intercept, and
-the classes are padded to whole vectors.
+Two classes that share one vector of coefficients are `binary`: a row then has a single score, the
+second class's, and the first scores zero.
 """
-import numpy as np
-
-cimport cython
-from libc.stdint cimport uintptr_t
-from libc.string cimport memcpy, memset
-
 from . cimport blas, kernels
-from .storage cimport target_for
+from .buffer cimport take, take_zeros
+from .kernels cimport item_size, target_for
+from .matrix cimport address, row_bytes
+from .storage cimport advance, data_of, open_reader, some_rows, view_of
 
 cdef enum:
-    ALIGNMENT = 64
     # BLAS beats the micro-kernel from this width on, or from half of it with coefficients of this
     # many bytes, given tiles that repay its packing.
     BLAS_WIDTH = 128
     BLAS_BYTES = 160 * 1024
     BLAS_HEIGHT = 192
+    LEAST_HEIGHT = 48
+
+# Below these scores, a probability's products with weights and features would be slow subnormals.
+cdef double FLOAT32_CUTOFF = -40, FLOAT64_CUTOFF = -300
 
 
-cdef aligned(size n_rows, size width, bint is_float32, void **data_out):
-    cdef size item = 4 if is_float32 else 8
-    cdef unsigned char[::1] view
-    view = block = np.empty(n_rows * width * item + ALIGNMENT, np.uint8)
-    cdef size skip = -<uintptr_t>&view[0] % ALIGNMENT
-    data_out[0] = &view[skip]
-    return np.ndarray((n_rows, width), np.float32 if is_float32 else np.float64, block, skip)
+cdef Rows rows_of(batch, size n_classes) except *:
+    """Of a Python `Batch`, which its owner keeps alive."""
+    codes, shares = (batch.target, None) if batch.target.ndim == 1 else (None, batch.target)
+    return Rows(
+        view_of(batch.design), n_classes,
+        <const int32_t *>data_of(codes, "i4"), <const double *>data_of(shares, "f8"),
+        <const double *>data_of(batch.weight, "f8"), <const double *>data_of(batch.offset, "f8"),
+    )
 
 
-@cython.final
-cdef class Weights:
-    """Coefficients theta, packed for the kernels.
-
-    Without a last row, theta has no intercept. With a column too few, class 0 scores zero.
-    """
-
-    def __init__(self, theta, size n_columns, size n_classes):
-        self.n_columns, self.n_classes = n_columns, n_classes
-        self.is_float32 = theta.itemsize == 4
-        self.target = target_for(n_classes, self.is_float32)
-        self.width = kernels.cmlr_width(self.target, n_classes, self.is_float32)
-        self.packed = aligned(n_columns + 1, self.width, self.is_float32, &self.data)
-        if self.is_float32:
-            pack[float](theta, self, <float *>self.data)
-        else:
-            pack[double](theta, self, <double *>self.data)
-
-    def __reduce__(self):
-        theta = self.packed[:, :self.n_classes].copy()
-        return Weights, (theta, self.n_columns, self.n_classes)
-
-    def zeros(self):
-        """A matrix of the packed shape, to add to."""
-        cdef void *data
-        out = aligned(self.n_columns + 1, self.width, self.is_float32, &data)
-        with nogil:
-            memset(data, 0, (self.n_columns + 1) * self.width * (4 if self.is_float32 else 8))
-        return out
-
-
-cdef void pack(const real[:, ::1] theta, Weights weights, real *out) noexcept:
-    cdef size j, width = weights.width, first = weights.n_classes - theta.shape[1]
-    with nogil:
-        for j in range(weights.n_columns + 1):
-            memset(out + j * width, 0, width * sizeof(real))
-            if j < theta.shape[0]:
-                memcpy(out + j * width + first, &theta[j, 0], theta.shape[1] * sizeof(real))
-
-
-@cython.final
-cdef class Sweep:
-    """One thread's walk over a batch. The current tile holds `n_rows` rows from `first_row`."""
-
-    def __init__(self, batch, Weights weights):
-        self.weights, self.target = weights, weights.target
-        self.n_classes, self.width = weights.n_classes, weights.width
-        self.uses_blas = self.width >= BLAS_WIDTH // (1 + (weights.packed.nbytes > BLAS_BYTES))
-        least_height = BLAS_HEIGHT if self.uses_blas else 48
-        self.reader = Reader(batch.design, weights.is_float32, self.width, least_height)
-        self.row_weight = batch.weight
-        self.has_offset = batch.offset is not None
-        self.offset = batch.offset
-        self.has_codes = batch.target.ndim == 1
-        if self.has_codes:
-            self.codes = batch.target
-        else:
-            self.shares = batch.target
-        self.ones = self.per_row()
-        cdef size i
-        for i in range(self.reader.height):
-            if weights.is_float32:
-                (<float *>self.ones)[i] = 1
-            else:
-                (<double *>self.ones)[i] = 1
-
-    cdef void *per_row(self) except NULL:
-        """Zeroed scratch with an entry for each row of a tile."""
-        cdef void *data = self.reader.allocate(self.reader.height, sizeof(double))
-        return memset(data, 0, self.reader.height * sizeof(double) + ALIGNMENT)
-
-    cdef void *per_score(self) except NULL:
-        """Scratch for a tile's scores."""
-        return self.reader.allocate(
-            self.reader.height * self.width, 4 if self.weights.is_float32 else 8
-        )
-
-    cdef bint advance(self) noexcept nogil:
-        """Move to the next tile, if there is one."""
-        self.first_row += self.n_rows
-        if self.first_row == self.reader.n_rows:
-            return False
-        self.tile = self.reader.read(self.first_row)
-        self.n_rows = self.tile.pattern.n_rows
-        return True
-
-
-cdef void multiply_tile(Sweep sweep, const real *values, const real *b, real *out) noexcept nogil:
-    """out (n_rows, width) = [x, 1] b, where x is the tile with these values."""
-    cdef size n = sweep.n_rows, d = sweep.tile.n_columns, width = sweep.width
-    kernels.repeat_row(sweep.target, n, width, b + d * width, out)
-    if sweep.tile.pattern.indptr:
-        kernels.add_sparse_product(sweep.target, sweep.tile.pattern, values, width, b, out)
-    elif sweep.uses_blas and d:
-        blas.add_matrix_product(False, n, d, width, values, b, out)
+cdef Rows rows_between(Rows rows, size start, size stop) noexcept nogil:
+    rows.design = some_rows(rows.design, start, stop)
+    rows.weight += start
+    if rows.codes:
+        rows.codes += start
     else:
-        kernels.add_product(sweep.target, n, d, width, values, d, 1, b, out)
+        rows.shares += start * rows.n_classes
+    if rows.offset:
+        rows.offset += start * rows.n_classes
+    return rows
 
 
-cdef void add_transposed(Sweep sweep, const real *values, const real *b, real *c) noexcept nogil:
+cdef Sweep open_sweep(Rows rows, const Sum *job, Target *widest, Arena *arena) noexcept nogil:
+    cdef Sweep sweep
+    cdef View theta = job.theta
+    cdef bint is_large = theta.n_rows * row_bytes(theta) > BLAS_BYTES
+    cdef size i
+    sweep.rows, sweep.job, sweep.arena = rows, job, arena
+    sweep.target = target_for(widest, theta.n_columns, theta.is_float32)
+    sweep.n_vectors, sweep.width = theta.n_columns, theta.width
+    sweep.is_binary = theta.n_columns < rows.n_classes
+    sweep.uses_blas = theta.width >= BLAS_WIDTH // (1 + is_large)
+    sweep.cutoff = FLOAT32_CUTOFF if theta.is_float32 else FLOAT64_CUTOFF
+    if job.kind == CROSS_GRAM:  # it multiplies two probabilities
+        sweep.cutoff *= 0.6
+    sweep.cutoff = max(sweep.cutoff, job.cutoff)
+    sweep.reader = open_reader(
+        rows.design, widest, theta.is_float32, arena, theta.width,
+        BLAS_HEIGHT if sweep.uses_blas else LEAST_HEIGHT,
+    )
+    sweep.scores, sweep.proba = per_score(&sweep), per_score(&sweep)
+    sweep.weight, sweep.ones = per_row(&sweep), per_row(&sweep)
+    sweep.rest, sweep.other = per_row(&sweep), per_row(&sweep)
+    for i in range(0 if arena.is_exhausted else sweep.reader.height):
+        if theta.is_float32:
+            (<float *>sweep.ones)[i] = 1
+        else:
+            (<double *>sweep.ones)[i] = 1
+    return sweep
+
+
+cdef void *per_row(Sweep *sweep) noexcept nogil:
+    """Scratch with an entry for each row of a tile."""
+    return take_zeros(sweep.arena, sweep.reader.height * item_size(sweep.reader.is_float32))
+
+
+cdef void *per_score(Sweep *sweep) noexcept nogil:
+    return take(sweep.arena, sweep.reader.height * row_bytes(sweep.job.theta))
+
+
+cdef void *per_value(Sweep *sweep) noexcept nogil:
+    return take(sweep.arena, sweep.reader.capacity * item_size(sweep.reader.is_float32))
+
+
+cdef bint next_tile(Sweep *sweep) noexcept nogil:
+    """Move on, unless the rows or the memory have run out."""
+    return not sweep.arena.is_exhausted and advance(&sweep.reader)
+
+
+cdef void multiply_tile(Sweep *sweep, const real *values, View b, real *out) noexcept nogil:
+    """out (n_rows, width) = [x, 1] b, where x is the tile with these values.
+
+    A lone row of b is the intercept's.
+    """
+    cdef size n = sweep.reader.n_rows, d = b.n_rows - 1, width = b.width
+    cdef const real *slopes = <const real *>b.data
+    kernels.repeat_row(sweep.target, n, width, <const real *>address(b, d), out)
+    if not d:
+        return
+    if sweep.reader.tile.pattern.indptr:
+        kernels.add_sparse_product(
+            sweep.target, sweep.reader.tile.pattern, values, width, slopes, out
+        )
+    elif width == 1:
+        blas.add_vector_product(False, n, d, values, d, slopes, out)
+    elif sweep.uses_blas:
+        blas.add_matrix_product(False, n, d, width, values, slopes, out)
+    else:
+        kernels.add_product(sweep.target, n, d, width, values, d, 1, slopes, out)
+
+
+cdef void add_transposed(Sweep *sweep, const real *values, const real *b, real *c) noexcept nogil:
     """c (n_columns + 1, width) += [x, 1]' b, where x is the tile with these values."""
-    cdef size n = sweep.n_rows, d = sweep.tile.n_columns, width = sweep.width
+    cdef size n = sweep.reader.n_rows, d = sweep.reader.tile.n_columns, width = sweep.width
     kernels.add_product(sweep.target, 1, n, width, <const real *>sweep.ones, 0, 1, b, c + d * width)
-    if sweep.tile.pattern.indptr:
-        kernels.add_sparse_transposed(sweep.target, sweep.tile.pattern, values, width, b, c)
-    elif sweep.uses_blas and d:
+    if not d:
+        return
+    if sweep.reader.tile.pattern.indptr:
+        kernels.add_sparse_transposed(sweep.target, sweep.reader.tile.pattern, values, width, b, c)
+    elif width == 1:
+        blas.add_vector_product(True, n, d, values, d, b, c)
+    elif sweep.uses_blas:
         blas.add_matrix_product(True, d, n, width, values, b, c)
     else:
         kernels.add_product(sweep.target, d, n, width, values, 1, d, b, c)
 
 
-cdef bint shifted_scores(Sweep sweep, real *scores_out) noexcept nogil:
-    """Write the tile's scores, less each row's greatest. Return whether all are finite."""
-    cdef size i, k
-    multiply_tile(
-        sweep, <const real *>sweep.tile.values, <const real *>sweep.weights.data, scores_out
+cdef bint predict(Sweep *sweep, bint is_weighted, real *proba_out) noexcept nogil:
+    """Fill in the tile's scores, weights and probabilities. Return False if the scores overflow.
+
+    Scores are less their row's greatest. If binary, they are plain, and nothing `is_weighted`.
+    """
+    cdef size n = sweep.reader.n_rows, i
+    cdef real *scores = <real *>sweep.scores
+    cdef real *weight = <real *>sweep.weight
+    cdef const double *given = sweep.rows.weight + sweep.reader.first_row
+    for i in range(n):
+        weight[i] = <real>given[i]
+    multiply_tile(sweep, <const real *>sweep.reader.tile.values, sweep.job.theta, scores)
+    if sweep.rows.offset:
+        add_offsets(sweep, scores)
+    if sweep.is_binary:
+        kernels.logistic(
+            sweep.reader.target, n, scores, sweep.cutoff, proba_out, <real *>sweep.other,
+            <real *>sweep.rest,
+        )
+        return True
+    cdef bint is_finite = kernels.subtract_max(
+        sweep.target, n, sweep.n_vectors, sweep.width, scores
     )
-    if sweep.has_offset:
-        for i in range(sweep.n_rows):
-            for k in range(sweep.n_classes):
-                scores_out[i * sweep.width + k] += <real>sweep.offset[sweep.first_row + i, k]
-    return kernels.subtract_max(
-        sweep.target, sweep.n_rows, sweep.n_classes, sweep.width, scores_out
+    kernels.softmax(
+        sweep.target, n, sweep.width, scores, weight if is_weighted else <real *>NULL,
+        sweep.cutoff, proba_out, <real *>sweep.rest,
     )
+    return is_finite
+
+
+cdef inline void add_offsets(Sweep *sweep, real *scores) noexcept nogil:
+    cdef size n_classes = sweep.rows.n_classes, i, k
+    cdef const double *offset = sweep.rows.offset + sweep.reader.first_row * n_classes
+    for i in range(sweep.reader.n_rows):
+        if sweep.is_binary:
+            scores[i] += <real>(offset[2 * i + 1] - offset[2 * i])
+            continue
+        for k in range(n_classes):
+            scores[i * sweep.width + k] += <real>offset[i * n_classes + k]

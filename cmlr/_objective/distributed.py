@@ -1,4 +1,4 @@
-"""The reducer for Dask collections. Dask schedules the sums, adds them and recovers lost ones."""
+"""The source for Dask collections. Dask schedules the sums, adds them and recovers lost ones."""
 
 from collections.abc import Callable, Iterable
 from copy import copy, deepcopy
@@ -14,7 +14,10 @@ from distributed import get_client
 from .._data.batch import Batch
 from .._data.outline import Outline
 from .._data.units import Units
-from .sums import Sum, Summary, Totals
+from .._native.team import Team
+from .reducer import Reducer
+from .source import Answer, Job, remote
+from .statistics import Statistics
 from .workers import one_blas_thread
 
 FAN_IN = 8
@@ -43,14 +46,14 @@ class OnDask:
         self.outline: Outline = _fold(outlines, Outline.merged)
         self._batches = _kept(pieces.map(_batch, _shared(self.outline)))
 
-    def reduce(self, job: Sum[Totals]) -> Totals:
+    def reduce(self, job: Job[Answer]) -> Answer:
         shared = _shared(job)
         return _fold(self._batches.map(_sum, shared), job.merge)
 
-    def in_units(self, units: Units, summary: Summary) -> "OnDask":
+    def reducer(self, units: Units, statistics: Statistics, team: Team) -> Reducer:
         converted = copy(self)
         converted._batches = _kept(self._batches.map(_convert, _shared(units)))
-        return converted
+        return remote(converted, units, statistics, team)
 
 
 def lazily(function: Callable[..., Any], X: Any, offset: Any, example: Any) -> Any:
@@ -149,6 +152,6 @@ def _convert(batch: Batch, units: Units) -> Batch:
     return units.convert(batch)
 
 
-def _sum(batch: Batch, job: Sum[Totals]) -> Totals | None:
+def _sum(batch: Batch, job: Job[Answer]) -> Answer | None:
     with one_blas_thread:
-        return job.over(batch) if batch.n_rows else None
+        return job.over(batch, Team()) if batch.n_rows else None

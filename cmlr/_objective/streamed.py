@@ -1,4 +1,4 @@
-"""The reducer for rows that come in batches, of which it holds one at a time."""
+"""The source of rows that come in batches, of which it holds one at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,11 +12,12 @@ from .._data.labels import as_classes
 from .._data.outline import Outline, has_rows
 from .._data.units import Units
 from .._native.columns import fingerprint
-from .reducer import reduce_batch
-from .sums import Sum, Summary, Totals
-from .workers import Workers
+from .._native.team import Team
+from .reducer import Reducer
+from .source import Answer, Job, remote
+from .statistics import Statistics
 
-Source = Callable[[], Iterable[Any]]
+Batches = Callable[[], Iterable[Any]]
 
 AFRESH = "batches() must give the same rows every time that it is called"
 
@@ -24,10 +25,10 @@ AFRESH = "batches() must give the same rows every time that it is called"
 class Streamed:
     """Making one takes a pass, which finds the classes and the levels."""
 
-    def __init__(self, source: Source, feature_map: Any, classes: Any, workers: Workers) -> None:
-        if not callable(source):
+    def __init__(self, batches: Batches, feature_map: Any, classes: Any, team: Team) -> None:
+        if not callable(batches):
             raise ValueError("batches must be a function that returns a fresh iterable of batches.")
-        self._source, self._workers = source, workers
+        self._batches, self._team = batches, team
         self._units: Units | None = None
         self._seen: tuple[int, int] | None = None  # the count of rows, and their fingerprint
         outline, known = None, None if classes is None else as_classes(classes)
@@ -41,25 +42,25 @@ class Streamed:
             raise ValueError(f"There are no rows. {AFRESH}.")
         self.outline = outline
 
-    def reduce(self, job: Sum[Totals]) -> Totals:
-        return reduce(job.merge, self._totals(job))
+    def reduce(self, job: Job[Answer]) -> Answer:
+        return reduce(job.merge, self._answers(job))
 
-    def in_units(self, units: Units, summary: Summary) -> "Streamed":
+    def reducer(self, units: Units, statistics: Statistics, team: Team) -> Reducer:
         converted = copy(self)
         converted._units = units
-        return converted
+        return remote(converted, units, statistics, team)
 
-    def _totals(self, job: Sum[Totals]) -> Iterator[Totals]:
+    def _answers(self, job: Job[Answer]) -> Iterator[Answer]:
         n_rows = mark = 0
         for position, item in self._items():
             with _naming(position):
                 batch: Batch = self.outline.batch(*item)
-                n_rows, mark = n_rows + batch.n_rows, (mark + fingerprint(batch)) % 2**64
+                n_rows, mark = n_rows + batch.n_rows, (mark + fingerprint(batch, self._team)) % 2**64
                 if self._seen and n_rows > self._seen[0]:
                     break
                 batch = self._units.convert(batch) if self._units else batch
                 if batch.n_rows:
-                    yield reduce_batch(job, batch, self._workers)
+                    yield job.over(batch, self._team)
         if not n_rows:
             raise ValueError(f"The batches were spent after one pass. {AFRESH}.")
         self._seen = self._seen or (n_rows, mark)
@@ -68,7 +69,7 @@ class Streamed:
             raise ValueError(f"The {what} changed between passes. {AFRESH}.")
 
     def _items(self) -> Iterator[tuple[int, Any]]:
-        for position, item in enumerate(self._source()):
+        for position, item in enumerate(self._batches()):
             with _naming(position):
                 if not (isinstance(item, tuple | list) and len(item) in (2, 3)):
                     raise ValueError("It must be a tuple (X, y) or (X, y, sample_weight).")

@@ -1,77 +1,16 @@
-"""The threads of one fit.
+"""The threads of one fit: how many there are, and BLAS held to one of its own meanwhile."""
 
-There is no OpenMP and no pool that outlives a fit, because both hang after a fork.
-"""
-
-import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
-from itertools import pairwise
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-# Nanoseconds to hand a piece to a thread, and to zero and add a number of its totals.
-HANDOVER, PER_TOTAL = 1e5, 0.5
-
-
-def pieces(n_rows: int, work: float, n_totals: float = 0) -> list[slice]:
-    """Row ranges for threads. They depend on the data alone, so any count gives the same bits.
-
-    With many threads, time is work / n + overhead * n, which is least at this n.
-    """
-    best = min(math.sqrt(work / (HANDOVER + PER_TOTAL * n_totals)), n_rows)
-    if best < 2:
-        return [slice(0, n_rows)]
-    count = 2 ** int(math.log2(best))
-    return [slice(*ends) for ends in pairwise(n_rows * i // count for i in range(count + 1))]
-
-
-class Workers:
-    """Maps in order, on the calling thread and on others that start when they are first needed."""
-
-    def __init__(self, n_jobs: int | None) -> None:
-        self._n_jobs = n_jobs
-        self._pool: ThreadPoolExecutor | None = None
-
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        items = list(items)
-        if len(items) > 1 and self._pool is None and (count := thread_count(self._n_jobs)) > 1:
-            self._pool = ThreadPoolExecutor(count - 1, "cmlr")
-        if len(items) < 2 or self._pool is None:
-            yield from map(function, items)
-            return
-        futures = {at: self._pool.submit(function, item) for at, item in enumerate(items) if at}
-        own, unclaimed = {0: function(items[0])}, 1
-        for at in range(len(items)):
-            # Rather than wait for a result, take over an item that no thread has started.
-            while at not in own and not futures[at].done() and unclaimed < len(items):
-                if unclaimed in futures and futures[unclaimed].cancel():
-                    own[unclaimed] = function(items[unclaimed])
-                unclaimed += 1
-            yield own.pop(at) if at in own else futures.pop(at).result()
-
-    def split(self, function: Callable[[slice], Any], n_rows: int, width: int = 1) -> list[Any]:
-        """`function` of each range of a matrix's rows, for work that costs little per number."""
-        if n_rows * width < HANDOVER:  # a small fit would feel even the asking
-            return [function(slice(0, n_rows))]
-        return list(self.map(function, pieces(n_rows, n_rows * width / 2)))
-
-    def total(self, function: Callable[[slice], Any], n_rows: int, width: int = 1) -> Any:
-        first, *others = self.split(function, n_rows, width)
-        return sum(others, first)
-
-    def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+from .._native.team import Team
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -124,10 +63,11 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def working(n_jobs: int | None) -> Iterator[Workers]:
-    workers = Workers(n_jobs)
+def working(n_jobs: int | None, check: Callable[[], None] | None = None) -> Iterator[Team]:
+    """`check` is called now and then, and may raise to end the work."""
+    team = Team(partial(thread_count, n_jobs), check)
     with one_blas_thread:
         try:
-            yield workers
+            yield team
         finally:
-            workers.close()
+            team.close()

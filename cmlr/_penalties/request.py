@@ -6,8 +6,11 @@ import numpy as np
 
 from .._data.matrices import as_finite, as_numbers
 from .._data.units import Units
+from .._native.team import Team
 from .._types import Array
-from .kinked import Kinked
+from .group_lasso import GroupLasso
+from .lasso import Lasso
+from .penalty import Penalty
 from .ridge import Ridge
 
 
@@ -30,14 +33,22 @@ class Request(NamedTuple):
         weight = strength * self.factor
         return np.maximum(np.sqrt(weight * (1 - self.l1_ratio)), weight * self.l1_ratio)
 
-    def in_units(self, strength: float, units: Units) -> Ridge:
+    def weights(self, strength: float, units: Units) -> tuple[Array, Array]:
+        """Of the ridge and of the lasso, for each row of theta."""
         weight = strength * self.factor
-        ridge, lasso = np.zeros((2, len(weight) + units.fit_intercept))
-        ridge[: len(weight)] = (np.sqrt(weight * (1 - self.l1_ratio)) * units.scale) ** 2
-        lasso[: len(weight)] = weight * self.l1_ratio * units.scale
-        if self.bounds is None and not lasso.any():
-            return Ridge(ridge, weight == 0)
-        return Kinked(ridge, weight == 0, lasso, self.grouped, self._bounds_in(units))
+        ridge, lasso = np.zeros((2, len(weight) + 1))
+        ridge[:-1] = (np.sqrt(weight * (1 - self.l1_ratio)) * units.scale) ** 2
+        lasso[:-1] = weight * self.l1_ratio * units.scale
+        return ridge, lasso
+
+    def in_units(self, strength: float, units: Units, team: Team) -> Penalty:
+        """The simplest kind of penalty that serves this strength and any lesser one."""
+        ridge, lasso = self.weights(strength, units)
+        n_vectors, has_norm = units.n_solver_vectors, lasso.any()
+        kind: type[Penalty] = Lasso if has_norm or self.bounds else Ridge
+        if has_norm and self.grouped and n_vectors > 1:
+            kind = GroupLasso
+        return kind(team, n_vectors, ridge, lasso, self.bounds_in(units))
 
     def clip(self, coef: Array) -> Array:
         """Undo what rounding did to coefficients at their bounds."""
@@ -49,15 +60,15 @@ class Request(NamedTuple):
         high = np.where(high > self.bounds[1], np.nextafter(high, -np.inf), high)
         return coef.clip(low, high)
 
-    def _bounds_in(self, units: Units) -> Array | None:
+    def bounds_in(self, units: Units) -> tuple[Array, Array] | None:
         if self.bounds is None:
             return None
-        kept, n_columns = units.has_vector(len(self.bounds[0])), len(units.scale)
-        bounds = np.empty((2, n_columns + units.fit_intercept, kept.sum()))
+        kept, n_columns = units.has_vector, len(units.scale)
+        bounds = np.empty((2, n_columns + 1, kept.sum()))
         bounds[0], bounds[1] = -np.inf, np.inf
         with np.errstate(over="ignore"):
             bounds[:, :n_columns] = [(bound[kept] / units.scale).T for bound in self.bounds]
-        return bounds
+        return bounds[0], bounds[1]
 
 
 def _factors(penalty_factor: Any, n_columns: int) -> Array:

@@ -11,13 +11,14 @@ from scipy import linalg
 from .._data.batch import Batch
 from .._data.checks import as_shares
 from .._data.design import as_design
-from .._fitting.problem import Problem
+from .._fitting.dataset import Dataset
+from .._fitting.problem import LEAST_TOL, Problem
 from .._fitting.settings import Settings
-from .._fitting.survey import Survey
-from .._objective.reducer import InMemory
+from .._objective.arrays import hessian_at
+from .._objective.source import InMemory
 from .._objective.workers import working
-from .._solvers.curvature import exact_hessian
-from .._solvers.descent import Stop
+from .._solvers.stop import Stop
+from .._solvers.working_set import WorkingSet
 from .._types import Array
 from ._sample import Sample, clean_product, probabilities
 
@@ -42,25 +43,27 @@ def maximise(
         basis = np.linalg.qr(sample.triangle[:, columns])[0]
         sample = sample._replace(rows=clean_product(sample.rows, basis))
     with _problem(sample, counts) as problem:
-        warm = None if start is None else (start[order] @ basis, np.zeros(len(order)))
-        point, stop, escape, _ = problem.solve(math.inf, warm)
-        theta = point.theta if escape is None else escape
-        coef[order] = problem.to_user(theta)[0] @ basis.T
-    if stop not in (Stop.CONVERGED, Stop.SEPARATION):
+        warm = None if start is None else _for_estimator(start[order] @ basis)
+        method = WorkingSet(problem.objective, problem.monitor(), 0)
+        theta, _, gap, stop = problem.solve(method, problem.start(warm))
+        is_separated = stop == Stop.SEPARATION
+        fitted = problem.to_user(method.separating_direction if is_separated else theta)[0]
+        coef[order] = (fitted[1:] - fitted[0] if len(fitted) > 1 else fitted) @ basis.T
+    if not (is_separated or stop == Stop.CONVERGED or gap < Settings.tol):
         raise ValueError(
             f"The fit did not reach the maximum ({stop}). The classes may be close to "
             "separation: try firth=True, or fewer terms."
         )
-    return Maximum(coef, escape is not None)
+    return Maximum(coef, is_separated)
 
 
 def covariance(sample: Sample, coef: Array) -> tuple[Array, float]:
     """The inverse of the information, with the axes of `coef` twice, and its log-determinant."""
     order, n_columns = _reference_first(sample)[1:], coef.shape[1]
     with _problem(sample) as problem:
-        theta = problem.units.to_solver(coef[order], np.zeros(len(order)))
-        hessian = exact_hessian(problem.objective(math.inf), theta)
+        theta = problem.units.to_solver(*_for_estimator(coef[order]))
         scale = np.tile(problem.units.scale, len(order))
+        hessian = hessian_at(problem.objective, theta, is_coupled=True)[0, -len(scale) :, -len(scale) :]
     try:
         factor = linalg.cho_factor(hessian * sample.n_obs / scale / scale[:, None])
     except linalg.LinAlgError:
@@ -69,13 +72,20 @@ def covariance(sample: Sample, coef: Array) -> tuple[Array, float]:
         ) from None
     inverse, columns = np.zeros(coef.shape * 2), np.arange(n_columns)
     fitted = linalg.cho_solve(factor, np.eye(len(scale)))
-    inverse[np.ix_(order, columns, order, columns)] = fitted.reshape(theta.shape[::-1] * 2)
+    inverse[np.ix_(order, columns, order, columns)] = fitted.reshape((len(order), n_columns) * 2)
     return inverse, -2 * float(np.log(factor[0].diagonal()).sum())
 
 
 def log_likelihood(sample: Sample, coef: Array) -> float:
     logs = probabilities(sample.rows, coef, sample.offset, log=True)
     return float(sample.weight @ logs[np.arange(len(logs)), sample.codes])
+
+
+def _for_estimator(coef: Array) -> tuple[Array, Array]:
+    """With more than two classes, the solver has a vector for the reference too."""
+    if len(coef) > 1:
+        coef = np.vstack([np.zeros_like(coef[0]), coef])
+    return coef, np.zeros(len(coef))
 
 
 def _reference_first(sample: Sample) -> Array:
@@ -90,6 +100,6 @@ def _problem(sample: Sample, counts: Array | None = None) -> Iterator[Problem]:
         target, weight = as_shares(counts[:, order])
     offset = None if sample.offset is None else np.ascontiguousarray(sample.offset[:, order])
     batch = Batch(as_design(sample.rows), target, weight, offset)
-    with working(None) as workers:
-        survey = Survey.of(InMemory(batch, workers), order, workers)
-        yield Problem(survey, Settings(fit_intercept=False), math.inf, reference=True)
+    with working(None) as team:
+        dataset = Dataset.of(InMemory(batch, team), order, team)
+        yield Problem(dataset, Settings(fit_intercept=False, tol=LEAST_TOL), math.inf)

@@ -37,6 +37,18 @@ static void standardise(cmlr_strided x, const double *shift, const double *scale
     else standardise_from(0, 1, x, shift, scale, out);
 }
 
+static void standardise_some(cmlr_strided x, ptrdiff_t count, const int32_t *columns,
+                             const double *shift, const double *scale, real *out) {
+    for (ptrdiff_t i = 0; i < x.n_rows; i++) {
+        const char *row = x.data + (x.rows ? x.rows[i] : i) * x.row_step;
+        for (ptrdiff_t s = 0; s < count; s++) {
+            const ptrdiff_t j = columns[s];
+            const double value = read_number(row + j * x.column_step, x.is_float32);
+            out[i * count + s] = (real)(shift ? (value - shift[j]) * scale[j] : value);
+        }
+    }
+}
+
 INLINE void summarise_row(ptrdiff_t n_columns, const real *restrict row, double *restrict least,
                           double *restrict greatest, double *restrict count) {
     for (ptrdiff_t j = 0; j < n_columns; j++) {

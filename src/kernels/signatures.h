@@ -39,6 +39,11 @@ typedef struct {
     void (*softmax)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *scores, const REAL *weight,
                     REAL cutoff, REAL *proba_out, REAL *rest_out);
 
+    /* For two classes, from the second's score z: its probability, the first's, and exp(-|z|),
+       which is zero below `cutoff`. All have room for `count` rounded up to whole lanes. */
+    void (*logistic)(ptrdiff_t count, const REAL *scores, REAL cutoff, REAL *proba_out,
+                     REAL *other_out, REAL *rest_out);
+
     /* out = log(1 + x) for x >= 0. Both have room for `count` rounded up to whole lanes. */
     void (*log_one_plus)(ptrdiff_t count, const REAL *x, REAL *out);
 
@@ -46,9 +51,19 @@ typedef struct {
     void (*variances)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *proba, const double *weight,
                       REAL *out);
 
+    /* Turns changes u in the scores into w (q - p), where q = p (1 + c) and c = u - p.u, clipped so
+       that q stays a probability. `weighted` holds w p. Returns a bound on the sum of w KL(q | p),
+       and raises *loss_share to the greatest -c among the classes with p above `least`. */
+    double (*tilt)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *weighted, const REAL *weight,
+                   REAL least, REAL *change, double *loss_share);
+
     /* Packed out[i, j] = (x[i, j] - shift[j]) * scale[j], computed in double.
        Without a shift, it is a plain conversion. */
     void (*standardise)(cmlr_strided x, const double *shift, const double *scale, REAL *out);
+
+    /* The same for `count` of the columns of x. */
+    void (*standardise_some)(cmlr_strided x, ptrdiff_t count, const int32_t *columns,
+                             const double *shift, const double *scale, REAL *out);
 
     /* Folds packed x (n_rows, n_columns) into the rows of summary (3, n_columns): each column's
        least value, greatest value and count of non-zeros. NaN or infinity makes the count NaN. */

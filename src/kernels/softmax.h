@@ -66,6 +66,18 @@ static void softmax(ptrdiff_t n_rows, ptrdiff_t width, const real *scores, const
     }
 }
 
+static void logistic(ptrdiff_t count, const real *scores, real cutoff, real *proba_out,
+                     real *other_out, real *rest_out) {
+    for (ptrdiff_t i = 0; i < count; i += LANES) {
+        vec score = v_load(scores + i), behind = v_select(score < 0, score, -score);
+        vec rest = v_select(behind < cutoff, v_splat(0), v_exp(behind));
+        vec greater = 1 / (1 + rest), lesser = rest * greater;
+        v_store(proba_out + i, v_select(score < 0, lesser, greater));
+        v_store(other_out + i, v_select(score < 0, greater, lesser));
+        v_store(rest_out + i, rest);
+    }
+}
+
 static void log_one_plus(ptrdiff_t count, const real *x, real *out) {
     for (ptrdiff_t i = 0; i < count; i += LANES) v_store(out + i, v_log1p(v_load(x + i)));
 }
@@ -85,4 +97,35 @@ static void variances(ptrdiff_t n_rows, ptrdiff_t width, const real *proba, cons
             v_store(out + k, (real)weight[i] * p * v_select(p > likely, others, 1 - p));
         }
     }
+}
+
+static double tilt(ptrdiff_t n_rows, ptrdiff_t width, const real *weighted, const real *weight,
+                   real least, real *change, double *loss_share) {
+    const vec zero = v_splat(0), all = v_splat(-1);
+    vec divergence = zero, greatest = zero;
+    for (ptrdiff_t i = 0; i < n_rows; i++, weighted += width, change += width) {
+        const real per_weight = 1 / weight[i];
+        vec mean = zero, excess = zero;
+        for (ptrdiff_t k = 0; k < width; k += LANES)
+            mean += v_load(weighted + k) * v_load(change + k);
+        mean = v_sum_lanes(mean) * per_weight;
+        for (ptrdiff_t k = 0; k < width; k += LANES) {
+            vec c = v_max(all, v_load(change + k) - mean);
+            excess += v_load(weighted + k) * c;
+            v_store(change + k, c);
+        }
+        /* Normalising undoes the clipping's excess, and also the rounding of the mean, which
+           would swamp the tiny c of a class that is nearly sure. */
+        excess = v_sum_lanes(excess) * per_weight;
+        const vec shrink = 1 / (1 + excess);
+        for (ptrdiff_t k = 0; k < width; k += LANES) {
+            vec p = v_load(weighted + k), c = (v_load(change + k) - excess) * shrink;
+            vec lost = v_max(zero, -c);
+            divergence += p * c * c * (1 + lost); /* at least 2 p ((1 + c) log(1 + c) - c) */
+            greatest = v_max(greatest, v_select(p > least * weight[i], lost, zero));
+            v_store(change + k, p * c);
+        }
+    }
+    *loss_share = fmax(*loss_share, v_first(v_max_lanes(greatest)));
+    return v_first(v_sum_lanes(divergence)) / 2;
 }

@@ -26,9 +26,12 @@ const cmlr_kernels_f64 TABLE =
         .remove_padding = remove_padding,
         .subtract_max = subtract_max,
         .softmax = softmax,
+        .logistic = logistic,
         .log_one_plus = log_one_plus,
         .variances = variances,
+        .tilt = tilt,
         .standardise = standardise,
+        .standardise_some = standardise_some,
         .summarise = summarise,
         .multiply = multiply,
 };

@@ -1,0 +1,66 @@
+"""A fit's rows, with their column statistics and the units that those suggest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.checks import class_weights
+from .._data.units import Units
+from .._native.team import Team
+from .._objective.source import InMemory, Source
+from .._objective.statistics import Statistics, Summarise
+from .._types import Array
+from .settings import Settings
+
+# Within this factor of one, a column's squares and their sums are safe in float32. X then needs no
+# scaling, and the kernels can read it where it lies.
+MODERATE = 2.0**20
+
+
+class Dataset(NamedTuple):
+    source: Source
+    statistics: Statistics
+    classes: Array
+    team: Team
+
+    @classmethod
+    def of(cls, source: Source, classes: Array, team: Team) -> "Dataset":
+        statistics = source.reduce(Summarise(len(classes)))
+        if not statistics.n_rows:
+            raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
+        if isinstance(source, InMemory):
+            source, statistics = source.compacted(statistics)
+        return cls(source, statistics, classes, team)
+
+    @property
+    def n_columns(self) -> int:
+        return self.statistics.columns.shape[1]
+
+    def weigh_classes(self, settings: Settings) -> tuple[Array, Array]:
+        """Each class's factor, and its total weight with that factor."""
+        unweighted = self.statistics.class_totals
+        with np.errstate(over="ignore", invalid="ignore"):
+            factors = class_weights(settings.class_weight, self.classes, unweighted)
+            totals = factors * unweighted
+            total = totals.sum()
+        if total and not 1e-300 < total < 1e300:
+            raise ValueError(f"sample_weight and class_weight sum to {total:g}. Rescale them.")
+        return factors, totals
+
+    def units(
+        self, class_weight: Array, is_present: Array, fit_intercept: bool, least_spread: Array
+    ) -> Units:
+        """`least_spread` keeps the penalty on a narrow column within the range of float32."""
+        low, high, n_non_zero = self.statistics.columns
+        with np.errstate(over="ignore", invalid="ignore"):
+            # A column is shifted if it lies further from zero than it is wide, so that no value
+            # loses a digit (Sterbenz's lemma). Sparse storage could not shift its zeros anyway.
+            is_far = (np.maximum(low, -high) > high - low) & (n_non_zero == self.statistics.n_rows)
+            shift = np.where(is_far & fit_intercept, low / 2 + high / 2, 0)
+            reach = np.maximum(np.maximum(high - shift, shift - low), 0)
+        spread = np.maximum(reach, least_spread)
+        if not spread.max() < 1e300:
+            raise ValueError(f"Column {spread.argmax()} of X has values beyond 1e300. Rescale it.")
+        scale = np.ldexp(1.0, -np.maximum(np.frexp(spread)[1], -1000))
+        scale[(scale < MODERATE) & (scale > 1 / MODERATE)] = 1
+        return Units(shift, scale, reach * scale, class_weight, is_present, fit_intercept)

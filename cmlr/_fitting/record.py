@@ -1,0 +1,98 @@
+"""What an estimator keeps between online updates: plain arrays, in the units of the last fit.
+
+Estimators are pickled with it, so every form that a release has written must stay readable.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.batch import Batch
+from .._data.design import Design
+from .._native.columns import to_array
+from .._native.storage import Dense
+from .._types import Array
+from .problem import Coefficients, Problem
+from .spread import Spread
+
+Record = dict[str, Any]
+
+ABSENT_BELOW = -1e4  # release 1.0 gave this intercept to a class with no weight
+COMEBACK = 5  # how far such a class starts behind the others, once it may have rows
+
+
+class Past(NamedTuple):
+    """The rows so far: a quadratic model about the anchor, and the outliers as they are."""
+
+    anchor: Array
+    loss: float
+    gradient: Array
+    spread: Spread
+    outliers: Batch
+
+    @classmethod
+    def empty(cls, problem: Problem) -> "Past":
+        zero = np.zeros((problem.dataset.n_columns + 1, problem.n_vectors))
+        return cls(zero, 0, zero, Spread(zero[0], zero[1:], zero[1:]), _outliers(problem, {}))
+
+
+def write(
+    problem: Problem, loss: float, gradient: Array, outliers: Batch | None = None, **spread: Array
+) -> Record:
+    units, order = problem.units, problem.dataset.n_columns + problem.units.fit_intercept
+    record = spread | {
+        "loss": loss,
+        "gradient": gradient[:order],
+        "weight": problem.total_weight,
+        "shift": units.shift,
+        "scale": units.scale,
+        "has_vector": units.has_vector,
+    }
+    if outliers is not None:
+        record["outlier_rows"] = to_array(outliers.design._replace(shift=None), problem.team)
+        record["outlier_counts"] = outliers.target * outliers.weight[:, None] * problem.total_weight
+    return record
+
+
+def read(problem: Problem, coefficients: Coefficients, record: Record) -> Past:
+    """In this problem's units, and anchored at the live coefficients."""
+    units, d, kept = problem.units, problem.dataset.n_columns, record["has_vector"]
+    coef, intercept = np.asarray(coefficients[0]), np.array(coefficients[1], np.float64)
+    if d != len(record["scale"]):
+        raise ValueError(
+            f"X has {d} features, but SoftmaxRegression is expecting {len(record['scale'])} "
+            "features as input."
+        )
+    if coef.shape != (len(kept), d) or len(record["gradient"]) != d + units.fit_intercept:
+        raise ValueError("fit_intercept or the shape of coef_ has changed. Start afresh with fit.")
+
+    def padded(array: Array) -> Array:
+        out = np.zeros((d + 1, len(kept)))
+        out[: len(array), kept] = array
+        return out
+
+    if "first" in record:
+        spread = Spread.of(padded(record["first"]), padded(record["second"]), d)
+    else:
+        spread = Spread(record["total"], record["mean"], record["scatter"])
+    ratio = (units.scale / record["scale"])[:, None]
+    shift = ((record["shift"] - units.shift) * units.scale)[:, None]
+    squares = ratio * ratio.T if spread.scatter.ndim == 3 else ratio**2
+    spread = Spread(spread.total, ratio * spread.mean + shift, squares * spread.scatter)
+    gradient = padded(record["gradient"])
+    gradient[:d] = ratio * gradient[:d] + shift * gradient[d]
+
+    anchor = units.to_solver(coef, intercept)
+    is_absent = ~kept & (intercept <= ABSENT_BELOW)
+    if is_absent.any() and units.fit_intercept:
+        anchor[-1, is_absent] = anchor[-1, kept].min() - COMEBACK
+    factor, outliers = record["weight"] / problem.total_weight, _outliers(problem, record)
+    return Past(anchor, factor * record["loss"], factor * gradient, spread.scaled(factor), outliers)
+
+
+def _outliers(problem: Problem, record: Record) -> Batch:
+    rows = record.get("outlier_rows", np.empty((0, problem.dataset.n_columns)))
+    counts = record.get("outlier_counts", np.empty((0, len(problem.dataset.classes))))
+    design = Design(Dense(rows), range(len(rows)), problem.units.shift, problem.units.scale)
+    totals = counts.sum(axis=1)
+    return Batch(design, counts / totals[:, None], totals / problem.total_weight)

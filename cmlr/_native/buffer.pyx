@@ -1,0 +1,166 @@
+"""Memory that grows without the GIL. It never shrinks, so a fit soon stops allocating."""
+import numpy as np
+
+cimport cython
+from libc.stdint cimport uintptr_t
+from libc.stdlib cimport free, malloc, qsort
+from libc.string cimport memcpy, memset
+
+from . cimport blas
+from .system cimport prefer_large_pages
+
+
+cdef bint grow(Allocation *memory, size n_bytes, size n_kept) noexcept nogil:
+    """Make room for `n_bytes`, and keep the first `n_kept`. Return whether that worked."""
+    cdef Allocation grown
+    if memory.block and n_bytes <= memory.capacity:
+        return True
+    grown.capacity = max(n_bytes, 2 * n_kept)
+    grown.block = malloc(grown.capacity + 2 * ALIGNMENT)
+    if not grown.block:
+        return False
+    grown.data = <char *>grown.block + -<uintptr_t>grown.block % ALIGNMENT
+    prefer_large_pages(grown.data, grown.capacity)
+    if n_kept:
+        memcpy(grown.data, memory.data, n_kept)
+    free(memory.block)
+    memory[0] = grown
+    return True
+
+
+cdef void *take(Arena *arena, size n_bytes) noexcept nogil:
+    """Scratch from one thread's arena, or NULL once the arena `is_exhausted`."""
+    if arena.n_taken == ARENA_SLOTS or not grow(&arena.slots[arena.n_taken], n_bytes, 0):
+        arena.is_exhausted = True
+        return NULL
+    arena.n_taken += 1
+    return arena.slots[arena.n_taken - 1].data
+
+
+cdef void *take_zeros(Arena *arena, size n_bytes) noexcept nogil:
+    cdef void *data = take(arena, n_bytes)
+    return memset(data, 0, n_bytes + ALIGNMENT) if data else NULL
+
+
+cdef void release(Arena *arena) noexcept nogil:
+    cdef size slot
+    for slot in range(ARENA_SLOTS):
+        free(arena.slots[slot].block)
+    memset(arena, 0, sizeof(Arena))
+
+
+cdef int out_of_memory() except -1 with gil:
+    raise MemoryError("There is not enough memory for this fit.")
+
+
+cdef class Buffer:
+    cdef int reserve(self, size n_bytes, size n_kept) except -1 nogil:
+        return 0 if grow(&self.memory, n_bytes, n_kept) else out_of_memory()
+
+    def __dealloc__(self):
+        free(self.memory.block)
+
+
+cdef bytes_of(array, dtype):
+    return np.ascontiguousarray(array, dtype).tobytes()
+
+
+@cython.final
+cdef class Vector(Buffer):
+    """Doubles."""
+
+    def __init__(self, values=None):
+        cdef bytes given = b"" if values is None else bytes_of(values, np.float64)
+        self.resize(len(given) // sizeof(double))
+        memcpy(self.at, <char *>given, len(given))
+
+    def to_array(self):
+        return np.frombuffer(self.memory.data[:self.length * sizeof(double)], np.float64).copy()
+
+    cdef int resize(self, size length) except -1 nogil:
+        """The values are undefined afterwards."""
+        self.reserve(length * sizeof(double), 0)
+        self.at, self.length = <double *>self.memory.data, length
+        return 0
+
+    cdef int fill(self, size length, double value) except -1 nogil:
+        cdef size i
+        self.resize(length)
+        for i in range(length):
+            self.at[i] = value
+        return 0
+
+    cdef int copy(self, Vector other) except -1 nogil:
+        self.resize(other.length)
+        memcpy(self.at, other.at, other.length * sizeof(double))
+        return 0
+
+    cdef int append(self, double value) except -1 nogil:
+        self.reserve((self.length + 1) * sizeof(double), self.length * sizeof(double))
+        self.resize(self.length + 1)
+        self.at[self.length - 1] = value
+        return 0
+
+    cdef void add(self, double factor, Vector other) noexcept nogil:
+        blas.add_multiple(self.length, factor, other.at, self.at)
+
+    cdef void scale(self, double factor) noexcept nogil:
+        cdef size i
+        for i in range(self.length):
+            self.at[i] *= factor
+
+    cdef double dot(self, Vector other) noexcept nogil:
+        return blas.dot(self.length, self.at, other.at)
+
+    cdef void swap(self, Vector other) noexcept nogil:
+        self.memory, other.memory = other.memory, self.memory
+        self.at, other.at = other.at, self.at
+        self.length, other.length = other.length, self.length
+
+    cdef void sort(self) noexcept nogil:
+        qsort(self.at, self.length, sizeof(double), compare)
+
+    cdef double greatest(self) noexcept nogil:
+        """Or zero, if that is greater."""
+        cdef double greatest = 0
+        cdef size i
+        for i in range(self.length):
+            greatest = max(greatest, self.at[i])
+        return greatest
+
+
+cdef int compare(const void *a, const void *b) noexcept nogil:
+    return ((<double *>a)[0] > (<double *>b)[0]) - ((<double *>a)[0] < (<double *>b)[0])
+
+
+@cython.final
+cdef class Indices(Buffer):
+    """32-bit positions."""
+
+    def __init__(self, values=None):
+        cdef bytes given = b"" if values is None else bytes_of(values, np.int32)
+        self.fill(len(given) // sizeof(int32_t), 0)
+        memcpy(self.at, <char *>given, len(given))
+
+    def to_array(self):
+        return np.frombuffer(self.memory.data[:self.length * sizeof(int32_t)], np.int32).copy()
+
+    cdef int fill(self, size length, int32_t value) except -1 nogil:
+        cdef size i
+        self.reserve(length * sizeof(int32_t), 0)
+        self.at, self.length = <int32_t *>self.memory.data, length
+        for i in range(length):
+            self.at[i] = value
+        return 0
+
+    cdef int copy(self, Indices other) except -1 nogil:
+        self.fill(other.length, 0)
+        memcpy(self.at, other.at, other.length * sizeof(int32_t))
+        return 0
+
+    cdef int append(self, int32_t value) except -1 nogil:
+        self.reserve((self.length + 1) * sizeof(int32_t), self.length * sizeof(int32_t))
+        self.at = <int32_t *>self.memory.data
+        self.at[self.length] = value
+        self.length += 1
+        return 0

@@ -1,0 +1,147 @@
+"""Copies of a design that the kernels can read in place: standardised, packed or compacted."""
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy, memmove
+
+from .kernels cimport cmlr_strided, item_size, real
+from .storage cimport (
+    Dense,
+    Reader,
+    Sparse,
+    advance,
+    open_reader,
+    row_start,
+    some_rows,
+    view_of,
+)
+from .team cimport Piece, count_pieces
+
+
+def compacted(design, Team team):
+    """The non-zeros of a dense design, as sparse storage."""
+    cdef Copy copy = Copy(team, True, design.storage.is_float32)
+    cdef Design source = view_of(design)
+    with nogil:
+        copy.fill(source)
+    return copy.storage
+
+
+@cython.final
+cdef class Copy:
+    """Storage that can be filled again and again."""
+
+    def __init__(self, Team team, bint is_sparse, bint is_float32):
+        self.team = team
+        self.values, self.indices, self.indptr = Buffer(), Buffer(), Buffer()
+        self.storage = Sparse.__new__(Sparse) if is_sparse else Dense.__new__(Dense)
+        self.storage.parts = self.values, self.indices, self.indptr
+        self.storage.is_sparse, self.storage.is_float32 = is_sparse, is_float32
+
+    cdef int fill(self, Design source) except -1 nogil:
+        cdef size n_pieces = count_pieces(
+            source.n_rows, (<Storage>source.storage).count_stored(&source), 0
+        )
+        self.source = source
+        self.storage.n_rows, self.storage.n_columns = source.n_rows, source.n_columns
+        return self.fill_sparse(n_pieces) if self.storage.is_sparse else self.fill_dense(n_pieces)
+
+    cdef Design design(self) noexcept nogil:
+        return Design(
+            <void *>self.storage, 0, self.storage.n_rows, self.storage.n_columns,
+            NULL, NULL, NULL, NULL, NULL,
+        )
+
+    cdef int fill_dense(self, size n_pieces) except -1 nogil:
+        cdef size n = self.source.n_rows, d = self.source.n_columns
+        cdef size item = item_size(self.storage.is_float32)
+        self.values.reserve(n * d * item, 0)
+        self.storage.n_stored, self.storage.longest_row = n * d, d
+        (<Dense>self.storage).matrix = cmlr_strided(
+            self.values.memory.data, self.storage.is_float32, n, d, d * item, item, NULL
+        )
+        self.team.run(dense_piece, <void *>self, n, n_pieces)
+        return 0
+
+    cdef int fill_sparse(self, size n_pieces) except -1 nogil:
+        """Each piece gets room for all that it might store."""
+        cdef size n = self.source.n_rows, piece
+        cdef Design part
+        self.starts[0] = 0
+        for piece in range(n_pieces):
+            part = some_rows(self.source, n * piece // n_pieces, n * (piece + 1) // n_pieces)
+            self.starts[piece + 1] = (<Storage>part.storage).count_stored(&part)
+            self.starts[piece + 1] += self.starts[piece]
+        self.values.reserve(self.starts[n_pieces] * item_size(self.storage.is_float32), 0)
+        self.indices.reserve(self.starts[n_pieces] * sizeof(int32_t), 0)
+        self.indptr.reserve((n + 1) * sizeof(int64_t), 0)
+        self.team.run(sparse_piece, <void *>self, n, n_pieces)
+        self.close_gaps(n_pieces)
+        return 0
+
+    cdef void close_gaps(self, size n_pieces) noexcept nogil:
+        """Move the pieces together, and turn the rows' lengths into their starts."""
+        cdef char *values = self.values.memory.data
+        cdef int32_t *indices = <int32_t *>self.indices.memory.data
+        cdef int64_t *indptr = <int64_t *>self.indptr.memory.data
+        cdef size item = item_size(self.storage.is_float32), count = 0, piece, start, i
+        for piece in range(n_pieces):
+            start = self.starts[piece]
+            if start > count:
+                memmove(values + count * item, values + start * item, self.counts[piece] * item)
+                memmove(indices + count, indices + start, self.counts[piece] * sizeof(int32_t))
+            count += self.counts[piece]
+        indptr[0] = self.storage.longest_row = 0
+        for i in range(self.storage.n_rows):
+            self.storage.longest_row = max(self.storage.longest_row, indptr[i + 1])
+            indptr[i + 1] += indptr[i]
+        self.storage.n_stored = count
+        (<Sparse>self.storage).values = values
+        (<Sparse>self.storage).indices = indices
+        (<Sparse>self.storage).indptr = indptr
+
+
+cdef inline Reader open_piece(Copy copy, Piece piece) noexcept nogil:
+    return open_reader(
+        some_rows(copy.source, piece.start, piece.stop), copy.team.target,
+        copy.storage.is_float32, piece.arena, 0, 1,
+    )
+
+
+cdef double dense_piece(void *context, Piece piece) noexcept nogil:
+    cdef Reader reader = open_piece(<Copy>context, piece)
+    cdef size row_bytes = reader.design.n_columns * item_size(reader.is_float32)
+    cdef char *out = (<Copy>context).values.memory.data + piece.start * row_bytes
+    reader.values = out
+    while advance(&reader):
+        if reader.tile.values != out:
+            memcpy(out, reader.tile.values, reader.n_rows * row_bytes)
+        reader.values = out = out + reader.n_rows * row_bytes
+    return 0
+
+
+cdef double sparse_piece(void *context, Piece piece) noexcept nogil:
+    cdef char *values = (<Copy>context).values.memory.data
+    if (<Copy>context).storage.is_float32:
+        write_non_zeros(<Copy>context, piece, <float *>values)
+    else:
+        write_non_zeros(<Copy>context, piece, <double *>values)
+    return 0
+
+
+cdef inline void write_non_zeros(Copy copy, Piece piece, real *values_out) noexcept nogil:
+    cdef Reader reader = open_piece(copy, piece)
+    cdef int32_t *indices_out = <int32_t *>copy.indices.memory.data
+    cdef int64_t *lengths_out = <int64_t *>copy.indptr.memory.data + 1 + piece.start
+    cdef size count = copy.starts[piece.index], before, first, i, s
+    cdef const real *values
+    cdef const int32_t *indices
+    while advance(&reader):
+        values, indices = <const real *>reader.tile.values, reader.tile.pattern.indices
+        for i in range(reader.n_rows):
+            before, first = count, row_start(&reader.tile, i)
+            for s in range(first, row_start(&reader.tile, i + 1)):
+                values_out[count] = values[s]
+                indices_out[count] = indices[s] if indices else <int32_t>(s - first)
+                count += values[s] != 0
+            lengths_out[reader.first_row + i] = count - before
+    copy.counts[piece.index] = count - copy.starts[piece.index]

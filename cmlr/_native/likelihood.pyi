@@ -1,6 +1,0 @@
-from .._data.batch import Batch
-from .._types import Array
-from .sweep import Weights
-
-def loss_and_gradient(batch: Batch, weights: Weights, gradient_out: Array | None) -> float: ...
-def margin_range(batch: Batch, weights: Weights, move: Weights) -> tuple[float, float]: ...

@@ -1,0 +1,243 @@
+"""Coefficients and all that is shaped like them, in the kernels' layout and in either precision.
+
+A matrix has a row for each column of X and a last one for the intercept. Its columns belong to the
+classes, and are padded to whole vectors. Large ones share their arithmetic among the team.
+"""
+import numpy as np
+
+cimport cython
+from libc.stdint cimport uintptr_t
+from libc.string cimport memcpy, memset
+
+from . cimport blas
+from .kernels cimport item_size, padded
+from .team cimport Piece, count_pieces
+
+cdef double PER_BYTE = 0.1  # nanoseconds to stream a matrix through an operation
+
+ctypedef fused other_real:
+    float
+    double
+
+
+cdef struct Operands:
+    View out, a, b
+    double factor
+
+
+@cython.final
+cdef class Matrix(Buffer):
+    def __init__(self, Team team not None, array=None):
+        self.team = team
+        if array is not None:
+            self.assign(array)
+
+    def assign(self, array):
+        """Take on the shape, precision and values of a 2-D array."""
+        self.zeros(array.shape[0], array.shape[1], array.dtype == np.float32)
+        np.asarray(self)[...] = array
+
+    def to_array(self):
+        return array_of(self.view)
+
+    @property
+    def __array_interface__(self):
+        """The values in place, until the matrix is next written."""
+        return interface_of(self.view)
+
+    cdef int resize(self, size n_rows, size n_columns, bint is_float32) except -1 nogil:
+        """The values are undefined afterwards, unless nothing changed."""
+        cdef size width = padded(self.team.target, n_columns, is_float32)
+        self.reserve(n_rows * width * item_size(is_float32), 0)
+        self.view = View(self.memory.data, n_rows, n_columns, width, is_float32)
+        return 0
+
+    cdef int zeros(self, size n_rows, size n_columns, bint is_float32) except -1 nogil:
+        self.resize(n_rows, n_columns, is_float32)
+        self.by_rows(zero_piece, &self.view)
+        return 0
+
+    cdef int zeros_like(self, Matrix other) except -1 nogil:
+        return self.zeros(other.view.n_rows, other.view.n_columns, other.view.is_float32)
+
+    cdef int convert(self, Matrix other, bint is_float32) except -1 nogil:
+        """Become a copy of another matrix, in this precision."""
+        self.resize(other.view.n_rows, other.view.n_columns, is_float32)
+        cdef Operands operands = Operands(self.view, other.view, other.view, 0)
+        self.by_rows(convert_piece, &operands)
+        return 0
+
+    cdef int copy(self, Matrix other) except -1 nogil:
+        return self.convert(other, other.view.is_float32)
+
+    cdef int take_rows(self, Matrix other, Indices rows) except -1 nogil:
+        """self = other[rows]"""
+        cdef size j
+        self.resize(rows.length, other.view.n_columns, other.view.is_float32)
+        for j in range(rows.length):
+            memcpy(address(self.view, j), address(other.view, rows.at[j]), row_bytes(self.view))
+        return 0
+
+    cdef void put_rows(self, Matrix other, Indices rows) noexcept nogil:
+        """self[rows] = other, in one precision."""
+        cdef size j
+        for j in range(rows.length):
+            memcpy(address(self.view, rows.at[j]), address(other.view, j), row_bytes(self.view))
+
+    cdef int set_sum(self, Matrix a, double factor, Matrix b) except -1 nogil:
+        """self = a + factor * b, in their one precision. Either may be this matrix."""
+        self.resize(a.view.n_rows, a.view.n_columns, a.view.is_float32)
+        cdef Operands operands = Operands(self.view, a.view, b.view, factor)
+        self.by_rows(sum_piece, &operands)
+        return 0
+
+    cdef int scale(self, double factor) except -1 nogil:
+        cdef Operands operands = Operands(self.view, self.view, self.view, factor)
+        self.by_rows(scale_piece, &operands)
+        return 0
+
+    cdef int centre_rows(self) except -1 nogil:
+        self.by_rows(centre_piece, &self.view)
+        return 0
+
+    cdef double dot(self, Matrix other) except? -1 nogil:
+        cdef Operands operands = Operands(self.view, self.view, other.view, 0)
+        return self.by_rows(dot_piece, &operands)
+
+    cdef void swap(self, Matrix other) noexcept nogil:
+        self.memory, other.memory = other.memory, self.memory
+        self.view, other.view = other.view, self.view
+
+    cdef size n_pieces(self) noexcept nogil:
+        return count_pieces(self.view.n_rows, PER_BYTE * self.view.n_rows * row_bytes(self.view), 0)
+
+    cdef double by_rows(self, Task task, void *context) except? -1 nogil:
+        """The sum of a task over pieces of the rows, for work that costs little per number."""
+        return self.team.run(task, context, self.view.n_rows, self.n_pieces())
+
+
+cdef dict interface_of(View view):
+    return {
+        "version": 3,
+        "data": (<uintptr_t>view.data, False),
+        "typestr": np.dtype(np.float32 if view.is_float32 else np.float64).str,
+        "shape": (view.n_rows, view.n_columns),
+        "strides": (row_bytes(view), item_size(view.is_float32)),
+    }
+
+
+cdef class Borrowed:
+    cdef readonly dict __array_interface__
+
+
+cdef array_of(View view):
+    """A copy without the padding, which differs between processors."""
+    cdef Borrowed borrowed = Borrowed()
+    borrowed.__array_interface__ = interface_of(view)
+    return np.array(borrowed, order="C")
+
+
+cdef void add_into(View total, View part) noexcept nogil:
+    """total += part, on the calling thread."""
+    cdef Operands operands = Operands(total, total, part, 1)
+    sum_piece(&operands, Piece(0, 0, total.n_rows, NULL))
+
+
+cdef double zero_piece(void *context, Piece piece) noexcept nogil:
+    cdef View view = (<View *>context)[0]
+    memset(address(view, piece.start), 0, (piece.stop - piece.start) * row_bytes(view))
+    return 0
+
+
+cdef double convert_piece(void *context, Piece piece) noexcept nogil:
+    cdef Operands *on = <Operands *>context
+    cdef char *out = address(on.out, piece.start)
+    cdef char *a = address(on.a, piece.start)
+    cdef size n_rows = piece.stop - piece.start
+    if on.out.is_float32 == on.a.is_float32:
+        memcpy(out, a, n_rows * row_bytes(on.a))
+    elif on.out.is_float32:
+        convert_rows(n_rows, <double *>a, on.a.width, <float *>out, on.out.width)
+    else:
+        convert_rows(n_rows, <float *>a, on.a.width, <double *>out, on.out.width)
+    return 0
+
+
+cdef inline void convert_rows(
+    size n_rows, const real *a, size a_width, other_real *out, size width
+) noexcept nogil:
+    cdef size j, k
+    if a_width == width:
+        for k in range(n_rows * width):
+            out[k] = <other_real>a[k]
+        return
+    memset(out, 0, n_rows * width * sizeof(other_real))
+    for j in range(n_rows):
+        for k in range(min(a_width, width)):
+            out[j * width + k] = <other_real>a[j * a_width + k]
+
+
+cdef double sum_piece(void *context, Piece piece) noexcept nogil:
+    cdef Operands *on = <Operands *>context
+    if on.out.is_float32:
+        sum_range(piece.start * on.out.width, piece.stop * on.out.width, <float *>on.a.data,
+                  <float>on.factor, <float *>on.b.data, <float *>on.out.data)
+    else:
+        sum_range(piece.start * on.out.width, piece.stop * on.out.width, <double *>on.a.data,
+                  on.factor, <double *>on.b.data, <double *>on.out.data)
+    return 0
+
+
+cdef inline void sum_range(
+    size start, size stop, const real *a, real factor, const real *b, real *out
+) noexcept nogil:
+    cdef size i
+    for i in range(start, stop):
+        out[i] = a[i] + factor * b[i]
+
+
+cdef double scale_piece(void *context, Piece piece) noexcept nogil:
+    cdef Operands on = (<Operands *>context)[0]
+    cdef size i
+    if on.out.is_float32:
+        for i in range(piece.start * on.out.width, piece.stop * on.out.width):
+            (<float *>on.out.data)[i] *= <float>on.factor
+    else:
+        for i in range(piece.start * on.out.width, piece.stop * on.out.width):
+            (<double *>on.out.data)[i] *= on.factor
+    return 0
+
+
+cdef double centre_piece(void *context, Piece piece) noexcept nogil:
+    cdef View view = (<View *>context)[0]
+    cdef size j
+    for j in range(piece.start, piece.stop):
+        if view.is_float32:
+            centre(view.n_columns, <float *>address(view, j))
+        else:
+            centre(view.n_columns, <double *>address(view, j))
+    return 0
+
+
+cdef inline void centre(size count, real *row) noexcept nogil:
+    cdef real[4] sums = [0, 0, 0, 0]  # apart, so that they share a vector
+    cdef real mean
+    cdef size k, lane
+    for k in range(count // 4):
+        for lane in range(4):
+            sums[lane] += row[4 * k + lane]
+    for k in range(count - count % 4, count):
+        sums[0] += row[k]
+    mean = ((sums[0] + sums[2]) + (sums[1] + sums[3])) / count
+    for k in range(count):
+        row[k] -= mean
+
+
+cdef double dot_piece(void *context, Piece piece) noexcept nogil:
+    cdef Operands *on = <Operands *>context
+    cdef char *a = address(on.a, piece.start)
+    cdef char *b = address(on.b, piece.start)
+    cdef size count = (piece.stop - piece.start) * on.a.width
+    if on.a.is_float32:
+        return blas.dot(count, <float *>a, <float *>b)
+    return blas.dot(count, <double *>a, <double *>b)

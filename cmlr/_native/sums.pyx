@@ -1,0 +1,68 @@
+"""Runs any sum over rows in memory, on the team's threads."""
+from .buffer cimport take_zeros
+from .duality cimport add_dual, add_magnitudes, add_margins
+from .hessian cimport add_curvature
+from .likelihood cimport add_likelihood
+from .matrix cimport add_into, row_bytes
+from .storage cimport Storage
+from .sweep cimport DUAL, GRADIENT, LOSS, MAGNITUDES, MARGINS, Sweep, open_sweep, rows_between
+from .team cimport Piece, count_pieces
+
+cdef double PER_TOTAL = 0.125  # nanoseconds to zero a byte of a piece's totals and add it in
+
+
+cdef struct Adding:
+    const Sum *job
+    Rows rows
+    void *team
+    Totals *totals
+
+
+cdef double pass_cost(size n_rows, double row_length, bint is_sparse, size n_vectors) noexcept nogil:
+    """Rough nanoseconds of one float32 loss and gradient, on one core."""
+    if n_vectors == 1:
+        return n_rows * (4 + row_length * (1.2 if is_sparse else 0.15))
+    cdef size lanes = (n_vectors + 7) // 8 * 8
+    return n_rows * (8 + lanes * (0.5 + row_length * (0.1 if is_sparse else 0.02)))
+
+
+cdef int add_up(const Sum *job, Rows rows, Team team, Totals *totals) except -1 nogil:
+    """Merge the rows' answer into `totals`."""
+    cdef Adding adding = Adding(job, rows, <void *>team, totals)
+    cdef size n = rows.design.n_rows, n_stored = (<Storage>rows.design.storage).n_stored
+    cdef double work = pass_cost(
+        n, <double>n_stored / (<Storage>rows.design.storage).n_rows,
+        (<Storage>rows.design.storage).is_sparse, job.theta.n_columns,
+    )
+    work = work * (1 if job.theta.is_float32 else 2) + n * job.terms.cost_per_row
+    cdef double overhead = PER_TOTAL * totals.matrix.n_rows * row_bytes(totals.matrix)
+    team.run(add_piece, &adding, n, count_pieces(n, work, overhead))
+    return 0
+
+
+cdef double add_piece(void *context, Piece piece) noexcept nogil:
+    """The first piece adds straight into the matrix. The others add theirs in turn."""
+    cdef Adding *on = <Adding *>context
+    cdef Totals own = Totals(on.totals.matrix, 0, 0, 0)
+    if piece.index:
+        own.matrix.data = take_zeros(piece.arena, own.matrix.n_rows * row_bytes(own.matrix))
+    cdef Sweep sweep = open_sweep(
+        rows_between(on.rows, piece.start, piece.stop), on.job, (<Team>on.team).target, piece.arena
+    )
+    if on.job.kind == LOSS or on.job.kind == GRADIENT:
+        add_likelihood(&sweep, &own)
+    elif on.job.kind == DUAL:
+        add_dual(&sweep, &own)
+    elif on.job.kind == MAGNITUDES:
+        add_magnitudes(&sweep, &own)
+    elif on.job.kind == MARGINS:
+        add_margins(&sweep, &own)
+    else:
+        add_curvature(&sweep, &own)
+    (<Team>on.team).await_turn(piece)
+    if piece.index and own.matrix.data:
+        add_into(on.totals.matrix, own.matrix)
+    on.totals.value += own.value
+    on.totals.harm, on.totals.gain = max(on.totals.harm, own.harm), max(on.totals.gain, own.gain)
+    (<Team>on.team).end_turn()
+    return 0

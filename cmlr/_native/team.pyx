@@ -1,0 +1,200 @@
+"""The threads of one fit, and the instruction set that they use.
+
+Work is cut into pieces by its size alone, and their results are added in order, so any count of
+threads gives the same bits. There is no OpenMP and no thread that outlives a fit, because both
+hang after a fork.
+"""
+import os
+import threading
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.pythread cimport (
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_free_lock,
+    PyThread_release_lock,
+)
+from libc.stdlib cimport calloc, free
+
+from . cimport system
+from .buffer cimport out_of_memory, release
+from .kernels cimport cmlr_select_target, cmlr_supported_target
+
+cdef double HANDOVER = 1e4  # nanoseconds to start a piece on another core, with a cold cache
+cdef double WORTH_THREADS = 3e-4  # seconds of work to share: about what starting a thread costs
+cdef double PATIENCE = 1e-3  # seconds for which an idle thread stays awake, as waking it is slow
+cdef double POLL_INTERVAL = 0.05  # seconds between looks for Ctrl-C, each of which takes the GIL
+
+
+def supported_targets():
+    """The instruction sets that this processor runs, widest first."""
+    names = []
+    while cmlr_supported_target(len(names)):
+        names.append(cmlr_supported_target(len(names)).name.decode())
+    return names
+
+
+cdef size count_pieces(size n_items, double work, double overhead) noexcept nogil:
+    """For `work` nanoseconds in all, and an `overhead` for each piece.
+
+    With many threads, time is work / n + overhead * n, which is least at n^2 = work / overhead.
+    """
+    cdef size n = 1
+    while 2 * n <= min(n_items, MAX_PIECES) and 4 * n * n * (HANDOVER + overhead) <= work:
+        n *= 2
+    return n
+
+
+@cython.final
+cdef class Team:
+    """`count_threads()` is asked once the work repays them. `check()` may raise to end a fit."""
+
+    def __cinit__(self, count_threads=None, check=None):
+        self.target = cmlr_select_target()
+        if not self.target:
+            raise ValueError(
+                f"CMLR_ISA is {os.environ.get('CMLR_ISA')!r}, "
+                f"but this processor runs {supported_targets()}."
+            )
+        self.count_threads, self.check, self.threads = count_threads, check, []
+        self.has_recruited = count_threads is None
+        self.next_poll = system.seconds() + POLL_INTERVAL
+        self.seats, self.n_seats = <Seat *>calloc(1, sizeof(Seat)), 1
+        if not self.seats:
+            out_of_memory()
+
+    def close(self):
+        """End the threads and free their scratch. The caller can still work alone."""
+        system.store(&self.is_closing, True)
+        self.has_recruited = True
+        self.wake_all()
+        while self.threads:
+            self.threads.pop().join()
+        for i in range(self.n_seats):
+            release(&self.seats[i].arena)
+
+    def __dealloc__(self):
+        for i in range(self.n_seats if self.seats else 0):
+            release(&self.seats[i].arena)
+            if self.seats[i].alarm:
+                PyThread_free_lock(self.seats[i].alarm)
+        free(self.seats)
+
+    cdef double run(self, Task task, void *context, size n_items, size n_pieces) except? -1 nogil:
+        """Run the task on each piece of the items, and return the sum of its results."""
+        cdef double total = 0, started = 0
+        cdef size i
+        if n_pieces > 1 and not self.has_recruited:
+            started = system.seconds()
+        self.task, self.context, self.n_items, self.n_pieces = task, context, n_items, n_pieces
+        self.n_finished = self.turn = 0
+        system.store(&self.n_unclaimed, n_pieces)
+        if n_pieces > 1:
+            self.wake_all()
+        try:
+            while self.work_on_one(&self.seats[0]):
+                if started and self.shareable + system.seconds() - started > WORTH_THREADS:
+                    started = self.recruit()
+                if n_pieces > 1:
+                    self.poll()
+        finally:
+            self.drop_unclaimed()
+        self.shareable += system.seconds() - started if started else 0
+        for i in range(self.n_seats):
+            if self.seats[i].arena.is_exhausted:
+                out_of_memory()
+        for i in range(n_pieces):
+            total += self.results[i]
+        return total
+
+    cdef void await_turn(self, Piece piece) noexcept nogil:
+        """Wait until every earlier piece has called `end_turn`."""
+        while system.load(&self.turn) != piece.index:
+            system.yield_core()
+
+    cdef void end_turn(self) noexcept nogil:
+        system.add(&self.turn, 1)
+
+    cdef int poll(self) except -1 nogil:
+        """Let Ctrl-C through."""
+        if system.seconds() > self.next_poll:
+            self.listen()
+            self.next_poll = system.seconds() + POLL_INTERVAL
+        return 0
+
+    cdef bint work_on_one(self, Seat *seat) noexcept nogil:
+        cdef long left = system.load(&self.n_unclaimed)
+        while left and not system.replace(&self.n_unclaimed, left, left - 1):
+            left = system.load(&self.n_unclaimed)
+        if not left:
+            return False
+        cdef size index = self.n_pieces - left, n = self.n_items
+        seat.arena.n_taken = 0
+        self.results[index] = self.task(
+            self.context,
+            Piece(index, n * index // self.n_pieces, n * (index + 1) // self.n_pieces, &seat.arena),
+        )
+        system.add(&self.n_finished, 1)
+        return True
+
+    cdef void drop_unclaimed(self) noexcept nogil:
+        """Return once no thread is at work any more."""
+        cdef long left = system.load(&self.n_unclaimed)
+        while left and not system.replace(&self.n_unclaimed, left, 0):
+            left = system.load(&self.n_unclaimed)
+        while system.load(&self.n_finished) + left < self.n_pieces:
+            system.yield_core()
+
+    cdef void wake_all(self) noexcept nogil:
+        cdef size i
+        for i in range(1, self.n_seats):
+            if system.replace(&self.seats[i].is_asleep, True, False):
+                PyThread_release_lock(self.seats[i].alarm)
+
+    cdef void rest(self, Seat *seat) noexcept nogil:
+        """Return when there may be work, or the team closes."""
+        cdef double bedtime = system.seconds() + PATIENCE
+        while system.seconds() < bedtime:
+            if self.is_needed():
+                return
+            system.yield_core()
+        system.store(&seat.is_asleep, True)
+        # Work that came just now rang no alarm, unless `wake_all` has cleared the flag.
+        if not (self.is_needed() and system.replace(&seat.is_asleep, True, False)):
+            PyThread_acquire_lock(seat.alarm, WAIT_LOCK)
+
+    cdef bint is_needed(self) noexcept nogil:
+        return system.load(&self.n_unclaimed) or system.load(&self.is_closing)
+
+    def _serve(self, size position):
+        with nogil:
+            while not system.load(&self.is_closing):
+                if not self.work_on_one(&self.seats[position]):
+                    self.rest(&self.seats[position])
+
+    cdef int recruit(self) except -1 with gil:
+        self.has_recruited = True
+        cdef unsigned count = min(self.count_threads(), MAX_PIECES)
+        cdef Seat *seats = <Seat *>calloc(count, sizeof(Seat))
+        if not seats:
+            out_of_memory()
+        seats[0] = self.seats[0]
+        free(self.seats)
+        self.seats, self.n_seats = seats, count
+        for position in range(1, count):
+            seats[position].alarm = PyThread_allocate_lock()
+            if not seats[position].alarm:
+                out_of_memory()
+            PyThread_acquire_lock(seats[position].alarm, WAIT_LOCK)
+            thread = threading.Thread(target=self._serve, args=(position,), name="cmlr")
+            thread.start()
+            self.threads.append(thread)
+        return 0
+
+    cdef int listen(self) except -1 with gil:
+        PyErr_CheckSignals()
+        if self.check is not None:
+            self.check()
+        return 0

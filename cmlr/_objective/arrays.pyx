@@ -1,0 +1,45 @@
+"""The loss and its derivatives, for Python callers whose theta is an array."""
+import numpy as np
+
+from .._native.kernels cimport size
+from .._native.matrix cimport Matrix
+from .._native.sweep cimport GRADIENT, LOSS, Sum, Totals
+from .blocks cimport Blocks
+from .costs cimport exact_recipe
+from .objective cimport Objective, ask, question
+from .reducer cimport Reducer
+
+
+def loss_at(Reducer reducer, theta, bint with_gradient):
+    """The weighted loss at an array theta, and its gradient or None."""
+    cdef Matrix coefficients = Matrix(reducer.team, theta), gradient = Matrix(reducer.team)
+    cdef Sum job = question(GRADIENT if with_gradient else LOSS, coefficients, None)
+    cdef Totals totals
+    gradient.zeros(len(theta) * with_gradient, theta.shape[1], coefficients.view.is_float32)
+    with nogil:
+        ask(reducer, job, gradient, &totals)
+    return totals.value, gradient.to_array() if with_gradient else None
+
+
+def moments_at(Objective objective, theta):
+    """The sums of v x and of v x^2 at an array theta, in its precision."""
+    cdef Matrix coefficients = Matrix(objective.team, theta), moments = Matrix(objective.team)
+    with nogil:
+        objective.moments(coefficients, 0, moments)
+    return np.split(moments.to_array(), 2)
+
+
+def hessian_at(Objective objective, theta, bint is_coupled):
+    """The loss's exact Hessian for a float64 theta, vector by vector: whole, or a block for each."""
+    cdef Matrix coefficients = Matrix(objective.team, theta)
+    cdef Blocks blocks = Blocks()
+    cdef size order = objective.shape.order * (objective.shape.n_vectors if is_coupled else 1), j
+    with nogil:
+        blocks.members.clear(objective.shape.n_vectors)
+        for j in range(objective.shape.order):
+            blocks.members.add_row(j)
+        blocks.members.finish()
+        objective.hessian(
+            coefficients, exact_recipe(objective.shape, blocks.members.count, is_coupled), None, blocks
+        )
+    return blocks.values.to_array().reshape(-1, order, order)

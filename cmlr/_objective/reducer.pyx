@@ -1,0 +1,105 @@
+"""Reducers answer sums over all the rows, wherever those are. The solver knows only the base."""
+cimport cython
+
+from .._native.storage cimport Storage
+from .._native.sums cimport add_up
+from .._native.sweep cimport GRADIENT, rows_of
+
+
+cdef class Reducer:
+    """`row_length` is the mean count of values that a row stores."""
+
+    def __init__(
+        self, Team team, size n_rows, size n_columns, size n_classes, double row_length,
+        bint is_sparse,
+    ):
+        self.team, self.n_rows, self.n_columns, self.n_classes = team, n_rows, n_columns, n_classes
+        self.row_length, self.is_sparse = row_length, is_sparse
+        self.columns, self.positions = Indices(), Indices()
+
+    def twin(self):
+        """Another reducer of the same rows, which can `select` columns of its own."""
+        raise NotImplementedError
+
+    cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
+        """Merge the answer into `totals`."""
+        raise NotImplementedError
+
+    cdef int select(self, Indices columns) except -1 nogil:
+        """From now on, see only these rising columns."""
+        cdef size j
+        self.columns.copy(columns)
+        self.positions.fill(self.n_columns if columns.length < self.n_columns else 0, -1)
+        for j in range(columns.length if self.positions.length else 0):
+            self.positions.at[columns.at[j]] = j
+        return 0
+
+    cdef Design selected(self, Design design) noexcept nogil:
+        if self.positions.length:
+            design.n_columns = self.columns.length
+            design.columns, design.positions = self.columns.at, self.positions.at
+        return design
+
+
+@cython.final
+cdef class Resident(Reducer):
+    """A batch in memory, which answers without the GIL.
+
+    Where allowed, it makes copies that are quicker to read: of all the columns in float32, and of
+    the selected ones.
+    """
+
+    def __init__(self, batch, size n_classes, Team team, may_copy_all=False, may_copy_some=False):
+        cdef Storage storage = batch.design.storage
+        Reducer.__init__(
+            self, team, batch.n_rows, storage.n_columns, n_classes, batch.design.row_length,
+            storage.is_sparse,
+        )
+        self.batch, self.rows = batch, rows_of(batch, n_classes)
+        self.may_copy_all, self.may_copy_some = may_copy_all, may_copy_some
+        self.wide, self.narrow = Copy(team, self.is_sparse, False), Copy(team, self.is_sparse, True)
+
+    def twin(self):
+        return Resident(self.batch, self.n_classes, self.team, self.may_copy_all, self.may_copy_some)
+
+    cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
+        cdef Rows rows = self.rows
+        rows.design = self.wide.design() if self.has_wide else self.selected(rows.design)
+        if job.theta.is_float32 and job.kind == GRADIENT and not self.has_narrow:
+            self.has_narrow = (self.has_wide or self.may_copy_all) and not (
+                (<Storage>rows.design.storage).is_ready(&rows.design, True)
+            )
+            if self.has_narrow:
+                self.narrow.fill(rows.design)
+        if job.theta.is_float32 and self.has_narrow:
+            rows.design = self.narrow.design()
+        return add_up(job, rows, self.team, totals)
+
+    cdef int select(self, Indices columns) except -1 nogil:
+        Reducer.select(self, columns)
+        self.has_narrow, self.has_wide = False, self.may_copy_some and self.positions.length > 0
+        if self.has_wide:
+            self.wide.fill(self.selected(self.rows.design))
+            self.row_length = <double>self.wide.storage.n_stored / self.n_rows
+        else:
+            self.row_length = (<Storage>self.rows.design.storage).n_stored
+            self.row_length /= (<Storage>self.rows.design.storage).n_rows
+        return 0
+
+
+@cython.final
+cdef class Joined(Reducer):
+    """The rows of two reducers, of which the second has few. It selects no columns."""
+
+    cdef Reducer first, second
+
+    def __init__(self, Reducer first, Reducer second):
+        Reducer.__init__(
+            self, first.team, first.n_rows + second.n_rows, first.n_columns, first.n_classes,
+            first.row_length, first.is_sparse,
+        )
+        self.first, self.second = first, second
+
+    cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
+        self.first.reduce(job, totals)
+        return self.second.reduce(job, totals)

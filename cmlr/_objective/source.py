@@ -1,0 +1,69 @@
+"""Sources hold a fit's rows, and run jobs over them. This one holds them in memory."""
+
+from typing import NamedTuple, Protocol, TypeVar
+
+from .._data.batch import Batch
+from .._data.design import Design
+from .._data.units import Units
+from .._native.copies import compacted
+from .._native.storage import Coded
+from .._native.team import Team
+from .reducer import Reducer, Resident
+from .remote import Remote
+from .statistics import Statistics
+
+# Dense data with fewer non-zeros than this is fitted as CSR. Its passes break even between half
+# of this and all of it (benchmarks/passes.py), and its Hessian costs far less.
+SPARSE_BELOW = 0.2
+# The float32 copy is a gain in speed only, so larger data goes without it.
+MAX_COPIED_VALUES = 2**29
+
+Answer = TypeVar("Answer")
+
+
+class Job(Protocol[Answer]):
+    """A question whose answers for any split of the rows merge."""
+
+    def over(self, batch: Batch, team: Team) -> Answer:
+        """For a batch that has rows."""
+
+    def merge(self, answer: Answer, more: Answer) -> Answer:
+        """It may write to the first."""
+
+
+class Source(Protocol):
+    def reduce(self, job: Job[Answer]) -> Answer: ...
+
+    def reducer(self, units: Units, statistics: Statistics, team: Team) -> Reducer:
+        """The same rows, as the solver sees them."""
+
+
+class InMemory(NamedTuple):
+    batch: Batch
+    team: Team
+
+    def reduce(self, job: Job[Answer]) -> Answer:
+        return job.over(self.batch, self.team)
+
+    def reducer(self, units: Units, statistics: Statistics, team: Team) -> Reducer:
+        design = self.batch.design
+        may_copy_some = not design.is_memory_mapped
+        is_lean = isinstance(design.storage, Coded) or statistics.n_stored > MAX_COPIED_VALUES
+        batch, n_classes = units.convert(self.batch), int(units.is_present.sum())
+        return Resident(batch, n_classes, team, may_copy_some and not is_lean, may_copy_some)
+
+    def compacted(self, statistics: Statistics) -> tuple["InMemory", Statistics]:
+        """These rows as CSR if they are dense but mostly zero, with their statistics."""
+        n_non_zero, design = statistics.columns[2].sum(), self.batch.design
+        is_full = n_non_zero >= SPARSE_BELOW * statistics.n_stored
+        if statistics.any_sparse or is_full or design.is_memory_mapped:
+            return self, statistics
+        batch = self.batch._replace(design=Design.of(compacted(design, self.team)))
+        return InMemory(batch, self.team), statistics._replace(any_sparse=True, n_stored=n_non_zero)
+
+
+def remote(converted: Source, units: Units, statistics: Statistics, team: Team) -> Reducer:
+    """The reducer for a source that only Python can reach, and that is in these units."""
+    n_rows, n_classes = statistics.n_rows, int(units.is_present.sum())
+    sizes = n_rows, len(units.scale), n_classes, statistics.n_stored / n_rows
+    return Remote(converted, team, *sizes, statistics.any_sparse)

@@ -1,0 +1,200 @@
+"""The proof that a point is near the optimum: a duality gap (Boyd and Vandenberghe, chapter 5).
+
+Take any table q of probabilities, and let g be the loss's gradient with q in the place of the
+model's p. Then the objective is above its minimum by at most
+
+    sum_i w_i KL(q_i | p_i)  +  h(theta) + h*(-g) + g.theta
+
+where h is the penalty and h* its conjugate. The second part is a sum over the rows of theta, their
+slack. With q = p, a row's slack is infinite if it has no penalty, as the intercept's, and huge if it
+has little. So q is p as it would be after a Newton step on those rows, the members, which costs the
+first part about what the step would gain. The solver's own steps wear down the slack of the rest.
+
+An entry of g within the rounding error of its own sum counts as met.
+"""
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, sqrt
+
+from .._objective.costs cimport MAX_ORDER, cost_of, cost_of_pass, exact_recipe
+from .._penalties.penalty cimport joined, shrink, total_of
+
+cdef double HEADROOM = 0.9  # of tol; the rest is left for rounding the coefficients
+cdef double SETTLED = 0.5  # under separation, a Newton step takes all of some class's probability
+cdef double CREDIT = 6  # passes that a proof may cost at once: about what the steps instead would
+cdef size MAX_ITERATIONS = 40  # of conjugate gradients, without an exact factor
+cdef size MAX_REFINEMENTS = 8  # and with one
+cdef double MINOR = 0.25  # of the goal or the gap: a slack below this share is left alone
+
+
+cdef double relative_gap(double gap, double value) noexcept nogil:
+    """objective / optimum - 1, at most."""
+    return gap / (value - gap) if gap < value else INFINITY if gap else 0
+
+
+cdef double goal_for(Point point, double tol) noexcept nogil:
+    return HEADROOM * tol / (1 + tol) * point.value
+
+
+@cython.final
+cdef class Certificate:
+    """`gap` is the last bound. It `is_refuted` if its Newton step showed that the goal is not met.
+
+    Like a preconditioner, a dear proof must wait until the steps have cost as much (`allowance`).
+    The cost of one that failed is a `debt`, which steps pay off before the next.
+    """
+
+    def __init__(self, Objective objective, Preconditioner preconditioner):
+        self.objective, self.penalty = objective, objective.penalty
+        self.preconditioner, self.step = preconditioner, DualStep(objective, preconditioner)
+        self.rows, self.violation, self.marks = Indices(), Vector(), Vector()
+        self.magnitudes = Matrix(objective.team)
+        self.violation.resize(objective.shape.n_vectors)
+        self.marks.resize(objective.shape.n_vectors)
+
+    cdef void start(self) noexcept nogil:
+        cdef size n_free = 0, j
+        for j in range(self.objective.shape.n_columns):
+            n_free += self.penalty.is_free(j) * self.marks.length
+        self.is_sought = n_free <= MAX_ORDER and self.objective.memory is None
+        self.has_free_columns, self.is_refuted = n_free > 0, False
+        self.gap, self.shortfall, self.debt = INFINITY, 0, 0
+        self.allowance = CREDIT * cost_of_pass(self.objective.shape)
+
+    cdef void after_step(self, double cost) noexcept nogil:
+        self.gap, self.is_refuted = INFINITY, False
+        self.debt -= cost
+        self.allowance += cost if self.shortfall else 0
+
+    cdef bint is_due(self, Point point, double tol) except -1 nogil:
+        """Whether to call `holds` now, for a point that seems to be within tol."""
+        return self.debt <= 0 and self.plan(point, goal_for(point, tol), self.allowance)
+
+    cdef bint holds(self, Point point, double tol) except -1 nogil:
+        """Whether a float64 point is within tol, and as far on as `separation.pyx` needs."""
+        return self.prove(point, goal_for(point, tol), False) and not (
+            self.has_free_columns and self.step.dual.loss_share > SETTLED
+        )
+
+    cdef bint insist(self, Point point, double tol, double more_allowance) except -1 nogil:
+        """For the last point of a fit: find some bound, and return whether it is within tol."""
+        cdef double goal = goal_for(point, tol)
+        self.is_refuted = True
+        if not self.is_sought:
+            return False
+        if not self.plan(point, goal, self.allowance + more_allowance):
+            # Any finite bound is better than none, so settle for the rows without a penalty.
+            if not self.plan(point, INFINITY, self.allowance + more_allowance):
+                return False
+        return self.prove(point, goal, True)
+
+    cdef bint has_exact_preconditioner(self) noexcept nogil:
+        return self.preconditioner is not None and self.preconditioner.is_exact
+
+    cdef bint plan(self, Point point, double goal, double allowance) except -1 nogil:
+        """Whether a proof is worth trying, at up to this cost. If so, choose its members."""
+        cdef size n_members = 0, n_face = 0, n_active, j
+        cdef Slack rest = Slack(0, 0), slack
+        cdef bint is_free, are_all_free = True
+        if self.has_exact_preconditioner() and self.penalty.group_size == 1 and not self.is_refuted:
+            return self.choose(point, True, False)
+        self.rows.length = 0
+        for j in range(self.objective.shape.order):
+            slack, n_active = self.slack_of(point, point.gradient, j, 0), self.count_active(point.theta, j)
+            n_face += n_active
+            is_free = j == self.objective.shape.n_columns or self.penalty.is_free(j)
+            if n_active and (is_free or total_of(slack, point.value) > MINOR * goal):
+                self.rows.append(j)
+                n_members += n_active
+                are_all_free &= is_free
+            else:
+                rest = joined(rest, slack)
+        self.shortfall = max(1, total_of(rest, point.value) / goal)
+        cdef bint is_enough = self.shortfall == 1
+        if is_enough and are_all_free:  # waiting would not make this any cheaper
+            allowance = max(allowance, MAX_ITERATIONS * cost_of_pass(self.objective.shape))
+            return self.choose(point, False, self.cost_of_factor(n_members) < allowance)
+        if self.cost_of_factor(n_face) < allowance:
+            return self.choose(point, True, True)
+        if (is_enough or allowance == INFINITY) and self.cost_of_factor(n_members) < allowance:
+            return self.choose(point, False, True)
+        return allowance == INFINITY and self.choose(point, False, False)
+
+    cdef bint choose(self, Point point, bint is_whole_face, bint is_factorised) except -1 nogil:
+        cdef size j
+        self.is_factorised = is_factorised
+        self.step.members.clear(self.marks.length)
+        for j in range(self.objective.shape.order if is_whole_face else self.rows.length):
+            self.step.dense.add_active(point.theta, j if is_whole_face else self.rows.at[j])
+        self.step.members.finish()
+        return is_factorised or self.preconditioner is not None
+
+    cdef bint prove(self, Point point, double goal, bint needs_bound) except -1 nogil:
+        """Try to bound the gap of a float64 point by the goal, or failing that by anything."""
+        cdef bint is_exact = self.is_factorised or self.has_exact_preconditioner()
+        cdef double of_members = 0, one_pass = 2 * cost_of_pass(self.objective.shape)
+        cdef size _
+        self.has_magnitudes = self.is_refuted = False
+        self.debt = self.cost_of_factor(self.step.members.count) if self.is_factorised else 0
+        self.step.start(point, self.is_factorised)
+        for _ in range(MAX_REFINEMENTS if is_exact else MAX_ITERATIONS):
+            self.debt += one_pass
+            self.step.try_next(point)
+            self.gap = self.bound(point, &of_members)
+            if self.gap > goal and not self.has_magnitudes and self.step.dual.move.view.n_rows > 1:
+                self.objective.magnitudes(point.theta, self.magnitudes)
+                self.has_magnitudes = True
+                self.gap = self.bound(point, &of_members)
+            if self.gap <= goal:
+                return True
+            if not self.step.learn(point):
+                break
+            self.is_refuted = self.step.decrease > goal
+            if of_members < MINOR * self.gap or (
+                self.is_refuted and (self.gap < INFINITY or not needs_bound)
+            ):
+                break
+        self.is_refuted |= not of_members < MINOR * self.gap
+        self.shortfall = max(self.shortfall, 1)
+        return False
+
+    cdef double cost_of_factor(self, size n_members) noexcept nogil:
+        if n_members > MAX_ORDER:
+            return INFINITY
+        return cost_of(self.objective.shape, exact_recipe(self.objective.shape, n_members, True))
+
+    cdef size count_active(self, Matrix theta, size j) noexcept nogil:
+        cdef size count = 0, k
+        if self.penalty.is_smooth:
+            return self.marks.length
+        self.penalty.mark_active(theta, j, self.marks)
+        for k in range(self.marks.length):
+            count += self.marks.at[k] != 0
+        return count
+
+    cdef double bound(self, Point point, double *of_members) noexcept nogil:
+        """The gap that the dual point shows, and the part that is the slack of the members."""
+        cdef size n_columns = self.objective.shape.n_columns, rank = 0, j, k
+        cdef Slack members = Slack(0, 0), rest = Slack(0, 0), slack
+        # The error of a long sum grows as a random walk does (Higham, 2002, section 2.8).
+        cdef double error = (4 + sqrt(self.objective.shape.n_rows) / 4) * DBL_EPSILON, magnitude
+        for j in range(self.objective.shape.order):
+            # The sizes of a row's residuals add up to at most twice its loss.
+            magnitude = 2 * min(point.value, 1) if j == n_columns else 0
+            for k in range(self.marks.length if self.has_magnitudes and j < n_columns else 0):
+                magnitude += self.magnitudes.row(j)[k]
+            slack = self.slack_of(point, self.step.dual.gradient, j, error * magnitude)
+            if rank < self.step.members.used_rows.length and self.step.members.used_rows.at[rank] == j:
+                members, rank = joined(members, slack), rank + 1
+            else:
+                rest = joined(rest, slack)
+        of_members[0] = total_of(members, point.value)
+        cdef double gap = self.step.dual.divergence + total_of(joined(members, rest), point.value)
+        return gap if gap >= 0 else INFINITY  # NaN, after an overflow
+
+    cdef Slack slack_of(self, Point point, Matrix gradient, size j, double rounding) noexcept nogil:
+        cdef size k
+        self.penalty.kkt_violation(point.theta, gradient, j, self.violation)
+        for k in range(self.violation.length if rounding else 0):
+            self.violation.at[k] = shrink(self.violation.at[k], rounding)
+        return self.penalty.fenchel_gap(point.theta, j, self.violation, point.value)

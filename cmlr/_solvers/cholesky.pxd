@@ -1,0 +1,30 @@
+cimport cython
+
+from .._native.buffer cimport Indices, Vector
+from .._native.kernels cimport size
+from .._native.team cimport Task, Team
+from .._objective.blocks cimport Blocks
+
+
+@cython.final
+cdef class Cholesky:
+    cdef Team team
+    cdef Blocks blocks
+    cdef Vector factors, diagonal, scratch
+    cdef Indices order, position, counts
+    cdef double damping
+
+    cpdef int forget(self, double epsilon) except -1 nogil
+    cpdef int factorise_all(self) except -1 nogil
+    cpdef int restrict_to(self, Vector is_active) except -1 nogil
+    cpdef int solve(self, Vector x) except -1 nogil
+    cpdef double least_pivot(self) noexcept nogil
+    cdef void solve_block(self, size block, double *x) noexcept nogil
+    cdef void remove(self, size member) noexcept nogil
+    cdef void append(self, size member) noexcept nogil
+    cdef void update_block(self, size block, const double *is_active) noexcept nogil
+    cdef void factorise_block(self, size block) noexcept nogil
+    cdef int for_each_block(self, Task task, Vector operand, double per_entry) except -1 nogil
+
+    cdef inline double *row(self, size block, size i) noexcept nogil:
+        return &self.factors.at[self.blocks.offsets.at[block] + i * self.blocks.order(block)]

@@ -1,0 +1,117 @@
+"""The Hessian of the objective on chosen members, with its Cholesky factors.
+
+The preconditioner, the certificate and the test for separation each have one.
+"""
+cimport cython
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
+from libc.math cimport sqrt
+
+from .._native.matrix cimport sum_of_squares
+
+cdef double FLOOR = 1e-30  # keeps the importance of a member with no curvature within float32
+
+
+@cython.final
+cdef class DenseHessian:
+    """`blocks` has the loss and the ridge. `bent` adds the curvature of the groups' norms."""
+
+    def __init__(self, Objective objective):
+        self.objective, self.penalty, self.members = objective, objective.penalty, Members()
+        self.blocks = Blocks(self.members)
+        self.bent = Blocks(self.members) if self.penalty.group_size > 1 else self.blocks
+        self.factor, self.importance = Cholesky(objective.team, self.bent), Matrix(objective.team)
+        self.marks, self.is_active = Vector(), Vector()
+        self.marks.resize(objective.shape.n_vectors)
+
+    cdef int add_active(self, Matrix theta, size j) except -1 nogil:
+        """Make members of a row's active coefficients."""
+        cdef size k
+        self.penalty.mark_active(theta, j, self.marks)
+        for k in range(self.marks.length):
+            if self.marks.at[k]:
+                self.members.add(j, k)
+        return 0
+
+    cdef int build(self, Matrix theta, Recipe recipe, Matrix moments) except -1 nogil:
+        """For the present members. Only a sampled recipe needs the `moments`."""
+        cdef size member, rank, j, k
+        if recipe.rate:
+            self.importance.zeros_like(theta)
+            for member in range(self.members.count):
+                j, k = self.members.rows.at[member], self.members.vectors.at[member]
+                self.importance.set(
+                    j, k, 1 / (moments.get(theta.view.n_rows + j, k) + self.penalty.ridge.at[j] + FLOOR)
+                )
+        self.objective.hessian(theta, recipe, self.importance, self.blocks)
+        self.epsilon = FLT_EPSILON if theta.view.is_float32 else DBL_EPSILON
+        for member in range(self.members.count):
+            self.blocks.row(member)[member] += self.penalty.ridge.at[self.members.rows.at[member]]
+        for rank in range(self.members.used_rows.length):
+            if self.penalty.is_smooth_in(self.members.used_rows.at[rank]):
+                self.hold_shift(self.blocks, rank)
+        return self.factor.forget(self.epsilon) if self.bent is self.blocks else 0
+
+    cdef int factorise(self, Matrix theta) except -1 nogil:
+        """Once and for all, with every member active. That leaves the blocks undefined."""
+        cdef size rank
+        self.add_norm_curvature(theta)
+        for rank in range(self.members.used_rows.length):
+            self.hold_shift(self.bent, rank)
+        self.factor.forget(self.epsilon)
+        return self.factor.factorise_all()
+
+    cdef int factorise_face(self, Matrix theta) except -1 nogil:
+        """On the members that are active at theta, by updates to the last factor if that pays."""
+        cdef size rank, k
+        self.is_active.resize(self.members.count)
+        for rank in range(self.members.used_rows.length):
+            self.penalty.mark_active(theta, self.members.used_rows.at[rank], self.marks)
+            for k in range(self.marks.length):
+                if self.members.find(rank, k) >= 0:
+                    self.is_active.at[self.members.find(rank, k)] = self.marks.at[k]
+        if self.bent is not self.blocks:
+            self.add_norm_curvature(theta)
+            self.factor.forget(self.epsilon)
+        return self.factor.restrict_to(self.is_active)
+
+    cdef int add_norm_curvature(self, Matrix theta) except -1 nogil:
+        cdef size n_vectors = self.marks.length, member, other, j, k, own
+        cdef double curvature, along
+        if self.bent is self.blocks:
+            return 0
+        self.bent.lay_out(self.blocks.is_coupled)
+        self.bent.values.copy(self.blocks.values)
+        for member in range(self.members.count):
+            j, own = self.members.rows.at[member], self.members.vectors.at[member]
+            curvature = self.penalty.curvature(theta, j)
+            if not curvature:
+                continue
+            self.bent.row(member)[member] += curvature
+            along = curvature * (theta.row(j)[own] / sum_of_squares(n_vectors, theta.row(j)))
+            for k in range(n_vectors):
+                other = self.members.find(self.members.ranks.at[member], k)
+                if other >= 0 and (k == own or self.bent.is_coupled):
+                    self.bent.row(member)[other] -= along * theta.row(j)[k]
+        return 0
+
+    cdef void hold_shift(self, Blocks blocks, size rank) noexcept nogil:
+        """The loss is flat along a shift of a whole row. Where the penalty is too, within rounding,
+        a term d d' / sum(d) for the row's diagonal d picks one of the equal solutions."""
+        cdef size n_vectors = self.marks.length, a, b
+        cdef double *diagonal = self.marks.at
+        cdef double trace = 0, along_shift = 0
+        if n_vectors == 1 or not blocks.is_coupled:
+            return
+        for a in range(n_vectors):
+            if self.members.find(rank, a) < 0:
+                return
+        for a in range(n_vectors):
+            diagonal[a] = blocks.row(self.members.find(rank, a))[self.members.find(rank, a)]
+            trace += diagonal[a]
+            for b in range(n_vectors):
+                along_shift += blocks.row(self.members.find(rank, a))[self.members.find(rank, b)]
+        for a in range(n_vectors if along_shift < sqrt(self.epsilon) * trace else 0):
+            for b in range(n_vectors):
+                blocks.row(self.members.find(rank, a))[self.members.find(rank, b)] += (
+                    diagonal[a] / trace * diagonal[b]
+                )

@@ -1,0 +1,30 @@
+cimport cython
+
+from .._native.matrix cimport Matrix
+from .._objective.objective cimport Objective, Point
+
+
+@cython.final
+cdef class Direction:
+    cdef readonly Matrix step, end
+    cdef public double slope, chord
+
+
+cdef struct Trial:
+    double length, rise, slope
+
+
+@cython.final
+cdef class LineSearch:
+    cdef Objective objective
+    cdef readonly Point other
+
+    cpdef double search(self, Point point, Direction direction, bint may_extend) except? -1 nogil
+    cdef double backtrack(self, Point point, Direction direction, Trial high) except? -1 nogil
+    cdef double extend(self, Point point, Direction direction, Trial low) except? -1 nogil
+    cdef int move(self, Point point, Direction direction, double length) except -1 nogil
+    cdef int measure(self, Point point, Direction direction, Trial *trial) except -1 nogil
+    cdef double longest(self, Point point, Direction direction) noexcept nogil
+
+
+cdef double noise(Objective objective, double value) noexcept nogil

@@ -1,0 +1,133 @@
+"""Armijo's line search, with cubic interpolation (Nocedal and Wright, sections 3.1 and 3.5)."""
+cimport cython
+from libc.math cimport INFINITY, fabs, sqrt
+
+from .._native.kernels cimport size
+from .._native.team cimport Team
+
+cdef double ARMIJO = 1e-4  # the share of the predicted decrease that a step must bring
+cdef double WOLFE = 0.7  # the share of the slope that may be left after a step that was cut
+cdef double STEEP = 0.3  # a Newton step down an exponential tail leaves 1 / e of the slope
+cdef double EXTENSION = 3  # the factor on a step that is still steep at its end
+cdef double LONGEST = 30  # in steps: a margin that has grown by this much has left the objective
+cdef double LEAST_SHARE = 0.05, MOST_SHARE = 0.9  # of a bracket, so that it always shrinks
+cdef size MAX_TRIALS = 60  # enough to shrink a step by 1e-60, or to bisect to the last bit
+cdef double FLOAT32_NOISE = 1e-7, FLOAT64_NOISE = 1e-13  # relative error of the objective's value
+
+
+cdef double noise(Objective objective, double value) noexcept nogil:
+    return value * (FLOAT32_NOISE if objective.is_float32 else FLOAT64_NOISE)
+
+
+@cython.final
+cdef class Direction:
+    """A `step`, and the objective's `slope` along it. Under a non-smooth penalty the step leads to
+    `end`, and the slope includes the `chord`: what that part of the penalty changes by on the way.
+    """
+
+    def __init__(self, Team team):
+        self.step, self.end = Matrix(team), Matrix(team)
+
+
+@cython.final
+cdef class LineSearch:
+    def __init__(self, Objective objective):
+        self.objective, self.other = objective, Point(objective.team)
+
+    cpdef double search(self, Point point, Direction direction, bint may_extend) except? -1 nogil:
+        """Move the point down the line, and return the share of the step, or zero if none helps.
+
+        After a move, `other` is the point as it was.
+        """
+        cdef Trial trial = Trial(1, 0, 0)
+        self.move(point, direction, 1)
+        cdef double rise = self.other.value - point.value
+        if may_extend or not rise < min(ARMIJO * direction.slope, -noise(self.objective, point.value)):
+            self.measure(point, direction, &trial)
+            if not is_sufficient(trial, direction):
+                trial.length = self.backtrack(point, direction, trial)
+            elif may_extend:
+                trial.length = self.extend(point, direction, trial)
+        if trial.length:
+            point.swap(self.other)
+        return trial.length
+
+    cdef double backtrack(self, Point point, Direction direction, Trial high) except? -1 nogil:
+        """A step that had to be cut goes on until the slope flattens. It then stands at the foot
+        of whatever stopped it, where the next preconditioner can see that."""
+        cdef Trial low = Trial(0, 0, direction.slope), trial
+        cdef size _
+        for _ in range(MAX_TRIALS):
+            trial.length = low.length + (high.length - low.length) * lowest_share(low, high)
+            self.move(point, direction, trial.length)
+            self.measure(point, direction, &trial)
+            if not is_sufficient(trial, direction):
+                high = trial
+            elif trial.slope >= WOLFE * direction.slope or trial.length > WOLFE * high.length:
+                return trial.length
+            else:
+                low = trial
+        if low.length:
+            self.move(point, direction, low.length)
+        return low.length
+
+    cdef double extend(self, Point point, Direction direction, Trial low) except? -1 nogil:
+        """Newton's method moves a well-fitted outlier's margin by one at a time. This hurries it."""
+        cdef Trial trial = low
+        cdef double longest = self.longest(point, direction) if low.slope < 0 else 1
+        cdef double steep = STEEP * direction.slope
+        while low.slope < steep and EXTENSION * low.length <= longest:
+            trial.length = EXTENSION * low.length
+            self.move(point, direction, trial.length)
+            self.measure(point, direction, &trial)
+            if not (trial.slope < 0 or trial.rise < low.rise - noise(self.objective, point.value)):
+                self.move(point, direction, low.length)
+                break
+            low, steep = trial, 0
+        return low.length
+
+    cdef int move(self, Point point, Direction direction, double length) except -1 nogil:
+        if length == 1 and not self.objective.penalty.is_smooth:
+            self.other.theta.copy(direction.end)  # exactly on its bounds
+        else:
+            self.other.theta.set_sum(point.theta, length, direction.step)
+            self.objective.penalty.clip(self.other.theta)
+        return self.objective.evaluate(self.other)
+
+    cdef int measure(self, Point point, Direction direction, Trial *trial) except -1 nogil:
+        """Where the values can no longer tell, the slopes can (Hager and Zhang, 2005)."""
+        trial.rise = self.other.value - point.value
+        trial.slope = self.other.gradient.dot(direction.step) + direction.chord
+        if fabs(trial.rise) <= noise(self.objective, point.value):
+            trial.rise = trial.length * (direction.slope + trial.slope) / 2
+        elif trial.rise < INFINITY:  # a convex function lies below its tangent's value at the end
+            trial.rise = min(trial.rise, trial.length * trial.slope)
+        if not trial.rise < INFINITY:
+            trial.rise = trial.slope = INFINITY
+        return 0
+
+    cdef double longest(self, Point point, Direction direction) noexcept nogil:
+        """How many steps keep to the face."""
+        cdef double longest = LONGEST, x, step
+        cdef size j, k
+        for j in range(0 if self.objective.penalty.is_smooth else point.theta.view.n_rows):
+            for k in range(point.theta.view.n_columns):
+                x, step = point.theta.row(j)[k], direction.step.row(j)[k]
+                if step:
+                    longest = min(longest, (self.objective.penalty.limit(j, k, x, step > 0) - x) / step)
+        return longest
+
+
+cdef inline bint is_sufficient(Trial trial, Direction direction) noexcept nogil:
+    return trial.rise <= ARMIJO * trial.length * direction.slope
+
+
+cdef double lowest_share(Trial low, Trial high) noexcept nogil:
+    """How far between the two their cubic is lowest (Nocedal and Wright, equation 3.59)."""
+    cdef double bend = low.slope + high.slope - 3 * (high.rise - low.rise) / (high.length - low.length)
+    cdef double square = bend * bend - low.slope * high.slope
+    if not 0 < square < INFINITY or high.slope <= max(low.slope, 0):  # overflow or rounding
+        return 2 * LEAST_SHARE
+    cdef double root = sqrt(square)
+    cdef double share = 1 - (high.slope + root - bend) / (high.slope - low.slope + 2 * root)
+    return min(MOST_SHARE, max(LEAST_SHARE, share))

@@ -1,0 +1,22 @@
+cimport cython
+
+from .._native.buffer cimport Vector
+from .._native.kernels cimport size
+from .._native.team cimport Team
+
+
+# Why a solver stopped, in the order of `Stop` in stop.py.
+cdef enum Outcome:
+    CONVERGED, MAX_ITER, STALLED, DIVERGED, SEPARATION
+
+
+@cython.final
+cdef class Monitor:
+    cdef Team team
+    cdef object watch
+    cdef public size steps_left
+    cdef readonly Vector values, seconds
+    cdef double started
+
+    cdef int record(self, double value, double gap) except -1 nogil
+    cdef int report(self, double gap) except -1 with gil

@@ -1,0 +1,28 @@
+cimport cython
+
+from .._native.buffer cimport Vector
+from .._native.kernels cimport size
+from .._native.matrix cimport Matrix
+from .._objective.objective cimport Objective, Point
+from .._penalties.penalty cimport Penalty
+from .dense cimport DenseHessian
+from .diagonal cimport Diagonal
+from .schedule cimport Plan
+
+
+@cython.final
+cdef class Preconditioner:
+    cdef Objective objective
+    cdef Penalty penalty
+    cdef Diagonal diagonal
+    cdef DenseHessian dense
+    cdef bint has_diagonal, is_exact
+    cdef Vector shares, stiffness, ranked, moved, values, more_values, product
+
+    cpdef int rebuild(self, Point point, Plan plan) except -1 nogil
+    cpdef int solve(self, Matrix x, Matrix out) except -1 nogil
+    cdef double stretch(self, Matrix step, Matrix change) except? -1 nogil
+    cdef double least_share(self) noexcept nogil
+    cdef size count_movable(self, Point point) noexcept nogil
+    cdef int add_movable(self, Point point, size j) except -1 nogil
+    cdef int add_stiffest(self, Point point, size most) except -1 nogil

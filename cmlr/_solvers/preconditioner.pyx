@@ -1,0 +1,132 @@
+"""An estimate M of the Hessian that is cheap to invert: dense on some members, diagonal elsewhere.
+
+A column is stiff if the loss bends along it far more than the penalty does. Only such columns can
+hide a narrow valley from a diagonal, as a start and an end time do, so they always get a block.
+"""
+cimport cython
+from libc.math cimport sqrt
+
+from .._objective.costs cimport Recipe, cheapest_recipe
+from .schedule cimport COUPLED, DIAGONAL
+
+cdef double STIFF = 1e4  # L-BFGS soon learns a valley whose condition number is less
+cdef size MOST_STIFF = 512  # columns; a larger block would cost many steps to factorise
+cdef double NEARLY = 0.95  # a zero under this share of the lasso's hold may be freed by the step
+
+
+@cython.final
+cdef class Preconditioner:
+    """It `is_exact` while it is the true Hessian at the point, of all the movable coefficients."""
+
+    def __init__(self, Objective objective):
+        self.objective, self.penalty = objective, objective.penalty
+        self.diagonal, self.dense = Diagonal(objective), DenseHessian(objective)
+        self.shares, self.stiffness, self.ranked = Vector(), Vector(), Vector()
+        self.moved, self.values, self.more_values = Vector(), Vector(), Vector()
+        self.product = Vector()
+        self.shares.fill(objective.shape.n_vectors, 1)
+
+    cpdef int rebuild(self, Point point, Plan plan) except -1 nogil:
+        cdef size n_vectors = self.objective.shape.n_vectors, order = self.objective.shape.order, j
+        self.dense.members.clear(n_vectors)
+        if plan.form == DIAGONAL:
+            self.diagonal.rebuild(point.theta, plan.blend)
+            self.add_stiffest(point, min(MOST_STIFF, <size>sqrt(plan.step / n_vectors)))
+        else:
+            for j in range(order):
+                self.add_movable(point, j)
+        self.dense.members.finish()
+        cdef size count = self.dense.members.count
+        cdef Recipe recipe = cheapest_recipe(self.objective.shape, count, plan.form == COUPLED)
+        recipe.blend, recipe.phase = plan.blend, plan.phase
+        recipe.rate *= plan.oversampling
+        # Newton's method chooses anew at each step, so the zeros that it leaves out can wait.
+        self.has_diagonal = count < order * n_vectors and not plan.is_newton
+        if plan.form != DIAGONAL and (self.has_diagonal or recipe.rate):
+            self.diagonal.rebuild(point.theta, plan.blend)
+        if self.has_diagonal:
+            self.diagonal.leave_out(self.dense.members)
+        self.dense.build(point.theta, recipe, self.diagonal.moments)
+        if self.penalty.is_smooth:
+            self.dense.factorise(point.theta)
+        self.is_exact = plan.form == COUPLED and not (
+            recipe.rate or plan.blend or point.theta.view.is_float32
+        )
+        return 0
+
+    cpdef int solve(self, Matrix x, Matrix out) except -1 nogil:
+        """out = M^-1 x. Under a non-smooth penalty, that is on the face last factorised."""
+        cdef size last = x.view.n_rows - 1, k
+        self.dense.members.gather(x, self.values)
+        self.dense.factor.solve(self.values)
+        if self.has_diagonal:
+            self.diagonal.solve(x, out, self.moved)
+        else:
+            out.zeros_like(x)
+        self.dense.members.scatter(self.values, out)
+        for k in range(x.view.n_columns if self.has_diagonal else 0):
+            out.set(last, k, out.get(last, k) - self.moved.at[k])
+        return 0
+
+    cdef double stretch(self, Matrix step, Matrix change) except? -1 nogil:
+        """y' M^-1 y for the change y in the gradient along a step s.
+
+        The factors of a face keep changing, so there the dense part is (s' y)^2 / s' M s, which
+        is the same if M is off by a factor only.
+        """
+        cdef double total = self.diagonal.inverse_square(change) if self.has_diagonal else 0
+        self.dense.members.gather(change, self.values)
+        if self.penalty.is_smooth:
+            self.product.copy(self.values)
+            self.dense.factor.solve(self.product)
+            return total + self.product.dot(self.values)
+        self.dense.members.gather(step, self.more_values)
+        self.dense.blocks.multiply(self.more_values, self.product)
+        cdef double along = self.more_values.dot(self.values)
+        return total + (along * along / self.more_values.dot(self.product) if along else 0)
+
+    cdef double least_share(self) noexcept nogil:
+        """Roughly the inverse of the condition number, for columns of unit curvature."""
+        return min(self.dense.factor.least_pivot(), self.diagonal.least_share if self.has_diagonal else 1)
+
+    cdef size count_movable(self, Point point) noexcept nogil:
+        cdef size count = 0, j, k
+        if self.penalty.is_smooth:
+            return self.objective.shape.order * self.shares.length
+        for j in range(self.objective.shape.order):
+            self.penalty.pull_shares(point.theta, point.gradient, j, self.shares)
+            for k in range(self.shares.length):
+                count += self.shares.at[k] >= NEARLY
+        return count
+
+    cdef int add_movable(self, Point point, size j) except -1 nogil:
+        cdef size k
+        if not self.penalty.is_smooth:
+            self.penalty.pull_shares(point.theta, point.gradient, j, self.shares)
+        for k in range(self.shares.length):
+            if self.shares.at[k] >= NEARLY:
+                self.dense.members.add(j, k)
+        return 0
+
+    cdef int add_stiffest(self, Point point, size most) except -1 nogil:
+        """Stiffness is the loss's curvature over the range that the penalty leaves a coefficient."""
+        cdef size n_columns = self.objective.shape.n_columns, j, k
+        cdef double curvature, radius, least = STIFF
+        self.stiffness.resize(n_columns)
+        self.ranked.length = 0
+        for j in range(n_columns):
+            curvature, radius = 0, self.penalty.radius(j, point.value)
+            for k in range(self.shares.length):
+                curvature = max(curvature, self.diagonal.of_loss(j, k))
+            self.stiffness.at[j] = curvature * radius * radius / point.value if curvature else 0
+            if self.stiffness.at[j] >= STIFF:
+                self.ranked.append(-self.stiffness.at[j])
+        if not (self.ranked.length and most):
+            return 0
+        if self.ranked.length > most:
+            self.ranked.sort()
+            least = -self.ranked.at[most - 1]
+        for j in range(n_columns):
+            if self.stiffness.at[j] >= least and self.dense.members.used_rows.length < most:
+                self.add_movable(point, j)
+        return self.add_movable(point, n_columns) if self.objective.shape.order > n_columns else 0

@@ -1,0 +1,42 @@
+cimport cython
+
+from .._native.buffer cimport Vector
+from .._native.kernels cimport size
+from .._objective.costs cimport Shape
+from .._penalties.penalty cimport Penalty
+
+
+# How much of the Hessian a preconditioner keeps.
+cdef enum Form:
+    DIAGONAL  # and a block for each class on the stiffest columns
+    BY_CLASS  # a block for each class
+    COUPLED  # all of it
+
+
+cdef struct Plan:
+    Form form
+    double build, step  # the cost of building it, and of a step with it
+    bint is_newton  # whether it is exact, and so cheap that every step gets its own
+    double blend, oversampling, phase  # see `Recipe`
+
+
+@cython.final
+cdef class Schedule:
+    cdef Penalty penalty
+    cdef Shape shape
+    cdef size n_movable
+    cdef Plan plan
+    cdef bint is_due, is_rough
+    cdef size age, n_steps
+    cdef double spent, oversampling, phase
+    cdef Vector decreases
+
+    cdef int start(self, Shape shape, size n_movable, bint is_near) except -1 nogil
+    cdef int after_step(self, double decrease, double length, double shortfall) except -1 nogil
+    cdef void demand(self, bint is_richest) noexcept nogil
+    cdef Plan begin_build(self) noexcept nogil
+    cdef bint is_misleading(self, double length) noexcept nogil
+    cdef double steps_left(self, double shortfall) noexcept nogil
+    cdef double latest(self, size start, size stop) noexcept nogil
+    cdef Plan richest_within(self, double allowance) noexcept nogil
+    cdef Plan plan_for(self, Form form) noexcept nogil

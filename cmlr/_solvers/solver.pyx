@@ -1,0 +1,188 @@
+"""The solver: preconditioned L-BFGS, or proximal quasi-Newton, until a duality gap proves it done.
+
+Its passes start in float32, which halves their cost, and always end in float64.
+"""
+cimport cython
+from libc.math cimport INFINITY
+
+from .line_search cimport noise
+from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, STALLED
+from .schedule cimport COUPLED, DIAGONAL
+
+cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
+cdef double FLOAT32_SHARE = 1e-5  # nor of a direction with a smaller share of the curvature
+cdef size PATIENCE = 12  # steps with no sign of progress that count as a stall
+cdef double PERFECT_FIT = 1e-10  # an unpenalised mean loss this small only shrinks further
+
+
+@cython.final
+cdef class Solver:
+    def __init__(self, Objective objective, Monitor monitor, double phase):
+        self.objective, self.monitor = objective, monitor
+        self.point, self.direction = Point(objective.team), Direction(objective.team)
+        self.schedule = Schedule(objective.penalty, phase)
+        self.preconditioner = Preconditioner(objective)
+        self.certificate = Certificate(objective, self.preconditioner)
+        self.lbfgs, self.line_search = Lbfgs(self.preconditioner), LineSearch(objective)
+        self.separation = Separation(objective)
+
+    cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil:
+        """Step until the gap is proved within `tol`, or else until it seems to be."""
+        cdef size last_step = max(self.monitor.steps_left - max_steps, 0)
+        self.tol = tol
+        while True:
+            self.find_direction()
+            if self.decrease() <= tol and (not needs_proof or self.is_proved()):
+                return CONVERGED
+            if self.point.value < PERFECT_FIT and self.separation.is_possible and not self.n_idle:
+                self.leave_float32()
+                if self.separation.is_found(self.point):
+                    return SEPARATION
+            if self.monitor.steps_left <= last_step:
+                return MAX_ITER
+            if self.has_direction and not self.take_step() and not self.recover():
+                return STALLED
+
+    cdef int start(self, Matrix theta, bint is_near, bint is_same) except -1 nogil:
+        """From a float64 theta, which `is_near` the optimum or not. If the objective `is_same` as
+        the last but for its penalty's strength, a whole Hessian is kept until it misleads."""
+        cdef bint had_whole = self.schedule.plan.form == COUPLED and not self.schedule.plan.is_newton
+        cdef size n_movable = self.objective.shape.order * self.objective.shape.n_vectors
+        self.point.theta.copy(theta)
+        self.objective.is_float32 = False
+        if not self.objective.penalty.is_smooth:
+            self.objective.evaluate(self.point)
+            n_movable = self.preconditioner.count_movable(self.point)
+        self.schedule.start(self.objective.shape, n_movable, is_near)
+        cdef bint is_whole = self.schedule.plan.form == COUPLED
+        # Next to the optimum, a whole Hessian needs too few steps to repay the change of precision.
+        self.objective.is_float32 = not (
+            self.schedule.plan.is_newton or (is_near and is_whole) or self.objective.memory is not None
+        )
+        if self.objective.penalty.is_smooth:
+            self.point.theta.convert(theta, self.objective.is_float32)
+            self.objective.evaluate(self.point)
+        if is_same and is_near and had_whole and is_whole and not self.schedule.plan.is_newton:
+            self.schedule.is_due, self.schedule.age = False, 1
+        self.lbfgs.forget()
+        self.certificate.start()
+        self.separation.start()
+        self.least_decrease = self.recovered_at = INFINITY
+        self.n_idle, self.has_direction, self.preconditioner.is_exact = 0, False, False
+        return 0
+
+    cdef int conclude(self, int outcome) except -1 nogil:
+        """Bound the gap of a fit that stopped short, and look for separation."""
+        self.leave_float32()
+        if outcome == MAX_ITER and self.certificate.insist(self.point, self.tol, self.schedule.spent):
+            outcome = CONVERGED
+        elif outcome == STALLED and (
+            self.certificate.insist(self.point, self.tol, INFINITY)
+            or (not self.certificate.is_sought and self.decrease() <= noise(self.objective, 1))
+        ):
+            outcome = CONVERGED
+        return SEPARATION if outcome == SEPARATION or self.separation.is_found(self.point) else outcome
+
+    cdef int polish(self) except -1 nogil:
+        """Take the step that is at hand, if it doubles the digits or makes zeros exact. The bound
+        holds for any lower point."""
+        cdef double gap = self.certificate.gap
+        if (
+            self.has_direction and self.monitor.steps_left > 0 and self.direction.slope < 0
+            and (self.preconditioner.is_exact or not self.objective.penalty.is_smooth)
+            and self.line_search.search(self.point, self.direction, False)
+        ):
+            self.monitor.record(self.point.value, gap / self.point.value)
+        self.has_direction = False
+        return 0
+
+    cdef double decrease(self) noexcept nogil:
+        """The predicted decrease, relative to the objective."""
+        return -self.direction.slope / 2 / self.point.value if self.direction.slope else 0
+
+    cdef int find_direction(self) except -1 nogil:
+        while not self.has_direction or self.schedule.is_due:
+            if self.schedule.is_due:
+                self.preconditioner.rebuild(self.point, self.schedule.begin_build())
+                if self.schedule.plan.form != DIAGONAL:  # the new one knows better
+                    self.lbfgs.forget()
+            self.lbfgs.find_direction(self.point, self.direction)
+            self.has_direction = True
+            if self.objective.is_float32 and self.preconditioner.least_share() < FLOAT32_SHARE:
+                self.schedule.is_due = self.point.theta.view.is_float32
+                self.leave_float32()
+        return 0
+
+    cdef bint is_proved(self) except -1 nogil:
+        """For a point that seems done. Where no bound is sought, the gradient must be within tol,
+        in the preconditioner's norm."""
+        self.separation.note(self.point)
+        if not self.certificate.is_sought:
+            if self.objective.is_float32 and self.decrease() <= self.tol * self.tol:
+                return self.leave_float32()
+            return self.decrease() <= self.tol * self.tol
+        if not self.certificate.is_due(self.point, self.tol):
+            return False
+        self.leave_float32()
+        if self.certificate.holds(self.point, self.tol):
+            return True
+        if self.certificate.is_refuted and self.schedule.age:
+            self.schedule.demand(False)
+            self.has_direction = False
+        return False
+
+    cdef bint take_step(self) except -1 nogil:
+        """Return whether that lowered the objective, as far as can be told."""
+        cdef double decrease = self.decrease(), before = self.point.value, length
+        if not decrease > (FLOAT32_DECREASE if self.objective.is_float32 else 0):
+            return False
+        if self.n_idle >= PATIENCE:
+            return False
+        length = self.line_search.search(
+            self.point, self.direction,
+            not self.schedule.age and not self.schedule.plan.blend
+            and self.schedule.plan.form == COUPLED,
+        )
+        if not length:
+            return False
+        cdef bint is_idle = (
+            before - self.point.value <= noise(self.objective, before) and decrease >= self.least_decrease
+        )
+        self.n_idle = self.n_idle + 1 if is_idle else 0
+        self.least_decrease = min(self.least_decrease, decrease)
+        self.has_direction = self.preconditioner.is_exact = False
+        self.certificate.after_step(
+            self.schedule.plan.step + (self.schedule.plan.build if not self.schedule.age else 0)
+        )
+        if not self.objective.penalty.is_smooth:
+            self.schedule.n_movable = self.preconditioner.count_movable(self.point)
+        cdef bint is_stretched = self.schedule.plan.form != COUPLED
+        self.schedule.after_step(
+            length * decrease, length, max(decrease / self.tol, self.certificate.shortfall)
+        )
+        if not self.schedule.is_due or self.schedule.plan.form == DIAGONAL:
+            self.lbfgs.learn(self.point, self.line_search.other, is_stretched)
+        self.monitor.record(self.point.value, decrease)
+        return True
+
+    cdef bint recover(self) except -1 nogil:
+        """After a failed step, drop one approximation. Return whether any was left."""
+        if self.objective.is_float32:
+            self.leave_float32()
+            self.schedule.demand(False)
+        elif self.recovered_at > self.point.value + noise(self.objective, self.point.value):
+            self.recovered_at = self.point.value
+            self.lbfgs.forget()
+            self.schedule.demand(True)
+        else:
+            return False
+        self.n_idle = 0
+        return True
+
+    cdef int leave_float32(self) except -1 nogil:
+        if self.objective.is_float32:
+            self.objective.is_float32 = self.has_direction = False
+            self.line_search.other.theta.convert(self.point.theta, False)
+            self.line_search.other.theta.swap(self.point.theta)
+            self.objective.evaluate(self.point)
+        return 0

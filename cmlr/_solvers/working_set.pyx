@@ -1,0 +1,204 @@
+"""The way in to the solver. Under a lasso it fits only the columns that matter.
+
+It fits a working set of columns, and adds those outside it that violate the KKT conditions, until
+the duality gap of the whole problem is met (Johnson and Guestrin, 2015).
+"""
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY, NAN
+
+from .._native.buffer cimport Indices, Vector
+from .._native.kernels cimport size
+from .._native.matrix cimport Matrix
+from .._objective.objective cimport DualPoint, Objective, Point
+from .._penalties.penalty cimport Slack, joined, total_of
+from .certificate cimport relative_gap
+from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, Monitor
+from .solver cimport Solver
+
+cdef size FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
+cdef double MOST = 0.9  # nor does it for more than this share of them
+cdef size LEAST_NEWCOMERS = 50  # the set may double in a round, or grow by this many
+cdef double LIKELY = 0.95  # a column under this share of the lasso's hold often enters later
+cdef double ROUGH = 1e-3  # the tolerance on a set that is known to be too small
+cdef size ROUGH_STEPS = 15  # and the most steps on it
+cdef size FIRST_STEPS = 60  # on a set that may be enough; a missing column can make it crawl
+cdef size ALL_STEPS = 1 << 30
+
+
+@cython.final
+cdef class WorkingSet:
+    """The solver sees the objective `part`, with the `rows` of theta that are in the set."""
+
+    cdef Objective whole, part
+    cdef Monitor monitor
+    cdef Solver solver
+    cdef Point point
+    cdef DualPoint dual
+    cdef Indices rows, chosen
+    cdef Vector row, pulls, ranked
+    cdef double gap
+
+    def __init__(self, Objective objective, Monitor monitor, double phase):
+        may_select = objective.shape.n_columns > FEW_COLUMNS and objective.penalty.has_lasso()
+        may_select &= objective.memory is None
+        self.whole, self.part = objective, objective.twin() if may_select else objective
+        self.monitor, self.solver = monitor, Solver(self.part, monitor, phase)
+        self.point, self.dual = Point(objective.team), DualPoint(objective.team)
+        self.rows, self.chosen = Indices(), Indices()
+        self.row, self.pulls, self.ranked = Vector(), Vector(), Vector()
+        self.row.resize(objective.shape.n_vectors)
+
+    def solve(self, start, double tol, bint is_near=False):
+        """Minimise from the array `start`, which `is_near` if it comes from the last solution."""
+        cdef int outcome
+        self.point.theta.assign(start)
+        with nogil:
+            if self.part is self.whole:
+                outcome = self.solve_whole(tol, is_near)
+            else:
+                outcome = self.solve_in_rounds(tol, is_near)
+        return outcome
+
+    @property
+    def theta(self):
+        """The latest point, also while `solve` reports a step."""
+        return self.widened(self.solver.point.theta)
+
+    @property
+    def value(self):
+        return self.solver.point.value
+
+    @property
+    def gradient(self):
+        """Of the loss and the ridge, at the solution or within its gap."""
+        return (self.solver.point if self.part is self.whole else self.point).gradient.to_array()
+
+    @property
+    def relative_gap(self):
+        return relative_gap(self.gap, self.value) if self.solver.certificate.is_sought else NAN
+
+    @property
+    def separating_direction(self):
+        return self.widened(self.solver.separation.direction)
+
+    def widened(self, Matrix some):
+        if self.part is self.whole:
+            return some.to_array().astype(np.float64, copy=False)
+        whole = np.zeros((self.whole.shape.n_columns + 1, self.whole.shape.n_vectors))
+        whole[self.rows.to_array()] = some
+        return whole
+
+    cdef int solve_whole(self, double tol, bint is_near) except -1 nogil:
+        self.solver.start(self.point.theta, is_near, True)
+        cdef int outcome = self.solver.conclude(self.solver.run(tol, True, ALL_STEPS))
+        self.gap = self.solver.certificate.gap
+        if outcome == CONVERGED:
+            self.solver.polish()
+        return outcome
+
+    cdef int solve_in_rounds(self, double tol, bint is_near) except -1 nogil:
+        cdef size max_steps = FIRST_STEPS, steps_left
+        cdef bint is_enough, is_same, may_drop = True
+        cdef int outcome
+        if not is_near:  # else the last solution's gradient screens, as in the strong rule
+            self.whole.evaluate(self.point)
+        while True:
+            is_enough, steps_left = self.choose(may_drop), self.monitor.steps_left
+            is_same = self.adopt_choice()
+            self.dual.move.take_rows(self.point.theta, self.rows)
+            self.solver.start(self.dual.move, is_near, is_same)
+            if is_enough:
+                outcome = self.solver.run(tol, True, max_steps)
+            else:
+                outcome = self.solver.run(max(tol, ROUGH), False, ROUGH_STEPS)
+            if self.monitor.steps_left <= 0 or (is_enough and outcome != MAX_ITER):
+                outcome = self.solver.conclude(outcome if is_enough else MAX_ITER)
+                if self.check_outside(outcome) or self.monitor.steps_left <= 0:
+                    break
+                may_drop = False
+            else:
+                self.point.theta.put_rows(self.solver.point.theta, self.rows)
+                self.whole.evaluate(self.point)
+                # Every round takes a step or makes the set grow, so the loop ends.
+                may_drop = self.monitor.steps_left < steps_left
+                max_steps = min(2 * max_steps if is_enough else max_steps, ALL_STEPS)
+        if outcome == CONVERGED and relative_gap(self.gap, self.solver.point.value) > tol:
+            return MAX_ITER
+        if outcome == CONVERGED:
+            self.solver.polish()
+        return outcome
+
+    cdef bint choose(self, bint may_drop) except -1 nogil:
+        """Choose the columns in use and the likeliest others. Return whether no violator waits."""
+        cdef size n_columns = self.whole.shape.n_columns, n_kept = 0, j
+        cdef double least = LIKELY
+        self.pulls.resize(n_columns)
+        for j in range(n_columns):
+            self.whole.penalty.pull_shares(self.point.theta, self.point.gradient, j, self.row)
+            self.pulls.at[j] = self.row.greatest()
+        for j in range(0 if may_drop else self.rows.length - 1):
+            self.pulls.at[self.rows.at[j]] = INFINITY
+        self.ranked.length = self.chosen.length = 0
+        for j in range(n_columns):
+            n_kept += self.pulls.at[j] == INFINITY
+            if LIKELY <= self.pulls.at[j] < INFINITY:
+                self.ranked.append(-self.pulls.at[j])
+        cdef size room = max(LEAST_NEWCOMERS, n_kept)
+        if self.ranked.length > room:
+            self.ranked.sort()
+            least = -self.ranked.at[room - 1]
+        if n_kept + min(room, self.ranked.length) > MOST * n_columns:
+            least = 0
+        for j in range(n_columns):
+            if self.pulls.at[j] >= least:
+                self.chosen.append(j)
+        self.chosen.append(n_columns)
+        return least <= 1
+
+    cdef bint adopt_choice(self) except -1 nogil:
+        """Return whether the set stays the same."""
+        cdef bint is_same = self.chosen.length == self.rows.length
+        cdef size j
+        for j in range(self.rows.length if is_same else 0):
+            is_same &= self.chosen.at[j] == self.rows.at[j]
+        if is_same:
+            self.part.penalty.select(self.whole.penalty, self.rows)
+        else:
+            self.rows.copy(self.chosen)
+            self.part.select(self.whole, self.rows)
+        return is_same
+
+    cdef bint check_outside(self, int outcome) except -1 nogil:
+        """Extend the set's bound to all the columns. Return whether more of them could not help."""
+        cdef double value = self.solver.point.value, inside = self.solver.certificate.gap
+        cdef Slack slack = Slack(0, 0)
+        cdef size rank = 0, j
+        self.point.theta.put_rows(self.solver.point.theta, self.rows)
+        if self.rows.length == self.point.theta.view.n_rows:
+            self.point.gradient.copy(self.solver.point.gradient)
+        elif inside < INFINITY:
+            self.evaluate_dual()
+        else:
+            self.whole.evaluate(self.point)
+        for j in range(self.whole.shape.n_columns):
+            if j == self.rows.at[rank]:
+                rank += 1
+                continue
+            self.whole.penalty.kkt_violation(self.point.theta, self.point.gradient, j, self.row)
+            slack = joined(slack, self.whole.penalty.fenchel_gap(self.point.theta, j, self.row, value))
+        cdef double outside = total_of(slack, value)
+        self.gap = outside + (inside if self.solver.certificate.is_sought else 0)
+        return outcome == SEPARATION or not outside > 0 or relative_gap(self.gap, value) <= self.solver.tol
+
+    cdef int evaluate_dual(self) except -1 nogil:
+        """Make the point's gradient that of the certificate's dual point."""
+        if self.solver.certificate.step.dual.move.view.n_rows == 1:
+            self.dual.move.copy(self.solver.certificate.step.dual.move)
+        else:
+            self.dual.move.zeros_like(self.point.theta)
+            self.dual.move.put_rows(self.solver.certificate.step.dual.move, self.rows)
+        self.whole.evaluate_dual(self.point.theta, self.dual)
+        self.point.gradient.swap(self.dual.gradient)
+        return 0

@@ -1,0 +1,60 @@
+/* The little that a fit needs of the operating system: atomic counters, a clock and large pages. */
+#ifndef CMLR_SYSTEM_H
+#define CMLR_SYSTEM_H
+
+#include <stddef.h>
+
+#ifdef _WIN32
+#include <windows.h>
+
+static inline long cmlr_load(long *counter) { return InterlockedOr(counter, 0); }
+static inline void cmlr_store(long *counter, long value) { InterlockedExchange(counter, value); }
+static inline void cmlr_add(long *counter, long amount) { InterlockedExchangeAdd(counter, amount); }
+static inline int cmlr_replace(long *counter, long expected, long value) {
+    return InterlockedCompareExchange(counter, value, expected) == expected;
+}
+static inline void cmlr_yield(void) { SwitchToThread(); }
+
+static inline double cmlr_seconds(void) {
+    LARGE_INTEGER ticks, per_second;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&per_second);
+    return (double)ticks.QuadPart / (double)per_second.QuadPart;
+}
+
+#else
+#include <sched.h>
+#include <sys/mman.h>
+#include <time.h>
+
+static inline long cmlr_load(long *counter) { return __atomic_load_n(counter, __ATOMIC_SEQ_CST); }
+static inline void cmlr_store(long *counter, long value) {
+    __atomic_store_n(counter, value, __ATOMIC_SEQ_CST);
+}
+static inline void cmlr_add(long *counter, long amount) {
+    __atomic_fetch_add(counter, amount, __ATOMIC_SEQ_CST);
+}
+static inline int cmlr_replace(long *counter, long expected, long value) {
+    return __sync_bool_compare_and_swap(counter, expected, value);
+}
+static inline void cmlr_yield(void) { sched_yield(); }
+
+static inline double cmlr_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+#endif
+
+/* Large pages spare a big array most of its page faults. NumPy asks for them from the same size. */
+static inline void cmlr_prefer_large_pages(char *start, size_t n_bytes) {
+#ifdef MADV_HUGEPAGE
+    const size_t page = 4096, skip = -(size_t)start % page;
+    if (n_bytes >= (size_t)4 << 20) madvise(start + skip, n_bytes - skip, MADV_HUGEPAGE);
+#else
+    (void)start, (void)n_bytes;
+#endif
+}
+
+#endif
