@@ -132,12 +132,14 @@ class Problem:
         """The user's coefficients, with the gap and the verdict that hold once they are rounded."""
         theta, value, gap, stop = solution
         coef, intercept = self.to_user(theta)
+        if gap == math.inf:
+            return coef, intercept, gap, stop
         # Rounding adds a step whose square costs at most `square`, and whose slope the gap limits.
         square = self._rounding_error(theta) ** 2 / 2 / max(value, 1e-300)
         known = 0 if math.isnan(gap) else gap
-        rise = square + 2 * math.sqrt(square * known) if square else 0
+        rise = square + 2 * math.sqrt(square * known)
         is_clipped = self.request.bounds is not None and self.dtype == np.float32
-        if known < math.inf and (is_clipped or rise > max(self.tol - known, known / 100)):
+        if is_clipped or not rise <= max(self.tol - known, known / 100):
             rise = max(self.value_at(self.units.to_solver(coef, intercept)) / value - 1, 0)
         rise *= 1 + known
         if stop == Stop.CONVERGED and known + rise > max(self.tol, ROUNDED_GAP[self.dtype]):

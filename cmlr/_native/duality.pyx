@@ -33,7 +33,7 @@ cdef void add_dual(Sweep *sweep, Totals *totals) noexcept nogil:
             totals.value += tilt_binary(sweep, change, &totals.harm)
         else:
             totals.value += sweep.target.f64.tilt(
-                sweep.reader.n_rows, sweep.width, residual, sweep.weight, exp(DEEP), change,
+                sweep.reader.n_rows, sweep.width, residual, sweep.weight, -1, exp(DEEP), change,
                 &totals.harm,
             )
         subtract_targets(sweep, residual)

@@ -11,7 +11,7 @@ Re and Mahoney, 2016, "Sub-sampled Newton methods with non-uniform sampling").
 A `blend` moves the probabilities that share of the way to the targets. That lends curvature to the
 badly fitted rows, whose loss is nearly linear and would send a Newton step far too far.
 """
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
 
 from . cimport kernels
@@ -23,6 +23,7 @@ from .storage cimport Storage, Tile, row_start
 from .sweep cimport (
     GRAMS,
     MOMENTS,
+    PRODUCT,
     Terms,
     add_transposed,
     multiply_tile,
@@ -35,8 +36,10 @@ from .sweep cimport (
 
 
 cdef void add_curvature(Sweep *sweep, Totals *totals) noexcept nogil:
-    """MOMENTS, GRAMS or CROSS_GRAM."""
-    if sweep.reader.is_float32:
+    """PRODUCT, MOMENTS, GRAMS or CROSS_GRAM."""
+    if sweep.job.kind == PRODUCT:
+        add_product(sweep, totals)
+    elif sweep.reader.is_float32:
         add_by_kind(sweep, totals, <float *>per_score(sweep))
     else:
         add_by_kind(sweep, totals, <double *>per_score(sweep))
@@ -49,6 +52,27 @@ cdef inline void add_by_kind(Sweep *sweep, Totals *totals, real *variance) noexc
         add_grams(sweep, totals, variance)
     else:
         add_cross_gram(sweep, totals, variance)
+
+
+cdef void add_product(Sweep *sweep, Totals *totals) noexcept nogil:
+    """H times the `move`, in float64."""
+    cdef double *proba = <double *>sweep.proba
+    cdef double *change = <double *>per_score(sweep)
+    cdef const double *values
+    cdef double unused = 0
+    cdef size i
+    while next_tile(sweep):
+        values = <const double *>sweep.reader.tile.values
+        predict(sweep, True, proba)
+        multiply_tile(sweep, values, sweep.job.move, change)
+        if sweep.is_binary:
+            for i in range(sweep.reader.n_rows):
+                change[i] *= (<double *>sweep.weight)[i] * proba[i] * (<double *>sweep.other)[i]
+        else:
+            sweep.target.f64.tilt(
+                sweep.reader.n_rows, sweep.width, proba, sweep.weight, -INFINITY, 0, change, &unused
+            )
+        add_transposed(sweep, values, change, <double *>totals.matrix.data)
 
 
 cdef bint next_variances(Sweep *sweep, real *variance_out) noexcept nogil:

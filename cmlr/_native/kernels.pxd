@@ -31,7 +31,7 @@ cdef extern from "kernels/kernels.h" nogil:
         void logistic(size, const void *, double, void *, void *, void *) nogil
         void log_one_plus(size, const void *, void *) nogil
         void variances(size, size, const void *, const double *, void *) nogil
-        double tilt(size, size, const void *, const void *, double, void *, double *) nogil
+        double tilt(size, size, const void *, const void *, double, double, void *, double *) nogil
         void standardise(cmlr_strided, const double *, const double *, void *) nogil
         void standardise_some(
             cmlr_strided, size, const int32_t *, const double *, const double *, void *

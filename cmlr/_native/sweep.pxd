@@ -19,7 +19,7 @@ cdef struct Rows:
 cdef enum Kind:
     LOSS, GRADIENT  # likelihood.pyx
     DUAL, MAGNITUDES, MARGINS  # duality.pyx
-    MOMENTS, GRAMS, CROSS_GRAM  # hessian.pyx
+    PRODUCT, MOMENTS, GRAMS, CROSS_GRAM  # hessian.pyx
 
 
 # The Gram matrices to sum. List s holds columns[starts[s]:starts[s + 1]], in rising order.

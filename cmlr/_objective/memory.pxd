@@ -9,12 +9,13 @@ from .blocks cimport Blocks
 @cython.final
 cdef class Memory:
     cdef double loss
-    cdef Matrix anchor, gradient, mean, move, bend
+    cdef Matrix anchor, gradient, mean, move, centred, bend
     cdef Vector total, scatter, line, product
     cdef bint is_diagonal
     cdef size n_columns, n_vectors
 
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil
+    cdef int add_product(self, Matrix move, Matrix out) except -1 nogil
     cdef void add_moments(self, Matrix moments) noexcept nogil
     cdef void add_hessian(self, Blocks blocks) noexcept nogil
     cdef int multiply(self, size k) except -1 nogil

@@ -22,23 +22,28 @@ cdef class Memory:
         self.mean = Matrix(team, np.vstack([mean, np.ones_like(total)]))
         self.is_diagonal = scatter.ndim == 2
         self.scatter = Vector(scatter.T if self.is_diagonal else scatter)
-        self.move, self.bend = Matrix(team), Matrix(team)
+        self.move, self.centred, self.bend = Matrix(team), Matrix(team), Matrix(team)
         self.line, self.product = Vector(), Vector()
 
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil:
         """Add the model's gradient, and return its value."""
-        cdef size k
         self.move.set_sum(theta, -1, self.anchor)
+        self.add_product(self.move, gradient)
+        gradient.set_sum(gradient, 1, self.gradient)
+        return self.loss + self.gradient.dot(self.centred) + self.bend.dot(self.centred) / 2
+
+    cdef int add_product(self, Matrix move, Matrix out) except -1 nogil:
+        """Add the Hessian times a move."""
+        cdef size k
+        self.centred.copy(move)
         if self.n_vectors > 1:
-            self.move.centre_rows()
-        self.bend.zeros_like(theta)
+            self.centred.centre_rows()
+        self.bend.zeros_like(move)
         for k in range(self.n_vectors):
             self.multiply(k)
         if self.n_vectors > 1:
             self.bend.centre_rows()
-        gradient.set_sum(gradient, 1, self.gradient)
-        gradient.set_sum(gradient, 1, self.bend)
-        return self.loss + self.gradient.dot(self.move) + self.bend.dot(self.move) / 2
+        return out.set_sum(out, 1, self.bend)
 
     cdef int multiply(self, size k) except -1 nogil:
         """One vector of the move, times its block."""
@@ -47,7 +52,7 @@ cdef class Memory:
         self.line.resize(d + 1)
         self.product.fill(d + 1, 0)
         for j in range(d + 1):
-            self.line.at[j] = self.move.row(j)[k]
+            self.line.at[j] = self.centred.row(j)[k]
             pull += self.total.at[k] * self.mean.row(j)[k] * self.line.at[j]
         if self.is_diagonal:
             for j in range(d):

@@ -47,6 +47,7 @@ cdef class Objective:
         self, Matrix theta, Recipe recipe, Matrix importance, Blocks out
     ) except -1 nogil
     cpdef int evaluate_dual(self, Matrix theta, DualPoint dual) except -1 nogil
+    cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil
     cpdef int magnitudes(self, Matrix theta, Matrix out) except -1 nogil
     cdef int margins(self, Matrix theta, Matrix move, double cutoff, Margins *out) except -1 nogil
     cdef int add_grams(self, Sum job, Blocks out) except -1 nogil

@@ -12,6 +12,7 @@ from .._native.sweep cimport (
     MAGNITUDES,
     MARGINS,
     MOMENTS,
+    PRODUCT,
     Terms,
 )
 
@@ -187,6 +188,13 @@ cdef class Objective:
         ask(self.reducer, job, self.sums, &totals)
         out.set_cross_gram(self.sums)
         return 0
+
+    cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
+        """The loss's Hessian at a float64 theta, times a move."""
+        cdef Totals totals
+        out.zeros_like(theta)
+        ask(self.reducer, question(PRODUCT, theta, move), out, &totals)
+        return 0 if self.memory is None else self.memory.add_product(move, out)
 
     cpdef int magnitudes(self, Matrix theta, Matrix out) except -1 nogil:
         """The sums of the sizes of the terms in the loss's gradient, for a float64 theta."""

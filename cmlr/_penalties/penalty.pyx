@@ -74,6 +74,14 @@ cdef class Penalty:
             value += self.lasso.at[j] * self.norm(theta, j)
         return value
 
+    cdef double rise(self, Matrix old, Matrix new) noexcept nogil:
+        """Of the non-smooth part, between two points within bounds."""
+        cdef double rise = 0
+        cdef size j
+        for j in range(0 if self.is_smooth else old.view.n_rows):
+            rise += self.lasso.at[j] * self.norm_change(old, new, j)
+        return rise
+
     cdef bint is_free(self, size j) noexcept nogil:
         """Whether a coefficient of this row can grow without end at no cost."""
         return self.radius(j, 1) == INFINITY

@@ -3,9 +3,9 @@ cimport cython
 from .._native.buffer cimport Indices, Vector
 from .._native.kernels cimport size
 from .._native.matrix cimport Matrix
-from .._objective.objective cimport Objective, Point
+from .._objective.objective cimport DualPoint, Objective, Point
 from .._penalties.penalty cimport Penalty, Slack
-from .dual_step cimport DualStep
+from .newton cimport NewtonSystem
 from .preconditioner cimport Preconditioner
 
 
@@ -14,7 +14,8 @@ cdef class Certificate:
     cdef Objective objective
     cdef Penalty penalty
     cdef Preconditioner preconditioner
-    cdef DualStep step
+    cdef NewtonSystem newton
+    cdef DualPoint dual
     cdef bint is_sought, has_free_columns, is_factorised, has_magnitudes, is_refuted
     cdef readonly double gap
     cdef double shortfall, allowance, debt
@@ -29,6 +30,7 @@ cdef class Certificate:
     cdef bint insist(self, Point point, double tol, double more_allowance) except -1 nogil
     cdef bint plan(self, Point point, double goal, double allowance) except -1 nogil
     cdef bint prove(self, Point point, double goal, bint needs_bound) except -1 nogil
+    cdef double try_step(self, Point point, double goal) except? -1 nogil
     cdef bint has_exact_preconditioner(self) noexcept nogil
     cdef bint choose(self, Point point, bint is_whole_face, bint is_factorised) except -1 nogil
     cdef double cost_of_factor(self, size n_members) noexcept nogil

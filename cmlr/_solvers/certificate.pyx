@@ -15,6 +15,8 @@ An entry of g within the rounding error of its own sum counts as met.
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, sqrt
+from libc.stdio cimport printf  # TRACE
+from libc.stdlib cimport getenv  # TRACE
 
 from .._objective.costs cimport MAX_ORDER, cost_of, cost_of_pass, exact_recipe
 from .._penalties.penalty cimport joined, shrink, total_of
@@ -22,8 +24,9 @@ from .._penalties.penalty cimport joined, shrink, total_of
 cdef double HEADROOM = 0.9  # of tol; the rest is left for rounding the coefficients
 cdef double SETTLED = 0.5  # under separation, a Newton step takes all of some class's probability
 cdef double CREDIT = 6  # passes that a proof may cost at once: about what the steps instead would
-cdef size MAX_ITERATIONS = 40  # of conjugate gradients, without an exact factor
-cdef size MAX_REFINEMENTS = 8  # and with one
+cdef double ITERATIONS = 30  # passes that conjugate gradients take without an exact factor
+cdef size MAX_ATTEMPTS = 3  # each after the first undoes the rounding of the one before
+cdef double SOLVED = 1e-29  # of the objective: the squared residual that rounding alone leaves
 cdef double MINOR = 0.25  # of the goal or the gap: a slack below this share is left alone
 
 
@@ -46,7 +49,8 @@ cdef class Certificate:
 
     def __init__(self, Objective objective, Preconditioner preconditioner):
         self.objective, self.penalty = objective, objective.penalty
-        self.preconditioner, self.step = preconditioner, DualStep(objective, preconditioner)
+        self.preconditioner, self.dual = preconditioner, DualPoint(objective.team)
+        self.newton = NewtonSystem(objective, preconditioner)
         self.rows, self.violation, self.marks = Indices(), Vector(), Vector()
         self.magnitudes = Matrix(objective.team)
         self.violation.resize(objective.shape.n_vectors)
@@ -73,7 +77,7 @@ cdef class Certificate:
     cdef bint holds(self, Point point, double tol) except -1 nogil:
         """Whether a float64 point is within tol, and as far on as `separation.pyx` needs."""
         return self.prove(point, goal_for(point, tol), False) and not (
-            self.has_free_columns and self.step.dual.loss_share > SETTLED
+            self.has_free_columns and self.dual.loss_share > SETTLED
         )
 
     cdef bint insist(self, Point point, double tol, double more_allowance) except -1 nogil:
@@ -112,7 +116,7 @@ cdef class Certificate:
         self.shortfall = max(1, total_of(rest, point.value) / goal)
         cdef bint is_enough = self.shortfall == 1
         if is_enough and are_all_free:  # waiting would not make this any cheaper
-            allowance = max(allowance, MAX_ITERATIONS * cost_of_pass(self.objective.shape))
+            allowance = max(allowance, ITERATIONS * cost_of_pass(self.objective.shape))
             return self.choose(point, False, self.cost_of_factor(n_members) < allowance)
         if self.cost_of_factor(n_face) < allowance:
             return self.choose(point, True, True)
@@ -123,40 +127,61 @@ cdef class Certificate:
     cdef bint choose(self, Point point, bint is_whole_face, bint is_factorised) except -1 nogil:
         cdef size j
         self.is_factorised = is_factorised
-        self.step.members.clear(self.marks.length)
-        for j in range(self.objective.shape.order if is_whole_face else self.rows.length):
-            self.step.dense.add_active(point.theta, j if is_whole_face else self.rows.at[j])
-        self.step.members.finish()
+        if is_whole_face:
+            self.newton.choose_face(point.theta)
+        else:
+            self.newton.members.clear(self.marks.length)
+            for j in range(self.rows.length):
+                self.newton.dense.add_active(point.theta, self.rows.at[j])
+            self.newton.members.finish()
         return is_factorised or self.preconditioner is not None
 
     cdef bint prove(self, Point point, double goal, bint needs_bound) except -1 nogil:
         """Try to bound the gap of a float64 point by the goal, or failing that by anything."""
-        cdef bint is_exact = self.is_factorised or self.has_exact_preconditioner()
-        cdef double of_members = 0, one_pass = 2 * cost_of_pass(self.objective.shape)
-        cdef size _
-        self.has_magnitudes = self.is_refuted = False
-        self.debt = self.cost_of_factor(self.step.members.count) if self.is_factorised else 0
-        self.step.start(point, self.is_factorised)
-        for _ in range(MAX_REFINEMENTS if is_exact else MAX_ITERATIONS):
-            self.debt += one_pass
-            self.step.try_next(point)
-            self.gap = self.bound(point, &of_members)
-            if self.gap > goal and not self.has_magnitudes and self.step.dual.move.view.n_rows > 1:
-                self.objective.magnitudes(point.theta, self.magnitudes)
-                self.has_magnitudes = True
-                self.gap = self.bound(point, &of_members)
-            if self.gap <= goal:
-                return True
-            if not self.step.learn(point):
+        cdef double of_members = 0
+        cdef size attempt = 0
+        self.has_magnitudes = False
+        self.newton.start(point.theta, self.is_factorised)
+        self.newton.set_residual(point.theta, point.gradient)
+        if self.is_factorised or self.has_exact_preconditioner():
+            self.newton.take_preconditioned_step(point.theta)
+        else:
+            self.newton.iterate(point.theta, point.theta, SOLVED * point.value, False)
+        for attempt in range(1, MAX_ATTEMPTS + 1):
+            of_members = self.try_step(point, goal)
+            if getenv("TR"): printf("   proof members %ld fact %d gap %.1e members %.1e div %.1e products %ld share %.2g\n", self.newton.members.count, self.is_factorised, self.gap / point.value, of_members / point.value, self.dual.divergence / point.value, self.newton.n_products, self.dual.loss_share)  # TRACE
+            self.is_refuted = self.dual.divergence > goal or not of_members < MINOR * self.gap
+            if self.gap <= goal or of_members < MINOR * self.gap or attempt == MAX_ATTEMPTS:
                 break
-            self.is_refuted = self.step.decrease > goal
-            if of_members < MINOR * self.gap or (
-                self.is_refuted and (self.gap < INFINITY or not needs_bound)
-            ):
+            if self.dual.divergence > goal and (self.gap < INFINITY or not needs_bound):
                 break
-        self.is_refuted |= not of_members < MINOR * self.gap
+            self.newton.set_residual(point.theta, self.dual.gradient)
+            self.newton.add_penalty_product(point.theta, self.newton.step, self.newton.residual)
+            self.newton.iterate(point.theta, point.theta, SOLVED * point.value, False)
+        self.debt = 2 * (attempt + self.newton.n_products) * cost_of_pass(self.objective.shape)
+        self.debt += self.cost_of_factor(self.newton.members.count) if self.is_factorised else 0
         self.shortfall = max(self.shortfall, 1)
-        return False
+        return self.gap <= goal
+
+    cdef double try_step(self, Point point, double goal) except? -1 nogil:
+        """Set the gap from the dual point of the Newton step. Return the members' part of it."""
+        cdef size last = self.objective.shape.n_columns, count = self.newton.members.count, member
+        cdef double of_members
+        # A move of the intercepts alone spares the pass a product.
+        cdef size first = 0 if count and self.newton.members.used_rows.at[0] < last else last
+        self.dual.move.zeros(last + 1 - first, self.marks.length, False)
+        for member in range(count):
+            self.dual.move.set(
+                self.newton.members.rows.at[member] - first, self.newton.members.vectors.at[member],
+                self.newton.step.at[member],
+            )
+        self.objective.evaluate_dual(point.theta, self.dual)
+        self.gap = self.bound(point, &of_members)
+        if self.gap > goal and first < last and not self.has_magnitudes:
+            self.objective.magnitudes(point.theta, self.magnitudes)
+            self.has_magnitudes = True
+            self.gap = self.bound(point, &of_members)
+        return of_members
 
     cdef double cost_of_factor(self, size n_members) noexcept nogil:
         if n_members > MAX_ORDER:
@@ -183,13 +208,13 @@ cdef class Certificate:
             magnitude = 2 * min(point.value, 1) if j == n_columns else 0
             for k in range(self.marks.length if self.has_magnitudes and j < n_columns else 0):
                 magnitude += self.magnitudes.row(j)[k]
-            slack = self.slack_of(point, self.step.dual.gradient, j, error * magnitude)
-            if rank < self.step.members.used_rows.length and self.step.members.used_rows.at[rank] == j:
+            slack = self.slack_of(point, self.dual.gradient, j, error * magnitude)
+            if rank < self.newton.members.used_rows.length and self.newton.members.used_rows.at[rank] == j:
                 members, rank = joined(members, slack), rank + 1
             else:
                 rest = joined(rest, slack)
         of_members[0] = total_of(members, point.value)
-        cdef double gap = self.step.dual.divergence + total_of(joined(members, rest), point.value)
+        cdef double gap = self.dual.divergence + total_of(joined(members, rest), point.value)
         return gap if gap >= 0 else INFINITY  # NaN, after an overflow
 
     cdef Slack slack_of(self, Point point, Matrix gradient, size j, double rounding) noexcept nogil:

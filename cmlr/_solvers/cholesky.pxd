@@ -19,6 +19,7 @@ cdef class Cholesky:
     cpdef int restrict_to(self, Vector is_active) except -1 nogil
     cpdef int solve(self, Vector x) except -1 nogil
     cpdef double least_pivot(self) noexcept nogil
+    cdef void note_diagonal(self, size member) noexcept nogil
     cdef void solve_block(self, size block, double *x) noexcept nogil
     cdef void remove(self, size member) noexcept nogil
     cdef void append(self, size member) noexcept nogil

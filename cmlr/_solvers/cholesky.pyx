@@ -34,26 +34,24 @@ cdef class Cholesky:
 
     cpdef int forget(self, double epsilon) except -1 nogil:
         """The blocks have changed. Their entries have this relative error."""
-        cdef size n_members = self.blocks.members.count, member
+        cdef size n_members = self.blocks.members.count
         self.damping = DAMPING * epsilon
-        self.counts.fill(self.blocks.count, 0)
+        self.counts.fill(self.blocks.members.n_vectors, 0)
         self.order.fill(n_members, 0)
         self.position.fill(n_members, -1)
         self.scratch.resize(n_members)
-        self.diagonal.resize(n_members)
-        for member in range(n_members):
-            self.diagonal.at[member] = self.blocks.row(member)[member] + FLOOR
-        return 0
+        return self.diagonal.resize(n_members)
 
     cpdef int factorise_all(self) except -1 nogil:
         """With every member active. It works in the blocks' memory, which leaves them undefined."""
         cdef size block, member
-        self.factors.swap(self.blocks.values)
-        for block in range(self.blocks.count):
-            self.counts.at[block] = self.blocks.order(block)
         for member in range(self.order.length):
             self.order.at[member] = member
             self.position.at[member] = member - self.blocks.starts.at[self.blocks.block_of(member)]
+            self.note_diagonal(member)
+        self.factors.swap(self.blocks.values)
+        for block in range(self.blocks.count):
+            self.counts.at[block] = self.blocks.order(block)
         return self.for_each_block(factorise_piece, self.scratch, 1)
 
     cpdef int restrict_to(self, Vector is_active) except -1 nogil:
@@ -83,6 +81,9 @@ cdef class Cholesky:
         self.team.run(task, &operands, count, count_pieces(count, work, 0))
         return 0
 
+    cdef void note_diagonal(self, size member) noexcept nogil:
+        self.diagonal.at[member] = self.blocks.row(member)[member] + FLOOR
+
     cdef void solve_block(self, size block, double *x) noexcept nogil:
         cdef size first = self.blocks.starts.at[block], stride = self.blocks.order(block), i
         cdef size count = self.counts.at[block]
@@ -99,6 +100,7 @@ cdef class Cholesky:
         cdef size first = self.blocks.starts.at[block], stop = self.blocks.starts.at[block + 1]
         cdef size n_changes = 0, count = 0, member, i, j
         for member in range(first, stop):
+            self.note_diagonal(member)
             n_changes += (is_active[member] != 0) != (self.position.at[member] >= 0)
         if n_changes <= 1 + UPDATES_PER_FACTOR * self.counts.at[block]:
             for member in range(first, stop):

@@ -49,7 +49,12 @@ cdef class DenseHessian:
         for rank in range(self.members.used_rows.length):
             if self.penalty.is_smooth_in(self.members.used_rows.at[rank]):
                 self.hold_shift(self.blocks, rank)
-        return self.factor.forget(self.epsilon) if self.bent is self.blocks else 0
+        return self.damp_for(self.epsilon)
+
+    cdef int damp_for(self, double epsilon) except -1 nogil:
+        """Take the entries to have this relative error."""
+        self.epsilon = epsilon
+        return self.factor.forget(epsilon)
 
     cdef int factorise(self, Matrix theta) except -1 nogil:
         """Once and for all, with every member active. That leaves the blocks undefined."""

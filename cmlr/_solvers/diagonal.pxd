@@ -19,7 +19,7 @@ cdef class Diagonal:
     cdef void leave_out(self, Members members) noexcept nogil
     cdef int match(self, Matrix x) except -1 nogil
     cpdef int solve(self, Matrix x, Matrix out, Vector moved_out) except -1 nogil
-    cdef double inverse_square(self, Matrix x) except? -1 nogil
+    cdef double inverse_square(self, Matrix x, Matrix step) except? -1 nogil
 
     cdef inline double of_loss(self, size j, size k) noexcept nogil:
         """The diagonal of the loss's Hessian, for uncentred columns."""

@@ -80,11 +80,11 @@ cdef class Diagonal:
                 moved_out.at[k] += self.partial_sums.at[piece * width + k]
         return 0
 
-    cdef double inverse_square(self, Matrix x) except? -1 nogil:
-        """x' D^-1 x."""
+    cdef double inverse_square(self, Matrix x, Matrix step) except? -1 nogil:
+        """x' D^-1 x, over the coefficients that the step moves."""
         self.match(x)
         cdef Operands operands = Operands(
-            self.inverse.view, self.mean.view, x.view, x.view, NULL, 0, NULL
+            self.inverse.view, self.mean.view, x.view, step.view, NULL, 0, NULL
         )
         return x.by_rows(square_piece, &operands)
 
@@ -170,6 +170,7 @@ cdef inline double square_rows(Operands *on, Piece piece, real *sums) noexcept n
     cdef const real *by_intercept = <real *>address(on.x, on.x.n_rows - 1)
     cdef const real *inverse = <real *>on.inverse.data
     cdef const real *mean = <real *>on.mean.data
+    cdef const real *step = <real *>on.out.data
     cdef real centred
     cdef double total = 0
     if not sums:
@@ -177,6 +178,7 @@ cdef inline double square_rows(Operands *on, Piece piece, real *sums) noexcept n
     for j in range(piece.start, piece.stop):
         for k in range(width):
             centred = x[j * width + k] - mean[j * width + k] * by_intercept[k]
+            centred *= step[j * width + k] != 0
             sums[k] += inverse[j * width + k] * centred * centred
     for k in range(width):
         total += sums[k]

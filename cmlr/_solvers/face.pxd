@@ -21,8 +21,12 @@ cdef class Face:
 
     cdef double step(self, Matrix theta, double stretch) except? -1 nogil
     cdef int find_violation(self, Matrix theta) except -1 nogil
-    cdef double walk(self, Matrix theta) except? -1 nogil
-    cdef bint walk_block(self, size block) except -1 nogil
-    cdef double search(self, Matrix theta) except? -1 nogil
+    cdef int walk(self) except -1 nogil
+    cdef bint walk_block(self, size block) noexcept nogil
+    cdef double backtrack(self, Matrix theta) except? -1 nogil
     cdef double way_to_zero(self, Matrix theta, size rank) noexcept nogil
     cdef double try_trial(self, Matrix theta) except? -1 nogil
+
+    cdef inline bint is_outside(self, size member) noexcept nogil:
+        """Whether the last step left it out."""
+        return self.dense.factor.position.at[member] < 0

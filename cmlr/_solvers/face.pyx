@@ -5,8 +5,7 @@ from libc.math cimport INFINITY
 from .._native.matrix cimport sum_of_squares
 from .._penalties.penalty cimport clip
 
-cdef size LEAST_DROPS = 8, DROPS_PER_FACTOR = 10  # so many drops cost about one factorisation
-cdef size MAX_HALVINGS = 6
+cdef size MAX_TRIALS = 8  # a step that must be cut further is left to coordinate descent
 
 
 @cython.final
@@ -25,7 +24,9 @@ cdef class Face:
         self.dense.factorise_face(theta)
         self.find_violation(theta)
         self.moved.copy(theta)
-        return self.walk(theta) if self.penalty.group_size == 1 else self.search(theta)
+        self.walk()
+        self.is_solved = True
+        return self.try_trial(theta) if self.penalty.group_size == 1 else self.backtrack(theta)
 
     cdef int find_violation(self, Matrix theta) except -1 nogil:
         """The subproblem's gradient, and how far each member may go."""
@@ -47,75 +48,63 @@ cdef class Face:
             self.violation.at[member] = self.slope.at[member] + of_norm
         return 0
 
-    cdef double walk(self, Matrix theta) except? -1 nogil:
-        """For a penalty that is linear on the face: the active-set method for quadratic programs
-        (Nocedal and Wright, section 16.5). A member that meets its limit is dropped there."""
+    cdef int walk(self) except -1 nogil:
+        """Find the `trial` by the active-set method for quadratic programs (Nocedal and Wright,
+        section 16.5). A member that meets its limit is dropped there."""
         cdef size block
         self.trial.copy(self.x)
         self.newton.resize(self.x.length)
-        self.is_solved = True
         for block in range(self.dense.blocks.count):
-            self.is_solved &= self.walk_block(block)
-        cdef double decrease = self.try_trial(theta)
-        self.is_solved |= not decrease
-        return decrease
+            while self.walk_block(block):
+                self.penalty.team.poll()
+        return 0
 
-    cdef bint walk_block(self, size block) except -1 nogil:
-        """Return whether it reached the minimum of what is left of its face."""
-        cdef size first = self.dense.blocks.starts.at[block], member, blocker, _
+    cdef bint walk_block(self, size block) noexcept nogil:
+        """Go towards the minimum on the face. Return whether a member had to be dropped first."""
+        cdef size first = self.dense.blocks.starts.at[block], member, blocker = -1
         cdef size stop = self.dense.blocks.starts.at[block + 1]
-        cdef double length, end, blocked_at = 0, step
-        for _ in range(LEAST_DROPS + (stop - first) // DROPS_PER_FACTOR):
-            for member in range(first, stop):
-                self.newton.at[member] = -self.violation.at[member] / self.stretch
-            self.dense.factor.solve_block(block, self.newton.at)
-            length, blocker = 1, -1
-            for member in range(first, stop):
-                step = self.newton.at[member]
-                end = self.high.at[member] if step > 0 else self.low.at[member]
-                if step and (end - self.trial.at[member]) / step < length:
-                    length, blocker, blocked_at = (end - self.trial.at[member]) / step, member, end
-            for member in range(first, stop):
-                self.violation.at[member] = (1 - length) * self.violation.at[member]
-                self.trial.at[member] = clip(
-                    self.trial.at[member] + length * self.newton.at[member], self.low.at[member],
-                    self.high.at[member],
-                )
-            if blocker < 0:
-                return True
-            self.trial.at[blocker] = blocked_at
+        cdef double *trial = self.trial.at
+        cdef double *newton = self.newton.at
+        cdef double *violation = self.violation.at
+        cdef double length = 1, end, blocked_at = 0
+        for member in range(first, stop):
+            newton[member] = -violation[member] / self.stretch
+        self.dense.factor.solve_block(block, newton)
+        for member in range(first, stop):
+            end = self.high.at[member] if newton[member] > 0 else self.low.at[member]
+            if newton[member] and (end - trial[member]) / newton[member] < length:
+                length, blocker, blocked_at = (end - trial[member]) / newton[member], member, end
+        for member in range(first, stop):
+            violation[member] *= 1 - length
+            trial[member] += length * newton[member]
+            trial[member] = clip(trial[member], self.low.at[member], self.high.at[member])
+        if blocker >= 0:
+            trial[blocker] = blocked_at
             self.dense.factor.remove(blocker)
-            self.penalty.team.poll()
-        return False
+        return blocker >= 0
 
-    cdef double search(self, Matrix theta) except? -1 nogil:
-        """For groups: backtrack along the Newton step, with those that pass zero left there."""
-        cdef double first_stop = 1, length = 1, decrease = 0, end
-        cdef size rank, member, k, halvings
-        self.newton.copy(self.violation)
-        self.dense.factor.solve(self.newton)
-        self.newton.scale(-1 / self.stretch)
-        self.trial.resize(self.x.length)
-        for member in range(self.x.length):
-            end = self.high.at[member] if self.newton.at[member] > 0 else self.low.at[member]
-            if self.newton.at[member]:
-                first_stop = min(first_stop, (end - self.x.at[member]) / self.newton.at[member])
-        for rank in range(self.members.used_rows.length):
-            first_stop = min(first_stop, self.way_to_zero(theta, rank))
-        for halvings in range(MAX_HALVINGS + 1):
+    cdef double backtrack(self, Matrix theta) except? -1 nogil:
+        """The norms of groups are not quadratic, so the trial may be too far. Groups that would
+        pass zero on the way stay there."""
+        cdef double first_zero = 1, length = 1, decrease = 0, zero_at
+        cdef size rank, member, k, _
+        self.newton.copy(self.trial)
+        self.newton.add(-1, self.x)
+        for _ in range(MAX_TRIALS):
             for rank in range(self.members.used_rows.length):
-                end = self.way_to_zero(theta, rank)
-                for k in range(self.penalty.n_vectors):
+                zero_at = self.way_to_zero(theta, rank)
+                first_zero = min(first_zero, zero_at)
+                for k in range(self.penalty.n_vectors if length < 1 or zero_at <= 1 else 0):
                     member = self.members.find(rank, k)
                     self.trial.at[member] = clip(
-                        0 if length >= end else self.x.at[member] + length * self.newton.at[member],
+                        0 if length >= zero_at else self.x.at[member] + length * self.newton.at[member],
                         self.low.at[member], self.high.at[member],
                     )
             decrease = self.try_trial(theta)
             if decrease:
                 break
-            length = first_stop if length > first_stop and halvings > 1 else length / 2
-        self.is_solved = not decrease or (length == 1 and first_stop == 1)
+            length = first_zero if length > first_zero else length / 3
+        self.is_solved = not decrease or length == first_zero == 1
         return decrease
 
     cdef double way_to_zero(self, Matrix theta, size rank) noexcept nogil:
@@ -130,15 +119,12 @@ cdef class Face:
 
     cdef double try_trial(self, Matrix theta) except? -1 nogil:
         """Move to the trial if it is lower, and return by how much."""
-        cdef size rank, j
         self.move.copy(self.trial)
         self.move.add(-1, self.x)
         self.dense.blocks.multiply(self.move, self.bend)
         cdef double rise = self.move.dot(self.slope) + self.stretch * self.move.dot(self.bend) / 2
         self.members.scatter(self.trial, self.moved)
-        for rank in range(self.members.used_rows.length):
-            j = self.members.used_rows.at[rank]
-            rise += self.penalty.lasso.at[j] * self.penalty.norm_change(theta, self.moved, j)
+        rise += self.penalty.rise(theta, self.moved)
         if not rise < 0:
             return 0
         self.x.copy(self.trial)

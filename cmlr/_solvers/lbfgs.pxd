@@ -29,6 +29,6 @@ cdef class Lbfgs:
     cpdef int learn(self, Point new, Point old, bint is_stretched) except -1 nogil
     cpdef int find_direction(self, Point point, Direction out) except -1 nogil
     cdef int smooth_direction(self, Point point, Direction out) except -1 nogil
-    cdef int proximal_direction(self, Point point, Direction out) except -1 nogil
+    cdef bint proximal_direction(self, Point point, Direction out) except -1 nogil
     cdef int first_loop(self, Matrix slope) except -1 nogil
     cdef int second_loop(self, Matrix step) except -1 nogil

@@ -54,8 +54,6 @@ cdef class Lbfgs:
         self.slots.append(slot)
         old.theta.set_sum(new.theta, -1, old.theta)
         old.gradient.set_sum(new.gradient, -1, old.gradient)
-        if not self.penalty.is_smooth:
-            restrict_to_face(old.theta, old.gradient)
         if is_stretched:
             self.stretch = self.preconditioner.stretch(old.theta, old.gradient)
             self.stretch /= old.theta.dot(old.gradient)
@@ -75,8 +73,7 @@ cdef class Lbfgs:
             self.slots.length = 0
         if self.penalty.is_smooth:
             return self.smooth_direction(point, out)
-        self.proximal_direction(point, out)
-        if self.slots.length and not out.slope < 0:  # the history is of another active set
+        if not self.proximal_direction(point, out):
             self.slots.length = 0
             self.proximal_direction(point, out)
         return 0
@@ -89,10 +86,11 @@ cdef class Lbfgs:
         self.preconditioner.solve(self.modified, out.step)
         self.second_loop(out.step)
         self.penalty.recentre(out.step)
-        out.slope, out.chord = point.gradient.dot(out.step), 0
+        out.slope = point.gradient.dot(out.step)
         return 0
 
-    cdef int proximal_direction(self, Point point, Direction out) except -1 nogil:
+    cdef bint proximal_direction(self, Point point, Direction out) except -1 nogil:
+        """Return False if the history belongs to another active set, and spoils the step."""
         cdef size n_rows = point.theta.view.n_rows, j, k
         self.modified.zeros_like(point.theta)
         for j in range(n_rows if self.slots.length else 0):
@@ -104,20 +102,19 @@ cdef class Lbfgs:
         self.changes.combine(self.alpha, 1, point.gradient, self.modified)
         self.alpha.scale(-1)
         self.proximal.solve(point.theta, self.modified, self.stretch, MUCH * point.value, out.end)
-        if self.slots.length:
-            self.modified.swap(out.end)
-            out.step.set_sum(self.modified, -1, point.theta)
-            self.second_loop(out.step)
-            out.end.set_sum(point.theta, 1, out.step)
-            for j in range(n_rows):
-                self.penalty.project(self.modified, out.end, j)
-        self.penalty.recentre(out.end)
-        out.step.set_sum(out.end, -1, point.theta)
-        out.chord = 0
+        if not self.slots.length:
+            out.aim(point, self.penalty)
+            return True
+        self.modified.swap(out.end)
+        out.step.set_sum(self.modified, -1, point.theta)
+        self.second_loop(out.step)
+        out.step.set_sum(point.theta, 1, out.step)
+        out.end.copy(out.step)
         for j in range(n_rows):
-            out.chord += self.penalty.lasso.at[j] * self.penalty.norm_change(point.theta, out.end, j)
-        out.slope = point.gradient.dot(out.step) + out.chord
-        return 0
+            self.penalty.project(self.modified, out.end, j)
+        self.modified.set_sum(out.end, -1, out.step)
+        out.aim(point, self.penalty)
+        return self.stretch * self.preconditioner.square(self.modified) < -out.slope
 
     cdef int first_loop(self, Matrix slope) except -1 nogil:
         """Find the alpha for which slope - Y alpha is orthogonal to the steps, newest first."""
@@ -145,11 +142,3 @@ cdef class Lbfgs:
                 beta[own] += self.products[slots[earlier]][own] * beta[slots[earlier]]
             beta[own] = -self.alpha.at[own] - beta[own] / self.products[own][own]
         return self.steps.combine(self.beta, 1, step, step)
-
-
-cdef void restrict_to_face(Matrix step, Matrix change) noexcept nogil:
-    """Coefficients that stood still say nothing of the curvature on the active set."""
-    cdef size j, k
-    for j in range(step.view.n_rows):
-        for k in range(step.view.n_columns):
-            change.row(j)[k] = change.row(j)[k] if step.row(j)[k] else 0

@@ -2,12 +2,15 @@ cimport cython
 
 from .._native.matrix cimport Matrix
 from .._objective.objective cimport Objective, Point
+from .._penalties.penalty cimport Penalty
 
 
 @cython.final
 cdef class Direction:
     cdef readonly Matrix step, end
-    cdef public double slope, chord
+    cdef public double slope
+
+    cdef int aim(self, Point point, Penalty penalty) except -1 nogil
 
 
 cdef struct Trial:

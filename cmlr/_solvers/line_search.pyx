@@ -22,11 +22,18 @@ cdef double noise(Objective objective, double value) noexcept nogil:
 @cython.final
 cdef class Direction:
     """A `step`, and the objective's `slope` along it. Under a non-smooth penalty the step leads to
-    `end`, and the slope includes the `chord`: what that part of the penalty changes by on the way.
+    `end`, and the slope has that part of the penalty as a chord between the two points.
     """
 
     def __init__(self, Team team):
         self.step, self.end = Matrix(team), Matrix(team)
+
+    cdef int aim(self, Point point, Penalty penalty) except -1 nogil:
+        """Find the rest from the end, for a float64 point."""
+        penalty.recentre(self.end)
+        self.step.set_sum(self.end, -1, point.theta)
+        self.slope = point.gradient.dot(self.step) + penalty.rise(point.theta, self.end)
+        return 0
 
 
 @cython.final
@@ -97,7 +104,8 @@ cdef class LineSearch:
     cdef int measure(self, Point point, Direction direction, Trial *trial) except -1 nogil:
         """Where the values can no longer tell, the slopes can (Hager and Zhang, 2005)."""
         trial.rise = self.other.value - point.value
-        trial.slope = self.other.gradient.dot(direction.step) + direction.chord
+        trial.slope = self.other.gradient.dot(direction.step)
+        trial.slope += self.objective.penalty.rise(point.theta, self.other.theta) / trial.length
         if fabs(trial.rise) <= noise(self.objective, point.value):
             trial.rise = trial.length * (direction.slope + trial.slope) / 2
         elif trial.rise < INFINITY:  # a convex function lies below its tangent's value at the end

@@ -22,6 +22,7 @@ cdef class Preconditioner:
     cpdef int rebuild(self, Point point, Plan plan) except -1 nogil
     cpdef int solve(self, Matrix x, Matrix out) except -1 nogil
     cdef double stretch(self, Matrix step, Matrix change) except? -1 nogil
+    cdef double square(self, Matrix x) except? -1 nogil
     cdef double least_share(self) noexcept nogil
     cdef size count_movable(self, Point point) noexcept nogil
     cdef int add_movable(self, Point point, size j) except -1 nogil

@@ -74,7 +74,9 @@ cdef class Preconditioner:
         The factors of a face keep changing, so there the dense part is (s' y)^2 / s' M s, which
         is the same if M is off by a factor only.
         """
-        cdef double total = self.diagonal.inverse_square(change) if self.has_diagonal else 0
+        cdef double total = 0, along
+        if self.has_diagonal:
+            total = self.diagonal.inverse_square(change, step)
         self.dense.members.gather(change, self.values)
         if self.penalty.is_smooth:
             self.product.copy(self.values)
@@ -82,8 +84,20 @@ cdef class Preconditioner:
             return total + self.product.dot(self.values)
         self.dense.members.gather(step, self.more_values)
         self.dense.blocks.multiply(self.more_values, self.product)
-        cdef double along = self.more_values.dot(self.values)
+        along = self.more_values.dot(self.values)
         return total + (along * along / self.more_values.dot(self.product) if along else 0)
+
+    cdef double square(self, Matrix x) except? -1 nogil:
+        """About x' M x, under a non-smooth penalty."""
+        cdef double total = 0
+        cdef size j, k
+        for j in range(x.view.n_rows if self.has_diagonal else 0):
+            for k in range(x.view.n_columns):
+                if x.row(j)[k] and self.diagonal.inverse.row(j)[k]:
+                    total += x.row(j)[k] * x.row(j)[k] / self.diagonal.inverse.row(j)[k]
+        self.dense.members.gather(x, self.values)
+        self.dense.blocks.multiply(self.values, self.product)
+        return total + self.values.dot(self.product)
 
     cdef double least_share(self) noexcept nogil:
         """Roughly the inverse of the condition number, for columns of unit curvature."""

@@ -18,6 +18,7 @@ cdef class Proximal:
     cdef Blocks blocks
     cdef Face face
     cdef double stretch
+    cdef bint has_grown
     cdef Vector x, slope, metric, group_metric, group_pull, group_x, moved
 
     cpdef int solve(

@@ -87,7 +87,7 @@ cdef class Proximal:
             stepped = self.face.step(theta, self.stretch)
             swept = self.sweep()
             total += stepped + swept
-            if self.face.is_solved and swept <= SOLVED * total:
+            if self.face.is_solved and swept + self.has_grown * stepped <= SOLVED * total:
                 break
             if total > much and stepped + swept < ROUGHLY * total:
                 break
@@ -109,11 +109,13 @@ cdef class Proximal:
         return 0
 
     cdef double sweep(self) except? -1 nogil:
-        """Minimise over each group in turn, and return at least the decrease."""
+        """Minimise over each group in turn. Return at least the decrease, and note whether the
+        active set `has_grown`: in a valley, a newcomer gains far more than a sweep shows."""
         cdef size width = self.penalty.group_size, n_groups = self.members.count // width
         cdef size group, member, k
         cdef double decrease = 0, move
         self.resize_group(width)
+        self.has_grown = False
         for group in range(n_groups):
             for k in range(width):
                 member = group + k * n_groups
@@ -129,6 +131,7 @@ cdef class Proximal:
                 member = group + k * n_groups
                 move = self.group_x.at[k] - self.x.at[member]
                 if move:
+                    self.has_grown |= self.face.is_outside(member)
                     self.x.at[member] = self.group_x.at[k]
                     self.blocks.add_column(member, self.stretch * move, self.slope)
                     decrease += self.metric.at[member] * move * move / 2

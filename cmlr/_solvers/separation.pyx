@@ -80,8 +80,7 @@ cdef class Separation:
         if recipe.rate:
             self.objective.moments(point.theta, 0, self.moments)
         self.dense.build(point.theta, recipe, self.moments)
-        self.dense.epsilon = FLAT
-        self.dense.factor.forget(FLAT)
+        self.dense.damp_for(FLAT)
         self.dense.factorise_face(point.theta)
         for from_anchor in range(2):
             self.direction.set_sum(point.theta, -from_anchor, self.anchor)

@@ -26,7 +26,7 @@ cdef class Solver:
     cdef Separation separation
     cdef double tol, least_decrease, recovered_at
     cdef size n_idle
-    cdef bint has_direction
+    cdef bint has_direction, is_in_valley
 
     cdef int start(self, Matrix theta, bint is_near, bint is_same) except -1 nogil
     cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil
@@ -34,6 +34,7 @@ cdef class Solver:
     cdef int polish(self) except -1 nogil
     cdef double decrease(self) noexcept nogil
     cdef int find_direction(self) except -1 nogil
+    cdef bint is_blind(self) noexcept nogil
     cdef bint is_proved(self) except -1 nogil
     cdef bint take_step(self) except -1 nogil
     cdef bint recover(self) except -1 nogil

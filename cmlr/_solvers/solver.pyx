@@ -4,6 +4,9 @@ Its passes start in float32, which halves their cost, and always end in float64.
 """
 cimport cython
 from libc.math cimport INFINITY
+from libc.stdio cimport printf  # TRACE
+from libc.stdlib cimport getenv  # TRACE
+from .._native.system cimport seconds  # TRACE
 
 from .line_search cimport noise
 from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, STALLED
@@ -11,6 +14,8 @@ from .schedule cimport COUPLED, DIAGONAL
 
 cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
 cdef double FLOAT32_SHARE = 1e-5  # nor of a direction with a smaller share of the curvature
+cdef double FLOAT64_SHARE = 1e-13  # the same for a float64 Hessian
+cdef double STEEP = 0.5  # a step that leaves this share of its slope was far too short
 cdef size PATIENCE = 12  # steps with no sign of progress that count as a stall
 cdef double PERFECT_FIT = 1e-10  # an unpenalised mean loss this small only shrinks further
 
@@ -64,6 +69,7 @@ cdef class Solver:
             self.objective.evaluate(self.point)
         if is_same and is_near and had_whole and is_whole and not self.schedule.plan.is_newton:
             self.schedule.is_due, self.schedule.age = False, 1
+        self.is_in_valley &= is_near
         self.lbfgs.forget()
         self.certificate.start()
         self.separation.start()
@@ -103,15 +109,23 @@ cdef class Solver:
     cdef int find_direction(self) except -1 nogil:
         while not self.has_direction or self.schedule.is_due:
             if self.schedule.is_due:
-                self.preconditioner.rebuild(self.point, self.schedule.begin_build())
-                if self.schedule.plan.form != DIAGONAL:  # the new one knows better
+                if self.schedule.plan.form != DIAGONAL:  # new blocks know better than the history
                     self.lbfgs.forget()
+                self.preconditioner.rebuild(self.point, self.schedule.begin_build())
             self.lbfgs.find_direction(self.point, self.direction)
             self.has_direction = True
             if self.objective.is_float32 and self.preconditioner.least_share() < FLOAT32_SHARE:
                 self.schedule.is_due = self.point.theta.view.is_float32
                 self.leave_float32()
+            elif self.is_in_valley and self.is_blind():
+                self.certificate.newton.refine(self.point, self.direction)
+                if not self.direction.slope < 0:
+                    self.lbfgs.find_direction(self.point, self.direction)
         return 0
+
+    cdef bint is_blind(self) noexcept nogil:
+        """Whether rounding may hide a valley from the preconditioner."""
+        return not self.objective.is_float32 and self.preconditioner.least_share() < FLOAT64_SHARE
 
     cdef bint is_proved(self) except -1 nogil:
         """For a point that seems done. Where no bound is sought, the gradient must be within tol,
@@ -126,6 +140,7 @@ cdef class Solver:
         self.leave_float32()
         if self.certificate.holds(self.point, self.tol):
             return True
+        self.is_in_valley |= self.certificate.is_refuted and self.is_blind()
         if self.certificate.is_refuted and self.schedule.age:
             self.schedule.demand(False)
             self.has_direction = False
@@ -143,8 +158,14 @@ cdef class Solver:
             not self.schedule.age and not self.schedule.plan.blend
             and self.schedule.plan.form == COUPLED,
         )
+        if getenv("TR"): printf("%8.2f form %d newton %d age %2ld blend %.2f f32 %d cols %ld members %ld share %.0e | value %.10e dec %.1e len %.3g short %.1e hist %ld stretch %.2g\n", 1e3 * (seconds() - self.monitor.started), <int>self.schedule.plan.form, self.schedule.plan.is_newton, self.schedule.age, self.schedule.plan.blend, self.objective.is_float32, self.objective.shape.n_columns, self.preconditioner.dense.members.count, self.preconditioner.least_share(), self.point.value, decrease, length, self.certificate.shortfall, self.lbfgs.slots.length, self.lbfgs.stretch)  # TRACE
         if not length:
             return False
+        if self.is_blind() and not self.is_in_valley:
+            self.is_in_valley = (
+                self.point.gradient.dot(self.direction.step) + self.objective.penalty.rise(self.line_search.other.theta, self.point.theta) / length
+                < STEEP * self.direction.slope
+            )
         cdef bint is_idle = (
             before - self.point.value <= noise(self.objective, before) and decrease >= self.least_decrease
         )

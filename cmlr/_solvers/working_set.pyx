@@ -194,11 +194,11 @@ cdef class WorkingSet:
 
     cdef int evaluate_dual(self) except -1 nogil:
         """Make the point's gradient that of the certificate's dual point."""
-        if self.solver.certificate.step.dual.move.view.n_rows == 1:
-            self.dual.move.copy(self.solver.certificate.step.dual.move)
+        if self.solver.certificate.dual.move.view.n_rows == 1:
+            self.dual.move.copy(self.solver.certificate.dual.move)
         else:
             self.dual.move.zeros_like(self.point.theta)
-            self.dual.move.put_rows(self.solver.certificate.step.dual.move, self.rows)
+            self.dual.move.put_rows(self.solver.certificate.dual.move, self.rows)
         self.whole.evaluate_dual(self.point.theta, self.dual)
         self.point.gradient.swap(self.dual.gradient)
         return 0

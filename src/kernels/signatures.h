@@ -51,11 +51,11 @@ typedef struct {
     void (*variances)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *proba, const double *weight,
                       REAL *out);
 
-    /* Turns changes u in the scores into w (q - p), where q = p (1 + c) and c = u - p.u, clipped so
-       that q stays a probability. `weighted` holds w p. Returns a bound on the sum of w KL(q | p),
-       and raises *loss_share to the greatest -c among the classes with p above `least`. */
+    /* Turns changes u in the scores into w (q - p), where q = p (1 + c) and c = u - p.u, clipped at
+       `floor`. `weighted` holds w p. With a floor of -1, q is a probability: the result then bounds
+       the sum of w KL(q | p), and *loss_share rises to the greatest -c where p is above `least`. */
     double (*tilt)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *weighted, const REAL *weight,
-                   REAL least, REAL *change, double *loss_share);
+                   REAL floor, REAL least, REAL *change, double *loss_share);
 
     /* Packed out[i, j] = (x[i, j] - shift[j]) * scale[j], computed in double.
        Without a shift, it is a plain conversion. */

@@ -100,8 +100,8 @@ static void variances(ptrdiff_t n_rows, ptrdiff_t width, const real *proba, cons
 }
 
 static double tilt(ptrdiff_t n_rows, ptrdiff_t width, const real *weighted, const real *weight,
-                   real least, real *change, double *loss_share) {
-    const vec zero = v_splat(0), all = v_splat(-1);
+                   real floor, real least, real *change, double *loss_share) {
+    const vec zero = v_splat(0), lowest = v_splat(floor);
     vec divergence = zero, greatest = zero;
     for (ptrdiff_t i = 0; i < n_rows; i++, weighted += width, change += width) {
         const real per_weight = 1 / weight[i];
@@ -110,7 +110,7 @@ static double tilt(ptrdiff_t n_rows, ptrdiff_t width, const real *weighted, cons
             mean += v_load(weighted + k) * v_load(change + k);
         mean = v_sum_lanes(mean) * per_weight;
         for (ptrdiff_t k = 0; k < width; k += LANES) {
-            vec c = v_max(all, v_load(change + k) - mean);
+            vec c = v_max(lowest, v_load(change + k) - mean);
             excess += v_load(weighted + k) * c;
             v_store(change + k, c);
         }

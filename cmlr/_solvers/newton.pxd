@@ -1,0 +1,34 @@
+cimport cython
+
+from .._native.buffer cimport Vector
+from .._native.kernels cimport size
+from .._native.matrix cimport Matrix
+from .._objective.members cimport Members
+from .._objective.objective cimport Objective, Point
+from .._penalties.penalty cimport Penalty
+from .dense cimport DenseHessian
+from .line_search cimport Direction
+from .preconditioner cimport Preconditioner
+
+
+@cython.final
+cdef class NewtonSystem:
+    cdef Objective objective
+    cdef Penalty penalty
+    cdef DenseHessian dense
+    cdef Members members
+    cdef Preconditioner preconditioner
+    cdef bint is_factorised
+    cdef Vector step, residual, solved, search, product, row
+    cdef Matrix spread, spread_out
+    cdef size n_products
+
+    cdef int refine(self, Point point, Direction direction) except -1 nogil
+    cdef int choose_face(self, Matrix theta) except -1 nogil
+    cdef int start(self, Matrix theta, bint is_factorised) except -1 nogil
+    cdef int set_residual(self, Matrix face, Matrix gradient) except -1 nogil
+    cdef int add_penalty_product(self, Matrix face, Vector x, Vector out) except -1 nogil
+    cdef int take_preconditioned_step(self, Matrix theta) except -1 nogil
+    cdef int iterate(self, Matrix theta, Matrix face, double floor, bint stays_on_face) except -1 nogil
+    cdef double room_on(self, Matrix face) noexcept nogil
+    cdef int precondition(self, Matrix theta) except -1 nogil

@@ -1,0 +1,147 @@
+"""Newton's equations on some members, by preconditioned conjugate gradients (Nocedal and Wright,
+algorithm 7.1). The products with the Hessian come from the rows, one pass each.
+
+A stored Hessian squares the condition number of the columns, so it loses those that agree to eight
+digits. A product does not. The certificate needs the solution to the last digit, and the solver
+needs it in such a valley.
+"""
+cimport cython
+from libc.math cimport INFINITY
+
+from .._objective.costs cimport exact_recipe
+from .._penalties.penalty cimport clip
+
+cdef size MAX_ITERATIONS = 40  # a sampled Hessian gains a digit in about two
+cdef double REDUCTION = 1e-16  # of the squared residual; the caller goes on from a fresh one
+cdef double ROUNDING = 1e-16  # of the objective: the decrease that a gradient's noise predicts
+
+
+@cython.final
+cdef class NewtonSystem:
+    """At the members' `step`, the gradient of the objective's quadratic model is the `residual`."""
+
+    def __init__(self, Objective objective, Preconditioner preconditioner):
+        self.objective, self.penalty = objective, objective.penalty
+        self.preconditioner, self.dense = preconditioner, DenseHessian(objective)
+        self.members = self.dense.members
+        self.step, self.residual, self.solved = Vector(), Vector(), Vector()
+        self.search, self.product, self.row = Vector(), Vector(), Vector()
+        self.spread, self.spread_out = Matrix(objective.team), Matrix(objective.team)
+        self.row.resize(objective.shape.n_vectors)
+
+    cdef int refine(self, Point point, Direction direction) except -1 nogil:
+        """Carry a direction on towards Newton's, as far as the face at its end reaches."""
+        cdef size member, j, k
+        if self.penalty.is_smooth:
+            direction.end.set_sum(point.theta, 1, direction.step)
+        self.choose_face(direction.end)
+        self.start(direction.end, False)
+        self.objective.hessian_product(point.theta, direction.step, self.spread_out)
+        self.penalty.add_to(direction.step, self.spread_out)
+        self.spread_out.set_sum(self.spread_out, 1, point.gradient)
+        self.set_residual(direction.end, self.spread_out)
+        self.iterate(point.theta, direction.end, ROUNDING * point.value, True)
+        for member in range(self.members.count):
+            j, k = self.members.rows.at[member], self.members.vectors.at[member]
+            direction.end.row(j)[k] = clip(
+                direction.end.row(j)[k] + self.step.at[member], self.penalty.low(j)[k],
+                self.penalty.high(j)[k],
+            )
+        return direction.aim(point, self.penalty)
+
+    cdef int choose_face(self, Matrix theta) except -1 nogil:
+        cdef size j
+        self.members.clear(self.row.length)
+        for j in range(self.objective.shape.order):
+            self.dense.add_active(theta, j)
+        return self.members.finish()
+
+    cdef int start(self, Matrix theta, bint is_factorised) except -1 nogil:
+        """Precondition with the members' own Hessian if it `is_factorised`, or as the solver does."""
+        self.is_factorised, self.n_products = is_factorised, 0
+        if is_factorised:
+            self.dense.build(theta, exact_recipe(self.objective.shape, self.members.count, True), None)
+            self.dense.factorise(theta)
+        elif not self.penalty.is_smooth:
+            self.preconditioner.dense.factorise_face(theta)
+        return self.step.fill(self.members.count, 0)
+
+    cdef int set_residual(self, Matrix face, Matrix gradient) except -1 nogil:
+        """To the members' KKT violation."""
+        cdef size rank, k
+        self.residual.resize(self.members.count)
+        for rank in range(self.members.used_rows.length):
+            self.penalty.kkt_violation(face, gradient, self.members.used_rows.at[rank], self.row)
+            for k in range(self.row.length):
+                if self.members.find(rank, k) >= 0:
+                    self.residual.at[self.members.find(rank, k)] = self.row.at[k]
+        return 0
+
+    cdef int add_penalty_product(self, Matrix face, Vector x, Vector out) except -1 nogil:
+        """Add the penalty's Hessian on the face, times x."""
+        self.spread.zeros_like(face)
+        self.spread_out.zeros_like(face)
+        self.members.scatter(x, self.spread)
+        self.penalty.add_to(self.spread, self.spread_out)
+        self.penalty.add_curvature_times(face, self.spread, self.spread_out)
+        self.members.gather(self.spread_out, self.solved)
+        out.add(1, self.solved)
+        return 0
+
+    cdef int take_preconditioned_step(self, Matrix theta) except -1 nogil:
+        """With an exact factor, that is the solution, and it reads no rows."""
+        self.precondition(theta)
+        self.step.add(-1, self.solved)
+        return 0
+
+    cdef int iterate(self, Matrix theta, Matrix face, double floor, bint stays_on_face) except -1 nogil:
+        """With the loss's Hessian at theta, until the residual's square is below the floor."""
+        cdef double square, last_square = INFINITY, curvature, length, room = INFINITY
+        cdef size iteration
+        self.search.fill(self.members.count, 0)
+        for iteration in range(MAX_ITERATIONS):
+            self.precondition(theta)
+            square = self.residual.dot(self.solved)
+            if not square > floor:
+                break
+            floor = max(floor, REDUCTION * square)
+            self.search.scale(square / last_square)
+            self.search.add(-1, self.solved)
+            self.spread.zeros_like(theta)
+            self.members.scatter(self.search, self.spread)
+            self.objective.hessian_product(theta, self.spread, self.spread_out)
+            self.members.gather(self.spread_out, self.product)
+            self.add_penalty_product(face, self.search, self.product)
+            self.n_products += 1
+            curvature, last_square = self.search.dot(self.product), square
+            if stays_on_face:
+                room = self.room_on(face)
+            length = min(square / curvature if curvature > 0 else INFINITY, room)
+            if length == INFINITY:
+                break
+            self.step.add(length, self.search)
+            self.residual.add(length, self.product)
+            if length == room:
+                break
+        return 0
+
+    cdef double room_on(self, Matrix face) noexcept nogil:
+        """How far the step can go on along the search direction. Groups pass zero smoothly."""
+        cdef double room = INFINITY, x, speed, end
+        cdef size member, j, k
+        for member in range(0 if self.penalty.is_smooth else self.members.count):
+            j, k, speed = self.members.rows.at[member], self.members.vectors.at[member], self.search.at[member]
+            x = face.row(j)[k]
+            end = self.penalty.limit(j, k, x if self.penalty.group_size == 1 else 0, speed > 0)
+            if speed:
+                room = min(room, (end - x - self.step.at[member]) / speed)
+        return max(room, 0)
+
+    cdef int precondition(self, Matrix theta) except -1 nogil:
+        if self.is_factorised:
+            self.solved.copy(self.residual)
+            return self.dense.factor.solve(self.solved)
+        self.spread.zeros_like(theta)
+        self.members.scatter(self.residual, self.spread)
+        self.preconditioner.solve(self.spread, self.spread_out)
+        return self.members.gather(self.spread_out, self.solved)
