@@ -68,17 +68,54 @@ cdef inline void add_gram(int n_rows, int order, real *a, real *c) noexcept nogi
         cython_blas.dsyrk(b"L", b"N", &order, &n_rows, &one, a, &order, &one, c, &order)
 
 
-cdef inline bint cholesky(int order, double *a, int stride) noexcept nogil:
+cdef inline void subtract_gram(int n_rows, int order, real *a, real *c, int stride) noexcept nogil:
+    """The upper triangle of c (order, order) -= a' a, for a (n_rows, order)."""
+    cdef real one = 1, minus = -1
+    if real is float:
+        cython_blas.ssyrk(b"L", b"N", &order, &n_rows, &minus, a, &stride, &one, c, &stride)
+    else:
+        cython_blas.dsyrk(b"L", b"N", &order, &n_rows, &minus, a, &stride, &one, c, &stride)
+
+
+cdef inline void subtract_product(
+    int depth, int n_rows, int width, real *a, real *b, real *c, int stride
+) noexcept nogil:
+    """c (n_rows, width) -= a' b, for b (depth, width)."""
+    cdef real one = 1, minus = -1
+    if real is float:
+        cython_blas.sgemm(b"N", b"T", &width, &n_rows, &depth, &minus, b, &stride, a, &stride,
+                          &one, c, &stride)
+    else:
+        cython_blas.dgemm(b"N", b"T", &width, &n_rows, &depth, &minus, b, &stride, a, &stride,
+                          &one, c, &stride)
+
+
+cdef inline bint cholesky(int order, real *a, int stride) noexcept nogil:
     """Overwrite the upper triangle of a with u, where a = u' u. Return whether that worked."""
     cdef int failure
-    cython_lapack.dpotrf(b"L", &order, a, &stride, &failure)
+    if real is float:
+        cython_lapack.spotrf(b"L", &order, a, &stride, &failure)
+    else:
+        cython_lapack.dpotrf(b"L", &order, a, &stride, &failure)
     return not failure
 
 
+cdef inline void solve_transposed(int order, int width, real *u, real *b, int stride) noexcept nogil:
+    """Overwrite b (order, width) with the solution z of u' z = b, for an upper triangle u."""
+    cdef real one = 1
+    if real is float:
+        cython_blas.strsm(b"R", b"L", b"T", b"N", &width, &order, &one, u, &stride, b, &stride)
+    else:
+        cython_blas.dtrsm(b"R", b"L", b"T", b"N", &width, &order, &one, u, &stride, b, &stride)
+
+
 cdef inline void solve_triangular(
-    bint transposed, int order, const double *u, int stride, double *x
+    bint transposed, int order, const real *u, int stride, real *x
 ) noexcept nogil:
     """Overwrite x with the solution z of u z = x, or u' z = x, for an upper triangle u."""
     cdef int step = 1
     cdef char *layout = b"N" if transposed else b"T"
-    cython_blas.dtrsv(b"L", layout, b"N", &order, <double *>u, &stride, x, &step)
+    if real is float:
+        cython_blas.strsv(b"L", layout, b"N", &order, <real *>u, &stride, x, &step)
+    else:
+        cython_blas.dtrsv(b"L", layout, b"N", &order, <real *>u, &stride, x, &step)

@@ -32,6 +32,9 @@ cdef class Matrix(Buffer):
     cdef size n_pieces(self) noexcept nogil
     cdef double by_rows(self, Task task, void *context) except? -1 nogil
 
+    cdef inline bint is_like(self, Matrix other) noexcept nogil:
+        return self.view.n_rows == other.view.n_rows and self.view.is_float32 == other.view.is_float32
+
     cdef inline double *row(self, size j) noexcept nogil:
         """Of a float64 matrix."""
         return <double *>address(self.view, j)

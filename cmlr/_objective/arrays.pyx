@@ -32,7 +32,7 @@ def moments_at(Objective objective, theta):
 def hessian_at(Objective objective, theta, bint is_coupled):
     """The loss's exact Hessian for a float64 theta, vector by vector: whole, or a block for each."""
     cdef Matrix coefficients = Matrix(objective.team, theta)
-    cdef Blocks blocks = Blocks()
+    cdef Blocks blocks = Blocks(objective.team)
     cdef size order = objective.shape.order * (objective.shape.n_vectors if is_coupled else 1), j
     with nogil:
         blocks.members.clear(objective.shape.n_vectors)

@@ -12,14 +12,9 @@ cdef class Blocks:
     cdef bint is_coupled
     cdef size count
     cdef Indices starts, offsets  # of each block, among the members and among the values
-    cdef Vector values
+    cdef Matrix values  # one column
 
-    cdef int lay_out(self, bint is_coupled) except -1 nogil
-    cdef void set_class_grams(self, Matrix grams) noexcept nogil
-    cdef void set_pair_grams(self, Matrix grams) noexcept nogil
-    cdef void set_cross_gram(self, Matrix gram) noexcept nogil
-    cdef void set_diagonal_blocks_from_the_others(self) noexcept nogil
-    cdef void mirror(self) noexcept nogil
+    cdef int lay_out(self, bint is_coupled, bint is_float32) except -1 nogil
     cdef void add_column(self, size member, double factor, Vector out) noexcept nogil
     cdef int multiply(self, Vector x, Vector out) except -1 nogil
 
@@ -29,7 +24,13 @@ cdef class Blocks:
     cdef inline size order(self, size block) noexcept nogil:
         return self.starts.at[block + 1] - self.starts.at[block]
 
-    cdef inline double *row(self, size member) noexcept nogil:
-        """Indexed by member too, within the member's block."""
-        cdef size block = self.block_of(member), first = self.starts.at[block]
-        return &self.values.at[self.offsets.at[block] + (member - first) * self.order(block) - first]
+    cdef inline size index(self, size a, size b) noexcept nogil:
+        """Of the entry for two members of one block, among the values."""
+        cdef size block = self.block_of(a), first = self.starts.at[block]
+        return self.offsets.at[block] + (a - first) * self.order(block) + b - first
+
+    cdef inline double get(self, size a, size b) noexcept nogil:
+        return self.values.get(self.index(a, b), 0)
+
+    cdef inline void add(self, size a, size b, double value) noexcept nogil:
+        self.values.set(self.index(a, b), 0, self.get(a, b) + value)

@@ -11,7 +11,7 @@ from .._native.sums cimport pass_cost
 cdef double PER_CALL = 1e3  # to set a pass up
 cdef double PER_TERM = 15  # to pick a rank-one term and set it aside
 cdef double DENSE_PRODUCT = 0.012, SPARSE_PRODUCT = 0.4  # for each entry of a term's square
-cdef double PER_CUBE = 0.006, PER_SQUARE = 3  # to factorise a matrix, and to assemble it
+cdef double PER_CUBE = 0.004, PER_SQUARE = 2  # to factorise a matrix, and to assemble it
 cdef double SAMPLE_PASSES = 3
 cdef double LEAST_RATE = 8  # terms per member; with fewer, a sample is far from the Hessian
 

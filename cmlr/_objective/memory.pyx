@@ -84,7 +84,7 @@ cdef class Memory:
                 value = 0 if is_centred else self.entry(a, i, j)
                 for k in range(self.n_vectors if is_centred else 0):
                     value += ((a == k) - share) * ((b == k) - share) * self.entry(k, i, j)
-                blocks.row(first)[second] += value
+                blocks.add(first, second, value)
 
     cdef double entry(self, size k, size i, size j) noexcept nogil:
         cdef size d = self.n_columns

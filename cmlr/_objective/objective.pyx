@@ -15,6 +15,7 @@ from .._native.sweep cimport (
     PRODUCT,
     Terms,
 )
+from .assembly cimport BETWEEN_CLASSES, CLASS_GRAMS, PAIR_GRAMS, assemble, mirror
 
 cdef double EVERY_TERM = 1e100  # a rate at which only terms too small to matter are left to chance
 
@@ -143,21 +144,17 @@ cdef class Objective:
             self.shape.n_vectors, out.members.starts.at, out.members.rows.at, recipe.by_pair,
             recipe.rate or EVERY_TERM, recipe.phase, recipe.terms / self.shape.n_rows,
         )
-        out.lay_out(recipe.is_coupled)
+        out.lay_out(recipe.is_coupled, theta.view.is_float32)
         if not out.members.count:
             return 0
-        if recipe.by_pair or not recipe.is_coupled or self.shape.n_vectors == 1:
-            self.add_grams(job, out)
-        elif out.members.is_uniform():
+        cdef bint is_crossed = out.is_coupled and self.shape.n_vectors > 1 and not recipe.by_pair
+        if is_crossed:
             self.add_cross_gram(job, out)
-            out.set_diagonal_blocks_from_the_others()
-        else:
-            self.add_cross_gram(job, out)
+        if not (is_crossed and out.members.is_uniform()):
             self.add_grams(job, out)
         if self.memory is not None:
             self.memory.add_hessian(out)
-        out.mirror()
-        return 0
+        return mirror(out)
 
     cdef int add_grams(self, Sum job, Blocks out) except -1 nogil:
         cdef size n_vectors = self.shape.n_vectors, n_values = 0, order, k
@@ -171,23 +168,20 @@ cdef class Objective:
             self.list_starts.at[1] = order
             job.terms.n_lists, job.terms.starts = 1, self.list_starts.at
             job.terms.columns = out.members.used_rows.at
+        if out.count == n_vectors:  # the sums are the blocks
+            return ask(self.reducer, job, out.values, &totals)
         if job.terms.by_pair:
             n_values = n_vectors * (n_vectors - 1) // 2 * order * order
         self.sums.zeros(n_values, 1, job.theta.is_float32)
         ask(self.reducer, job, self.sums, &totals)
-        if job.terms.by_pair:
-            out.set_pair_grams(self.sums)
-        else:
-            out.set_class_grams(self.sums)
-        return 0
+        return assemble(out, self.sums, PAIR_GRAMS if job.terms.by_pair else CLASS_GRAMS)
 
     cdef int add_cross_gram(self, Sum job, Blocks out) except -1 nogil:
         cdef Totals totals
         job.kind = CROSS_GRAM
-        self.sums.zeros(out.members.count * out.members.count, 1, job.theta.is_float32)
+        self.sums.zeros_like(out.values)
         ask(self.reducer, job, self.sums, &totals)
-        out.set_cross_gram(self.sums)
-        return 0
+        return assemble(out, self.sums, BETWEEN_CLASSES)
 
     cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
         """The loss's Hessian at a float64 theta, times a move."""

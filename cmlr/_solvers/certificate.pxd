@@ -36,6 +36,7 @@ cdef class Certificate:
     cdef double cost_of_factor(self, size n_members) noexcept nogil
     cdef size count_active(self, Matrix theta, size j) noexcept nogil
     cdef double bound(self, Point point, double *of_members) noexcept nogil
+    cdef double rounding(self) noexcept nogil
     cdef Slack slack_of(self, Point point, Matrix gradient, size j, double rounding) noexcept nogil
 
 

@@ -25,8 +25,8 @@ cdef double HEADROOM = 0.9  # of tol; the rest is left for rounding the coeffici
 cdef double SETTLED = 0.5  # under separation, a Newton step takes all of some class's probability
 cdef double CREDIT = 6  # passes that a proof may cost at once: about what the steps instead would
 cdef double ITERATIONS = 30  # passes that conjugate gradients take without an exact factor
-cdef size MAX_ATTEMPTS = 3  # each after the first undoes the rounding of the one before
-cdef double SOLVED = 1e-29  # of the objective: the squared residual that rounding alone leaves
+cdef size MAX_ATTEMPTS = 8  # each after the first undoes the rounding and clipping of the one before
+cdef double SHARP = 1e-12  # a factor whose pivots keep this share of the curvature gains 3 digits
 cdef double MINOR = 0.25  # of the goal or the gap: a slack below this share is left alone
 
 
@@ -143,10 +143,13 @@ cdef class Certificate:
         self.has_magnitudes = False
         self.newton.start(point.theta, self.is_factorised)
         self.newton.set_residual(point.theta, point.gradient)
-        if self.is_factorised or self.has_exact_preconditioner():
-            self.newton.take_preconditioned_step(point.theta)
-        else:
-            self.newton.iterate(point.theta, point.theta, SOLVED * point.value, False)
+        cdef bint is_exact = self.is_factorised or self.has_exact_preconditioner()
+        cdef bint is_sharp = is_exact and SHARP < (
+            self.newton.dense.factor.least_pivot() if self.is_factorised
+            else self.preconditioner.least_share()
+        )
+        cdef double floor = point.value * self.rounding() * self.rounding() / 100
+        self.newton.advance(point.theta, is_exact, floor)
         for attempt in range(1, MAX_ATTEMPTS + 1):
             of_members = self.try_step(point, goal)
             if getenv("TR"): printf("   proof members %ld fact %d gap %.1e members %.1e div %.1e products %ld share %.2g\n", self.newton.members.count, self.is_factorised, self.gap / point.value, of_members / point.value, self.dual.divergence / point.value, self.newton.n_products, self.dual.loss_share)  # TRACE
@@ -157,7 +160,8 @@ cdef class Certificate:
                 break
             self.newton.set_residual(point.theta, self.dual.gradient)
             self.newton.add_penalty_product(point.theta, self.newton.step, self.newton.residual)
-            self.newton.iterate(point.theta, point.theta, SOLVED * point.value, False)
+            if not self.newton.advance(point.theta, is_sharp, floor):
+                break
         self.debt = 2 * (attempt + self.newton.n_products) * cost_of_pass(self.objective.shape)
         self.debt += self.cost_of_factor(self.newton.members.count) if self.is_factorised else 0
         self.shortfall = max(self.shortfall, 1)
@@ -201,8 +205,7 @@ cdef class Certificate:
         """The gap that the dual point shows, and the part that is the slack of the members."""
         cdef size n_columns = self.objective.shape.n_columns, rank = 0, j, k
         cdef Slack members = Slack(0, 0), rest = Slack(0, 0), slack
-        # The error of a long sum grows as a random walk does (Higham, 2002, section 2.8).
-        cdef double error = (4 + sqrt(self.objective.shape.n_rows) / 4) * DBL_EPSILON, magnitude
+        cdef double error = self.rounding(), magnitude
         for j in range(self.objective.shape.order):
             # The sizes of a row's residuals add up to at most twice its loss.
             magnitude = 2 * min(point.value, 1) if j == n_columns else 0
@@ -216,6 +219,11 @@ cdef class Certificate:
         of_members[0] = total_of(members, point.value)
         cdef double gap = self.dual.divergence + total_of(joined(members, rest), point.value)
         return gap if gap >= 0 else INFINITY  # NaN, after an overflow
+
+    cdef double rounding(self) noexcept nogil:
+        """Of a sum over the rows, as a share of its terms' sizes. It grows as a random walk does
+        (Higham, Accuracy and Stability of Numerical Algorithms, section 2.8)."""
+        return (4 + sqrt(self.objective.shape.n_rows) / 4) * DBL_EPSILON
 
     cdef Slack slack_of(self, Point point, Matrix gradient, size j, double rounding) noexcept nogil:
         cdef size k

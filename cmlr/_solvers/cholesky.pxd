@@ -2,6 +2,7 @@ cimport cython
 
 from .._native.buffer cimport Indices, Vector
 from .._native.kernels cimport size
+from .._native.matrix cimport Matrix
 from .._native.team cimport Task, Team
 from .._objective.blocks cimport Blocks
 
@@ -10,8 +11,9 @@ from .._objective.blocks cimport Blocks
 cdef class Cholesky:
     cdef Team team
     cdef Blocks blocks
-    cdef Vector factors, diagonal, scratch
-    cdef Indices order, position, counts
+    cdef Matrix factors
+    cdef Vector diagonal, scratch
+    cdef Indices order, position, counts, is_pending
     cdef double damping
 
     cpdef int forget(self, double epsilon) except -1 nogil
@@ -24,8 +26,13 @@ cdef class Cholesky:
     cdef void remove(self, size member) noexcept nogil
     cdef void append(self, size member) noexcept nogil
     cdef void update_block(self, size block, const double *is_active) noexcept nogil
-    cdef void factorise_block(self, size block) noexcept nogil
+    cdef int factorise_pending(self) except -1 nogil
+    cdef int factorise_block(self, size block, Team team) except -1 nogil
     cdef int for_each_block(self, Task task, Vector operand, double per_entry) except -1 nogil
 
+    cdef inline size index(self, size block, size i, size j) noexcept nogil:
+        return self.blocks.offsets.at[block] + i * self.blocks.order(block) + j
+
     cdef inline double *row(self, size block, size i) noexcept nogil:
-        return &self.factors.at[self.blocks.offsets.at[block] + i * self.blocks.order(block)]
+        """Of a float64 factor, as all are that change their members."""
+        return self.factors.row(self.index(block, i, 0))

@@ -9,11 +9,14 @@ from libc.math cimport hypot, sqrt
 from libc.string cimport memmove
 
 from .._native cimport blas
+from .._native.factor cimport cholesky
+from .._native.kernels cimport real
+from .._native.matrix cimport address
 from .._native.team cimport Piece, count_pieces
 
 cdef double DAMPING = 8  # in units of the rounding error of the entries
 cdef double MORE_DAMPING = 30  # the factor after a failure
-cdef double FLOOR = 1e-200  # keeps a member that no row bears on from dividing by zero
+cdef double FLOAT32_FLOOR = 1e-30, FLOAT64_FLOOR = 1e-200  # for members that no row bears on
 cdef double UPDATES_PER_FACTOR = 0.06  # this share of a block's members costs as much as a new factor
 
 
@@ -29,7 +32,8 @@ cdef class Cholesky:
 
     def __init__(self, Team team, Blocks blocks):
         self.team, self.blocks = team, blocks
-        self.factors, self.diagonal, self.scratch = Vector(), Vector(), Vector()
+        self.factors, self.diagonal, self.scratch = Matrix(team), Vector(), Vector()
+        self.is_pending = Indices()
         self.order, self.position, self.counts = Indices(), Indices(), Indices()
 
     cpdef int forget(self, double epsilon) except -1 nogil:
@@ -50,14 +54,17 @@ cdef class Cholesky:
             self.position.at[member] = member - self.blocks.starts.at[self.blocks.block_of(member)]
             self.note_diagonal(member)
         self.factors.swap(self.blocks.values)
+        self.is_pending.fill(self.blocks.count, True)
         for block in range(self.blocks.count):
             self.counts.at[block] = self.blocks.order(block)
-        return self.for_each_block(factorise_piece, self.scratch, 1)
+        return self.factorise_pending()
 
     cpdef int restrict_to(self, Vector is_active) except -1 nogil:
         """Bring the factors to the members whose entry is not zero."""
-        self.factors.resize(self.blocks.values.length)
-        return self.for_each_block(update_piece, is_active, 1)
+        self.factors.resize(self.blocks.values.view.n_rows, 1, False)
+        self.is_pending.fill(self.blocks.count, False)
+        self.for_each_block(update_piece, is_active, 1)
+        return self.factorise_pending()
 
     cpdef int solve(self, Vector x) except -1 nogil:
         """Overwrite x with the active set's inverse times x, and with zero elsewhere."""
@@ -70,7 +77,7 @@ cdef class Cholesky:
         for member in range(self.position.length):
             i = self.position.at[member]
             if i >= 0:
-                pivot = self.row(self.blocks.block_of(member), i)[i]
+                pivot = self.factors.get(self.index(self.blocks.block_of(member), i, i), 0)
                 least = min(least, pivot * pivot / self.diagonal.at[member])
         return least
 
@@ -82,19 +89,16 @@ cdef class Cholesky:
         return 0
 
     cdef void note_diagonal(self, size member) noexcept nogil:
-        self.diagonal.at[member] = self.blocks.row(member)[member] + FLOOR
+        self.diagonal.at[member] = self.blocks.get(member, member) + (
+            FLOAT32_FLOOR if self.blocks.values.view.is_float32 else FLOAT64_FLOOR
+        )
 
     cdef void solve_block(self, size block, double *x) noexcept nogil:
-        cdef size first = self.blocks.starts.at[block], stride = self.blocks.order(block), i
-        cdef size count = self.counts.at[block]
-        cdef double *packed = &self.scratch.at[first]
-        for i in range(count):
-            packed[i] = x[self.order.at[first + i]]
-        if count:
-            blas.solve_triangular(True, count, self.row(block, 0), stride, packed)
-            blas.solve_triangular(False, count, self.row(block, 0), stride, packed)
-        for i in range(first, first + stride):
-            x[i] = packed[self.position.at[i]] if self.position.at[i] >= 0 else 0
+        cdef void *factor = address(self.factors.view, self.index(block, 0, 0))
+        if self.factors.view.is_float32:
+            substitute(self, block, <const float *>factor, x)
+        else:
+            substitute(self, block, <const double *>factor, x)
 
     cdef void update_block(self, size block, const double *is_active) noexcept nogil:
         cdef size first = self.blocks.starts.at[block], stop = self.blocks.starts.at[block + 1]
@@ -115,27 +119,39 @@ cdef class Cholesky:
             self.order.at[first + count] = member
             count += is_active[member] != 0
         self.counts.at[block] = count
+        self.is_pending.at[block] = True
         cdef const double *source
         for i in range(count):
-            source = self.blocks.row(self.order.at[first + i])
+            source = self.blocks.values.row(self.blocks.index(self.order.at[first + i], first))
             for j in range(count):
-                self.row(block, i)[j] = source[self.order.at[first + j]]
-        self.factorise_block(block)
+                self.row(block, i)[j] = source[self.order.at[first + j] - first]
 
-    cdef void factorise_block(self, size block) noexcept nogil:
+    cdef int factorise_pending(self) except -1 nogil:
+        """The team shares out several blocks, or the tiles of a lone one."""
+        if self.blocks.count == 1:
+            return self.factorise_block(0, self.team)
+        return self.for_each_block(factorise_piece, self.scratch, 3)
+
+    cdef int factorise_block(self, size block, Team team) except -1 nogil:
         """In place. After a failure, the untouched lower triangle restores the upper one."""
         cdef size first = self.blocks.starts.at[block], count = self.counts.at[block], i, j
-        cdef double damping = self.damping
-        while count:
+        cdef size stride = self.blocks.order(block)
+        cdef void *matrix = address(self.factors.view, self.index(block, 0, 0))
+        cdef double damping = self.damping, diagonal
+        # Damping by the count makes any finite matrix of this kind diagonally dominant.
+        while self.is_pending.at[block] and damping < MORE_DAMPING * count:
             for i in range(count):
-                self.row(block, i)[i] = self.diagonal.at[self.order.at[first + i]] * (1 + damping)
-            # Damping by the count makes any finite matrix of this kind diagonally dominant.
-            if blas.cholesky(count, self.row(block, 0), self.blocks.order(block)) or damping > count:
-                return
-            for i in range(count):
+                diagonal = self.diagonal.at[self.order.at[first + i]]
+                self.factors.set(self.index(block, i, i), 0, diagonal * (1 + damping))
+            if self.factors.view.is_float32:
+                self.is_pending.at[block] = not cholesky(count, <float *>matrix, stride, team)
+            else:
+                self.is_pending.at[block] = not cholesky(count, <double *>matrix, stride, team)
+            for i in range(count if self.is_pending.at[block] else 0):
                 for j in range(i + 1, count):
-                    self.row(block, i)[j] = self.row(block, j)[i]
+                    self.factors.set(self.index(block, i, j), 0, self.factors.get(self.index(block, j, i), 0))
             damping *= MORE_DAMPING
+        return 0
 
     cdef void append(self, size member) noexcept nogil:
         cdef size block = self.blocks.block_of(member), first = self.blocks.starts.at[block], i
@@ -143,7 +159,7 @@ cdef class Cholesky:
         cdef double *column = &self.scratch.at[first]
         cdef double diagonal = self.diagonal.at[member]
         for i in range(count):
-            column[i] = self.blocks.row(member)[self.order.at[first + i]]
+            column[i] = self.blocks.get(member, self.order.at[first + i])
         if count:
             blas.solve_triangular(True, count, self.row(block, 0), self.blocks.order(block), column)
         for i in range(count):
@@ -173,10 +189,23 @@ cdef class Cholesky:
         self.position.at[member], self.counts.at[block] = -1, count
 
 
+cdef inline void substitute(Cholesky own, size block, const real *factor, double *x) noexcept nogil:
+    cdef size first = own.blocks.starts.at[block], stride = own.blocks.order(block), i
+    cdef size count = own.counts.at[block]
+    cdef real *packed = <real *>&own.scratch.at[first]
+    for i in range(count):
+        packed[i] = <real>x[own.order.at[first + i]]
+    if count:
+        blas.solve_triangular(True, count, factor, stride, packed)
+        blas.solve_triangular(False, count, factor, stride, packed)
+    for i in range(first, first + stride):
+        x[i] = packed[own.position.at[i]] if own.position.at[i] >= 0 else 0
+
+
 cdef double factorise_piece(void *context, Piece piece) noexcept nogil:
     cdef size block
     for block in range(piece.start, piece.stop):
-        (<Cholesky>(<Operands *>context).cholesky).factorise_block(block)
+        (<Cholesky>(<Operands *>context).cholesky).factorise_block(block, None)
     return 0
 
 

@@ -25,6 +25,7 @@ cdef class DenseHessian:
 
     cdef int add_active(self, Matrix theta, size j) except -1 nogil
     cdef int build(self, Matrix theta, Recipe recipe, Matrix moments) except -1 nogil
+    cdef void set_importance(self, size member, double diagonal) noexcept nogil
     cdef int damp_for(self, double epsilon) except -1 nogil
     cdef int factorise(self, Matrix theta) except -1 nogil
     cdef int factorise_face(self, Matrix theta) except -1 nogil

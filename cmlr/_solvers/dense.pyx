@@ -5,6 +5,7 @@ The preconditioner, the certificate and the test for separation each have one.
 cimport cython
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport sqrt
+from libc.stdint cimport int32_t
 
 from .._native.matrix cimport sum_of_squares
 
@@ -17,8 +18,8 @@ cdef class DenseHessian:
 
     def __init__(self, Objective objective):
         self.objective, self.penalty, self.members = objective, objective.penalty, Members()
-        self.blocks = Blocks(self.members)
-        self.bent = Blocks(self.members) if self.penalty.group_size > 1 else self.blocks
+        self.blocks = Blocks(objective.team, self.members)
+        self.bent = Blocks(objective.team, self.members) if self.penalty.group_size > 1 else self.blocks
         self.factor, self.importance = Cholesky(objective.team, self.bent), Matrix(objective.team)
         self.marks, self.is_active = Vector(), Vector()
         self.marks.resize(objective.shape.n_vectors)
@@ -33,23 +34,30 @@ cdef class DenseHessian:
         return 0
 
     cdef int build(self, Matrix theta, Recipe recipe, Matrix moments) except -1 nogil:
-        """For the present members. Only a sampled recipe needs the `moments`."""
+        """For the present members. A sample is guided by the `moments`, or else by the diagonal of
+        the last sample, which must have had the same members."""
         cdef size member, rank, j, k
-        if recipe.rate:
+        if recipe.rate and moments is not None:
             self.importance.zeros_like(theta)
             for member in range(self.members.count):
                 j, k = self.members.rows.at[member], self.members.vectors.at[member]
-                self.importance.set(
-                    j, k, 1 / (moments.get(theta.view.n_rows + j, k) + self.penalty.ridge.at[j] + FLOOR)
-                )
+                self.set_importance(member, moments.get(theta.view.n_rows + j, k))
         self.objective.hessian(theta, recipe, self.importance, self.blocks)
         self.epsilon = FLT_EPSILON if theta.view.is_float32 else DBL_EPSILON
         for member in range(self.members.count):
-            self.blocks.row(member)[member] += self.penalty.ridge.at[self.members.rows.at[member]]
+            if recipe.rate:
+                self.set_importance(member, self.blocks.get(member, member))
+            self.blocks.add(member, member, self.penalty.ridge.at[self.members.rows.at[member]])
         for rank in range(self.members.used_rows.length):
             if self.penalty.is_smooth_in(self.members.used_rows.at[rank]):
                 self.hold_shift(self.blocks, rank)
         return self.damp_for(self.epsilon)
+
+    cdef void set_importance(self, size member, double diagonal) noexcept nogil:
+        cdef size j = self.members.rows.at[member]
+        self.importance.set(
+            j, self.members.vectors.at[member], 1 / (diagonal + self.penalty.ridge.at[j] + FLOOR)
+        )
 
     cdef int damp_for(self, double epsilon) except -1 nogil:
         """Take the entries to have this relative error."""
@@ -84,39 +92,38 @@ cdef class DenseHessian:
         cdef double curvature, along
         if self.bent is self.blocks:
             return 0
-        self.bent.lay_out(self.blocks.is_coupled)
+        self.bent.lay_out(self.blocks.is_coupled, False)
         self.bent.values.copy(self.blocks.values)
         for member in range(self.members.count):
             j, own = self.members.rows.at[member], self.members.vectors.at[member]
             curvature = self.penalty.curvature(theta, j)
             if not curvature:
                 continue
-            self.bent.row(member)[member] += curvature
+            self.bent.add(member, member, curvature)
             along = curvature * (theta.row(j)[own] / sum_of_squares(n_vectors, theta.row(j)))
             for k in range(n_vectors):
                 other = self.members.find(self.members.ranks.at[member], k)
                 if other >= 0 and (k == own or self.bent.is_coupled):
-                    self.bent.row(member)[other] -= along * theta.row(j)[k]
+                    self.bent.add(member, other, -along * theta.row(j)[k])
         return 0
 
     cdef void hold_shift(self, Blocks blocks, size rank) noexcept nogil:
         """The loss is flat along a shift of a whole row. Where the penalty is too, within rounding,
         a term d d' / sum(d) for the row's diagonal d picks one of the equal solutions."""
         cdef size n_vectors = self.marks.length, a, b
+        cdef const int32_t *members = &self.members.table.at[rank * n_vectors]
         cdef double *diagonal = self.marks.at
         cdef double trace = 0, along_shift = 0
         if n_vectors == 1 or not blocks.is_coupled:
             return
         for a in range(n_vectors):
-            if self.members.find(rank, a) < 0:
+            if members[a] < 0:
                 return
         for a in range(n_vectors):
-            diagonal[a] = blocks.row(self.members.find(rank, a))[self.members.find(rank, a)]
+            diagonal[a] = blocks.get(members[a], members[a])
             trace += diagonal[a]
             for b in range(n_vectors):
-                along_shift += blocks.row(self.members.find(rank, a))[self.members.find(rank, b)]
+                along_shift += blocks.get(members[a], members[b])
         for a in range(n_vectors if along_shift < sqrt(self.epsilon) * trace else 0):
             for b in range(n_vectors):
-                blocks.row(self.members.find(rank, a))[self.members.find(rank, b)] += (
-                    diagonal[a] / trace * diagonal[b]
-                )
+                blocks.add(members[a], members[b], diagonal[a] / trace * diagonal[b])

@@ -22,13 +22,14 @@ cdef class NewtonSystem:
     cdef Vector step, residual, solved, search, product, row
     cdef Matrix spread, spread_out
     cdef size n_products
+    cdef double last_square
 
     cdef int refine(self, Point point, Direction direction) except -1 nogil
     cdef int choose_face(self, Matrix theta) except -1 nogil
     cdef int start(self, Matrix theta, bint is_factorised) except -1 nogil
     cdef int set_residual(self, Matrix face, Matrix gradient) except -1 nogil
     cdef int add_penalty_product(self, Matrix face, Vector x, Vector out) except -1 nogil
-    cdef int take_preconditioned_step(self, Matrix theta) except -1 nogil
+    cdef bint advance(self, Matrix theta, bint is_exact, double floor) except -1 nogil
     cdef int iterate(self, Matrix theta, Matrix face, double floor, bint stays_on_face) except -1 nogil
     cdef double room_on(self, Matrix face) noexcept nogil
     cdef int precondition(self, Matrix theta) except -1 nogil

@@ -58,7 +58,7 @@ cdef class NewtonSystem:
 
     cdef int start(self, Matrix theta, bint is_factorised) except -1 nogil:
         """Precondition with the members' own Hessian if it `is_factorised`, or as the solver does."""
-        self.is_factorised, self.n_products = is_factorised, 0
+        self.is_factorised, self.n_products, self.last_square = is_factorised, 0, INFINITY
         if is_factorised:
             self.dense.build(theta, exact_recipe(self.objective.shape, self.members.count, True), None)
             self.dense.factorise(theta)
@@ -88,11 +88,19 @@ cdef class NewtonSystem:
         out.add(1, self.solved)
         return 0
 
-    cdef int take_preconditioned_step(self, Matrix theta) except -1 nogil:
-        """With an exact factor, that is the solution, and it reads no rows."""
+    cdef bint advance(self, Matrix theta, bint is_exact, double floor) except -1 nogil:
+        """Add the solution for the residual to the step. An exact factor reads no rows for that.
+
+        Return False if the residual has not shrunk since the last call, so more are in vain.
+        """
+        cdef double before = self.last_square
         self.precondition(theta)
-        self.step.add(-1, self.solved)
-        return 0
+        self.last_square = self.residual.dot(self.solved)
+        if is_exact or self.last_square <= floor:
+            self.step.add(-1, self.solved)
+        else:
+            self.iterate(theta, theta, floor, False)
+        return self.last_square < before / 2
 
     cdef int iterate(self, Matrix theta, Matrix face, double floor, bint stays_on_face) except -1 nogil:
         """With the loss's Hessian at theta, until the residual's square is below the floor."""

@@ -17,6 +17,7 @@ cdef class Preconditioner:
     cdef Diagonal diagonal
     cdef DenseHessian dense
     cdef bint has_diagonal, is_exact
+    cdef double sampled_at
     cdef Vector shares, stiffness, ranked, moved, values, more_values, product
 
     cpdef int rebuild(self, Point point, Plan plan) except -1 nogil

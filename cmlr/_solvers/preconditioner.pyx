@@ -4,13 +4,14 @@ A column is stiff if the loss bends along it far more than the penalty does. Onl
 hide a narrow valley from a diagonal, as a start and an end time do, so they always get a block.
 """
 cimport cython
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 
 from .._objective.costs cimport Recipe, cheapest_recipe
 from .schedule cimport COUPLED, DIAGONAL
 
 cdef double STIFF = 1e4  # L-BFGS soon learns a valley whose condition number is less
 cdef size MOST_STIFF = 512  # columns; a larger block would cost many steps to factorise
+cdef double RECENT = 1.1  # until the objective falls by this factor, one sample can guide the next
 cdef double NEARLY = 0.95  # a zero under this share of the lasso's hold may be freed by the step
 
 
@@ -23,7 +24,7 @@ cdef class Preconditioner:
         self.diagonal, self.dense = Diagonal(objective), DenseHessian(objective)
         self.shares, self.stiffness, self.ranked = Vector(), Vector(), Vector()
         self.moved, self.values, self.more_values = Vector(), Vector(), Vector()
-        self.product = Vector()
+        self.product, self.sampled_at = Vector(), INFINITY
         self.shares.fill(objective.shape.n_vectors, 1)
 
     cpdef int rebuild(self, Point point, Plan plan) except -1 nogil:
@@ -42,11 +43,20 @@ cdef class Preconditioner:
         recipe.rate *= plan.oversampling
         # Newton's method chooses anew at each step, so the zeros that it leaves out can wait.
         self.has_diagonal = count < order * n_vectors and not plan.is_newton
-        if plan.form != DIAGONAL and (self.has_diagonal or recipe.rate):
+        cdef bint is_whole = plan.form != DIAGONAL and not self.has_diagonal
+        cdef bint is_guided = (
+            is_whole and self.sampled_at < RECENT * point.value
+            and self.dense.importance.is_like(point.theta)
+        )
+        if plan.form != DIAGONAL and (self.has_diagonal or recipe.rate) and not is_guided:
             self.diagonal.rebuild(point.theta, plan.blend)
         if self.has_diagonal:
             self.diagonal.leave_out(self.dense.members)
-        self.dense.build(point.theta, recipe, self.diagonal.moments)
+        if is_guided:
+            self.dense.build(point.theta, recipe, None)
+        else:
+            self.dense.build(point.theta, recipe, self.diagonal.moments)
+        self.sampled_at = point.value if is_whole and recipe.rate else INFINITY
         if self.penalty.is_smooth:
             self.dense.factorise(point.theta)
         self.is_exact = plan.form == COUPLED and not (

@@ -100,10 +100,10 @@ cdef class Proximal:
         cdef double total
         self.metric.resize(self.members.count)
         for member in range(self.members.count):
-            total = 0 if is_joint else self.blocks.row(member)[member]
+            total = 0 if is_joint else self.blocks.get(member, member)
             for k in range(self.penalty.group_size if is_joint else 0):
                 total += fabs(
-                    self.blocks.row(member)[self.members.find(self.members.ranks.at[member], k)]
+                    self.blocks.get(member, self.members.find(self.members.ranks.at[member], k))
                 )
             self.metric.at[member] = self.stretch * total + FLOOR
         return 0

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, fmod, log, sqrt
 
 from .._objective.costs cimport Recipe, cheapest_recipe, cost_of, cost_of_pass, fits_in_memory
 
-cdef double CREDIT = 24  # steps' worth of work that a first preconditioner may cost: a short fit
+cdef double CREDIT = 40  # steps' worth of work that a first preconditioner may cost: a short fit
 cdef double NEWTON_PASSES = 3, NEWTON_COST = 5e4  # an exact Hessian within either pays at each step
 cdef double PER_COEFFICIENT = 4  # nanoseconds of a step's vector arithmetic
 cdef double PER_ENTRY = 0.4  # nanoseconds to apply a factor, for each entry of its matrix

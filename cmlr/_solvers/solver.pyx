@@ -70,6 +70,7 @@ cdef class Solver:
         if is_same and is_near and had_whole and is_whole and not self.schedule.plan.is_newton:
             self.schedule.is_due, self.schedule.age = False, 1
         self.is_in_valley &= is_near
+        self.preconditioner.sampled_at = INFINITY
         self.lbfgs.forget()
         self.certificate.start()
         self.separation.start()
