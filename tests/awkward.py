@@ -72,9 +72,9 @@ class Problem(NamedTuple):
     options: dict
 
     @classmethod
-    def draw(cls, seed, penalty, may_offset=True, widths=(6, 12, 40)):
+    def draw(cls, seed, penalty, may_offset=True, widths=(6, 12, 40), heights=(150, 400)):
         rng = np.random.default_rng(seed)
-        n, n_classes = rng.choice([150, 400]), rng.choice([2, 3, 4])
+        n, n_classes = rng.choice(heights), rng.choice([2, 3, 4])
         d = 6 if penalty == "none" else rng.choice(widths)
         twin = rng.normal(size=(n, d)) * (rng.random((n, d)) < np.where(np.arange(d) < 6, 1, 5 / d))
         scores = twin @ rng.normal(size=(d, n_classes)) * 0.5

@@ -1,7 +1,8 @@
 """Online updates: each minimises a batch's loss plus a quadratic model of all the rows before it.
 
-That is the recursive Laplace approximation. It fails for an outlier, whose loss is a hinge with a
-sharp corner, so a few such rows are kept as they are until enough others have come.
+That is the recursive Laplace approximation, with two repairs. Early fits are unsure of rows that
+later ones are sure of, so a batch's curvature fades in proportion as more rows come. And the loss of
+an outlier is a hinge with a sharp corner, so a few such rows are kept as they are.
 """
 
 from typing import cast
@@ -26,7 +27,9 @@ from .problem import Coefficients, Problem, Solution
 from .record import Past, Record
 from .spread import Spread
 
-MAX_BLOCK_ENTRIES = 2**20  # beyond it, only the blocks' diagonals are remembered
+# The whole Hessian is remembered while it has this many entries, then a block for each class while
+# they have that many, and beyond that the diagonal.
+MAX_WHOLE_ENTRIES, MAX_BLOCK_ENTRIES = 2**22, 2**20
 OUTLYING = 0.1  # a row with this share of a column's variance so far is an outlier
 MAX_OUTLIERS, MAX_OUTLIER_VALUES = 32, 2**16  # rows, and their values, that a record may hold
 
@@ -44,22 +47,46 @@ def update(
     problem: Problem, earlier: tuple[Coefficients, Record] | None, monitor: Monitor
 ) -> tuple[Solution, Record]:
     past = record.read(problem, *earlier) if earlier else Past.empty(problem)
+    weight_before = record.weight_seen(earlier and earlier[1])
+    weight_seen = weight_before + problem.total_weight
+    past = past.discounted(weight_before / weight_seen)
     batch = problem.units.convert(cast(InMemory, problem.dataset.source).batch)
     parts = batch, past.outliers
     ordinary, outliers = _split(problem, parts, past)
     # One average row's curvature damps the update. It keeps a class that has no rows yet finite,
     # and a small batch from being fitted perfectly.
     typical = ordinary if ordinary[0].n_rows else parts
-    damping = _spread(problem, typical, np.zeros_like(past.anchor))
+    damping = _spread_at_zero(problem, typical)
     damping = damping.scaled(1 / sum(part.n_rows for part in typical))
     objective = _objective(problem, parts, past._replace(spread=past.spread.plus(damping)), True)
     method = WorkingSet(objective, monitor, problem.settings.random_phase())
     solution = problem.solve(method, problem.penalty.admit(past.anchor))
 
     point = Point.at(_objective(problem, ordinary, past), solution.theta)
-    spread = past.spread.plus(_spread(problem, ordinary, solution.theta, may_be_whole=True))
-    gradient = point.gradient.to_array()
-    return solution, record.write(problem, point.value, gradient, outliers, **spread._asdict())
+    spread, coupled = _learned(problem, ordinary, past, solution.theta)
+    return solution, record.write(
+        problem, point.value, point.gradient.to_array(), outliers, coupled=coupled,
+        weight_seen=weight_seen, **spread._asdict(),
+    )  # fmt: skip
+
+
+def _learned(
+    problem: Problem, parts: tuple[Batch, ...], past: Past, theta: Array
+) -> tuple[Spread, Array | None]:
+    """The past's Hessian, with that of these rows added in as much detail as there is room for."""
+    objective, d = _objective(problem, parts), problem.dataset.n_columns
+    n_vectors, order = problem.n_vectors, d + problem.units.fit_intercept
+    if theta.size**2 <= MAX_WHOLE_ENTRIES:
+        coupled = np.zeros(theta.shape[::-1] * 2) if past.coupled is None else past.coupled
+        hessian = hessian_at(objective, theta, is_coupled=True)
+        coupled[:, :order, :, :order] += hessian.reshape((n_vectors, order) * 2)
+        return past.spread, coupled
+    first, second = moments_at(objective, theta)
+    if n_vectors * order**2 <= MAX_BLOCK_ENTRIES:
+        second = hessian_at(objective, theta, is_coupled=False)
+    else:
+        first[:d] = 0  # each class's mean row would hold later fits to this one's doubts
+    return past.spread.plus(Spread.of(first[:order], second, d)), None
 
 
 def _objective(
@@ -68,22 +95,14 @@ def _objective(
     team, n_vectors, none = problem.team, problem.n_vectors, np.zeros(problem.dataset.n_columns + 1)
     reducer = Joined(*(Resident(part, len(problem.dataset.classes), team) for part in parts))
     penalty = problem.penalty if is_penalised else Ridge(team, n_vectors, none, none)
-    memory = past and Memory(team, past.anchor, past.loss, past.gradient, *past.spread)
+    memory = past and Memory(team, past.anchor, past.loss, past.gradient, *past.spread, past.coupled)
     return Objective(reducer, penalty, n_vectors, problem.units.fit_intercept, memory)
 
 
-def _spread(
-    problem: Problem, parts: tuple[Batch, ...], theta: Array, may_be_whole: bool = False
-) -> Spread:
-    objective, d = _objective(problem, parts), problem.dataset.n_columns
-    order = d + problem.units.fit_intercept
-    first, second = moments_at(objective, theta)
-    if may_be_whole and problem.n_vectors * order**2 <= MAX_BLOCK_ENTRIES:
-        second = hessian_at(objective, theta, is_coupled=False)
-    elif may_be_whole:
-        # Early fits are too unsure of their rows. Each class's mean row would hold it to that.
-        first[:d] = 0
-    return Spread.of(first[:order], second, d)
+def _spread_at_zero(problem: Problem, parts: tuple[Batch, ...]) -> Spread:
+    d = problem.dataset.n_columns
+    first, second = moments_at(_objective(problem, parts), np.zeros((d + 1, problem.n_vectors)))
+    return Spread.of(first[: d + problem.units.fit_intercept], second, d)
 
 
 def _split(
@@ -91,7 +110,7 @@ def _split(
 ) -> tuple[tuple[Batch, ...], Batch]:
     """Each part's ordinary rows, and the outliers of all as one dense batch."""
     team, units, n_classes = problem.team, problem.units, len(problem.dataset.classes)
-    seen = past.spread.diagonal().plus(_spread(problem, parts, np.zeros_like(past.anchor)))
+    seen = past.diagonal().plus(_spread_at_zero(problem, parts))
     centre, variance = seen.mean.mean(axis=1), seen.scatter.mean(axis=1)
     # A ridge steadies a rare column as more rows would.
     variance += problem.request.weights(problem.strength, units)[0][:-1]

@@ -28,19 +28,32 @@ class Past(NamedTuple):
     loss: float
     gradient: Array
     spread: Spread
+    coupled: Array | None  # (n_vectors, n_columns + 1) twice: more of the model's Hessian
     outliers: Batch
 
     @classmethod
     def empty(cls, problem: Problem) -> "Past":
         zero = np.zeros((problem.dataset.n_columns + 1, problem.n_vectors))
-        return cls(zero, 0, zero, Spread(zero[0], zero[1:], zero[1:]), _outliers(problem, {}))
+        return cls(zero, 0, zero, Spread(zero[0], zero[1:], zero[1:]), None, _outliers(problem, {}))
+
+    def discounted(self, factor: float) -> "Past":
+        """With that share of its Hessian."""
+        coupled = None if self.coupled is None else factor * self.coupled
+        return self._replace(spread=self.spread.scaled(factor), coupled=coupled)
+
+    def diagonal(self) -> Spread:
+        """Of all its Hessian."""
+        if self.coupled is None:
+            return self.spread.diagonal()
+        first, second = np.einsum("kjk->jk", self.coupled[..., -1]), np.einsum("kjkj->jk", self.coupled)
+        return self.spread.diagonal().plus(Spread.of(first, second, len(first) - 1))
 
 
 def write(
-    problem: Problem, loss: float, gradient: Array, outliers: Batch | None = None, **spread: Array
+    problem: Problem, loss: float, gradient: Array, outliers: Batch | None = None, **more: Any
 ) -> Record:
     units, order = problem.units, problem.dataset.n_columns + problem.units.fit_intercept
-    record = spread | {
+    record = more | {
         "loss": loss,
         "gradient": gradient[:order],
         "weight": problem.total_weight,
@@ -86,8 +99,18 @@ def read(problem: Problem, coefficients: Coefficients, record: Record) -> Past:
     is_absent = ~kept & (intercept <= ABSENT_BELOW)
     if is_absent.any() and units.fit_intercept:
         anchor[-1, is_absent] = anchor[-1, kept].min() - COMEBACK
+    coupled = record.get("coupled")
+    if coupled is not None and ((ratio != 1).any() or shift.any()):
+        change = np.block([[np.diagflat(ratio), shift], [np.zeros(d), 1]])
+        coupled = np.einsum("ij,ajbk,lk->aibl", change, coupled, change, optimize=True)
     factor, outliers = record["weight"] / problem.total_weight, _outliers(problem, record)
-    return Past(anchor, factor * record["loss"], factor * gradient, spread.scaled(factor), outliers)
+    past = Past(anchor, factor * record["loss"], factor * gradient, spread, coupled, outliers)
+    return past.discounted(factor)
+
+
+def weight_seen(record: Record | None) -> float:
+    """Of all the rows so far. Release 1.0 noted only that of the last batch."""
+    return record.get("weight_seen", record["weight"]) if record else 0
 
 
 def _outliers(problem: Problem, record: Record) -> Batch:

@@ -10,13 +10,15 @@ from .blocks cimport Blocks
 cdef class Memory:
     cdef double loss
     cdef Matrix anchor, gradient, mean, move, centred, bend
-    cdef Vector total, scatter, line, product
+    cdef Vector total, scatter, coupled, line, product, summed
     cdef bint is_diagonal
     cdef size n_columns, n_vectors
 
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil
     cdef int add_product(self, Matrix move, Matrix out) except -1 nogil
     cdef void add_moments(self, Matrix moments) noexcept nogil
-    cdef void add_hessian(self, Blocks blocks) noexcept nogil
+    cdef int add_hessian(self, Blocks blocks) except -1 nogil
     cdef int multiply(self, size k) except -1 nogil
     cdef double entry(self, size k, size i, size j) noexcept nogil
+    cdef int multiply_coupled(self) except -1 nogil
+    cdef double coupled_entry(self, size a, size i, size b, size j) noexcept nogil

@@ -1,11 +1,13 @@
 """A quadratic model that stands in for the loss of rows that are gone.
 
-Its Hessian has a block for each vector k: total_k [mean_k, 1]' [mean_k, 1] plus the columns'
-scatter. Like the loss, it is blind to a shift that several vectors all share.
+Its Hessian has two parts. One has a block for each vector k: total_k [mean_k, 1]' [mean_k, 1] plus
+the columns' scatter, made blind to a shift that several vectors share, as the loss is. The other,
+if there is room for it, is `coupled`: a whole matrix over all the vectors.
 """
 import numpy as np
 
 cimport cython
+from libc.stdint cimport int32_t
 
 from .._native cimport blas
 from .._native.team cimport Team
@@ -15,7 +17,7 @@ from .._native.team cimport Team
 cdef class Memory:
     """About the `anchor`, where it has this `loss` and `gradient`. All arrays are float64."""
 
-    def __init__(self, Team team, anchor, double loss, gradient, total, mean, scatter):
+    def __init__(self, Team team, anchor, double loss, gradient, total, mean, scatter, coupled):
         self.loss, self.anchor, self.gradient = loss, Matrix(team, anchor), Matrix(team, gradient)
         self.n_columns, self.n_vectors = mean.shape
         self.total = Vector(total)
@@ -23,7 +25,8 @@ cdef class Memory:
         self.is_diagonal = scatter.ndim == 2
         self.scatter = Vector(scatter.T if self.is_diagonal else scatter)
         self.move, self.centred, self.bend = Matrix(team), Matrix(team), Matrix(team)
-        self.line, self.product = Vector(), Vector()
+        self.line, self.product, self.coupled = Vector(), Vector(), Vector(coupled)
+        self.summed = Vector()
 
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil:
         """Add the model's gradient, and return its value."""
@@ -43,7 +46,22 @@ cdef class Memory:
             self.multiply(k)
         if self.n_vectors > 1:
             self.bend.centre_rows()
+        if self.coupled.length:
+            self.multiply_coupled()
         return out.set_sum(out, 1, self.bend)
+
+    cdef int multiply_coupled(self) except -1 nogil:
+        cdef size order = self.n_columns + 1, count = order * self.n_vectors, i
+        self.line.resize(count)
+        self.product.fill(count, 0)
+        for i in range(count):
+            self.line.at[i] = self.centred.row(i % order)[i // order]
+        blas.add_vector_product(
+            False, count, count, self.coupled.at, count, self.line.at, self.product.at
+        )
+        for i in range(count):
+            self.bend.row(i % order)[i // order] += self.product.at[i]
+        return 0
 
     cdef int multiply(self, size k) except -1 nogil:
         """One vector of the move, times its block."""
@@ -70,21 +88,37 @@ cdef class Memory:
         for j in range(n_rows):
             for k in range(self.n_vectors):
                 moments.row(j)[k] += self.total.at[k] * self.mean.row(j)[k]
-                moments.row(n_rows + j)[k] += self.entry(k, j, j)
+                moments.row(j)[k] += self.coupled_entry(k, j, k, self.n_columns)
+                moments.row(n_rows + j)[k] += self.entry(k, j, j) + self.coupled_entry(k, j, k, j)
 
-    cdef void add_hessian(self, Blocks blocks) noexcept nogil:
+    cdef int add_hessian(self, Blocks blocks) except -1 nogil:
         """To the upper triangles. Coupled, they get C B C for the blocks B and the centring C."""
         cdef bint is_centred = blocks.is_coupled and self.n_vectors > 1
-        cdef size first, second, i, j, a, b, k
+        cdef size n_used = blocks.members.used_rows.length, first, second, i, j, a, b, k
+        cdef const int32_t *used = blocks.members.used_rows.at
+        cdef const int32_t *ranks = blocks.members.ranks.at
         cdef double value, share = 1.0 / self.n_vectors
+        self.summed.fill(n_used * n_used if is_centred else 0, 0)
+        for i in range(self.summed.length):
+            for k in range(self.n_vectors):
+                value = self.entry(k, used[i // n_used], used[i % n_used])
+                self.summed.at[i] = self.summed.at[i] + value
         for first in range(blocks.members.count):
             i, a = blocks.members.rows.at[first], blocks.members.vectors.at[first]
             for second in range(first, blocks.starts.at[blocks.block_of(first) + 1]):
                 j, b = blocks.members.rows.at[second], blocks.members.vectors.at[second]
-                value = 0 if is_centred else self.entry(a, i, j)
-                for k in range(self.n_vectors if is_centred else 0):
-                    value += ((a == k) - share) * ((b == k) - share) * self.entry(k, i, j)
+                value = self.coupled_entry(a, i, b, j) + (self.entry(a, i, j) if a == b else 0)
+                if is_centred:
+                    value += share * share * self.summed.at[ranks[first] * n_used + ranks[second]]
+                    value -= share * (self.entry(a, i, j) + self.entry(b, i, j))
                 blocks.add(first, second, value)
+        return 0
+
+    cdef double coupled_entry(self, size a, size i, size b, size j) noexcept nogil:
+        cdef size order = self.n_columns + 1
+        if not self.coupled.length:
+            return 0
+        return self.coupled.at[((a * order + i) * self.n_vectors + b) * order + j]
 
     cdef double entry(self, size k, size i, size j) noexcept nogil:
         cdef size d = self.n_columns

@@ -152,5 +152,5 @@ cdef class Preconditioner:
             least = -self.ranked.at[most - 1]
         for j in range(n_columns):
             if self.stiffness.at[j] >= least and self.dense.members.used_rows.length < most:
-                self.add_movable(point, j)
-        return self.add_movable(point, n_columns) if self.objective.shape.order > n_columns else 0
+                self.dense.members.add_row(j)
+        return self.dense.members.add_row(n_columns) if self.objective.shape.order > n_columns else 0

@@ -81,8 +81,8 @@ cdef class Proximal:
             total += swept
             if swept <= SOLVED * total:
                 break
-        # Sweeps also slow down in a valley, so a whole Hessian always gets a Newton step.
-        for _ in range(MAX_TURNS if is_whole else MAX_ROUGH_TURNS * (swept > SOLVED * total)):
+        # Sweeps also slow down in a valley, so there is always a Newton step.
+        for _ in range(MAX_TURNS if is_whole else MAX_ROUGH_TURNS):
             self.members.scatter(self.x, theta)
             stepped = self.face.step(theta, self.stretch)
             swept = self.sweep()
