@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from threadpoolctl import threadpool_limits
 
 LONG = np.longdouble
 
@@ -46,8 +47,9 @@ class Objective:
         room = np.minimum((self.high - self.low) / 2, 1e-3 / self.reach)
         W = np.clip(0, self.low + room, self.high - room).astype(LONG)
         is_smooth = not (self.lasso.any() or np.isfinite([self.low, self.high]).any())
-        for share in [0] if is_smooth else 10.0 ** -np.arange(2, 15, 1.5):
-            W = self._centre_of_path(W, share * self._value(W, 0))
+        with threadpool_limits(1):  # beside other tests, BLAS threads make this 100 times slower
+            for share in [0] if is_smooth else 10.0 ** -np.arange(2, 15, 1.5):
+                W = self._centre_of_path(W, share * self._value(W, 0))
         return self._value(W, 0)
 
     def _centre_of_path(self, W, mu):

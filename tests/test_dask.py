@@ -1,5 +1,6 @@
 import os
 import signal
+from itertools import count
 
 import numpy as np
 import pytest
@@ -7,12 +8,12 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cmlr import SoftmaxRegression, SoftmaxRegressionCV
-from cmlr._fitting.progress import History
 
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 pd = pytest.importorskip("pandas")
+OnDask = pytest.importorskip("cmlr._objective.distributed").OnDask
 
 X, y = reference.table(6, 2000, 6, 3)
 
@@ -60,17 +61,17 @@ def test_a_cluster_survives_the_death_of_a_worker(monkeypatch):
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options)
     with cluster, distributed.Client(cluster) as client:
-        victims, add = [], History.add
+        victims, rounds, reduce = [], count(), OnDask.reduce
 
-        def add_and_kill(history, objective):
-            add(history, objective)
-            if len(history.as_arrays()["objective"]) == 2:
+        def kill_and_reduce(source, job):
+            if next(rounds) == 5:
                 holdings = client.has_what()
                 busiest = max(holdings, key=lambda worker: len(holdings[worker]))
                 victims.append(client.run(os.getpid, workers=[busiest])[busiest])
                 os.kill(victims[0], signal.SIGKILL)
+            return reduce(source, job)
 
-        monkeypatch.setattr(History, "add", add_and_kill)
+        monkeypatch.setattr(OnDask, "reduce", kill_and_reduce)
         estimator = SoftmaxRegression().fit(da.from_array(X, 250), da.from_array(y, 600))
     assert len(victims) == 1
     assert estimator.n_iter_ > 2

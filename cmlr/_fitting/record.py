@@ -101,8 +101,9 @@ def read(problem: Problem, coefficients: Coefficients, record: Record) -> Past:
         anchor[-1, is_absent] = anchor[-1, kept].min() - COMEBACK
     coupled = record.get("coupled")
     if coupled is not None and ((ratio != 1).any() or shift.any()):
-        change = np.block([[np.diagflat(ratio), shift], [np.zeros(d), 1]])
-        coupled = np.einsum("ij,ajbk,lk->aibl", change, coupled, change, optimize=True)
+        factor, addend = np.append(ratio, 1), np.append(shift, 0)
+        coupled = coupled * factor + coupled[..., -1:] * addend
+        coupled = coupled * factor[:, None, None] + coupled[:, -1:] * addend[:, None, None]
     factor, outliers = record["weight"] / problem.total_weight, _outliers(problem, record)
     past = Past(anchor, factor * record["loss"], factor * gradient, spread, coupled, outliers)
     return past.discounted(factor)

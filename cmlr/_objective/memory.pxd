@@ -10,7 +10,9 @@ from .blocks cimport Blocks
 cdef class Memory:
     cdef double loss
     cdef Matrix anchor, gradient, mean, move, centred, bend
-    cdef Vector total, scatter, coupled, line, product, summed
+    cdef Vector total, scatter, line, product, summed
+    cdef object owner
+    cdef const double *coupled
     cdef bint is_diagonal
     cdef size n_columns, n_vectors
 

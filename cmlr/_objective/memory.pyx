@@ -10,6 +10,7 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from .._native cimport blas
+from .._native.storage cimport data_of
 from .._native.team cimport Team
 
 
@@ -25,8 +26,8 @@ cdef class Memory:
         self.is_diagonal = scatter.ndim == 2
         self.scatter = Vector(scatter.T if self.is_diagonal else scatter)
         self.move, self.centred, self.bend = Matrix(team), Matrix(team), Matrix(team)
-        self.line, self.product, self.coupled = Vector(), Vector(), Vector(coupled)
-        self.summed = Vector()
+        self.line, self.product, self.summed = Vector(), Vector(), Vector()
+        self.owner, self.coupled = coupled, <const double *>data_of(coupled, "f8")
 
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil:
         """Add the model's gradient, and return its value."""
@@ -46,7 +47,7 @@ cdef class Memory:
             self.multiply(k)
         if self.n_vectors > 1:
             self.bend.centre_rows()
-        if self.coupled.length:
+        if self.coupled:
             self.multiply_coupled()
         return out.set_sum(out, 1, self.bend)
 
@@ -57,7 +58,7 @@ cdef class Memory:
         for i in range(count):
             self.line.at[i] = self.centred.row(i % order)[i // order]
         blas.add_vector_product(
-            False, count, count, self.coupled.at, count, self.line.at, self.product.at
+            False, count, count, self.coupled, count, self.line.at, self.product.at
         )
         for i in range(count):
             self.bend.row(i % order)[i // order] += self.product.at[i]
@@ -116,9 +117,9 @@ cdef class Memory:
 
     cdef double coupled_entry(self, size a, size i, size b, size j) noexcept nogil:
         cdef size order = self.n_columns + 1
-        if not self.coupled.length:
+        if not self.coupled:
             return 0
-        return self.coupled.at[((a * order + i) * self.n_vectors + b) * order + j]
+        return self.coupled[((a * order + i) * self.n_vectors + b) * order + j]
 
     cdef double entry(self, size k, size i, size j) noexcept nogil:
         cdef size d = self.n_columns

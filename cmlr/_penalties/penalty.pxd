@@ -22,6 +22,7 @@ cdef class Penalty:
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil
     cdef double rise(self, Matrix old, Matrix new) noexcept nogil
     cdef bint is_free(self, size j) noexcept nogil
+    cdef size count_free(self) noexcept nogil
     cdef bint is_smooth_in(self, size j) noexcept nogil
     cdef double radius(self, size j, double value) noexcept nogil
     cdef void clip(self, Matrix theta) noexcept nogil

@@ -86,6 +86,13 @@ cdef class Penalty:
         """Whether a coefficient of this row can grow without end at no cost."""
         return self.radius(j, 1) == INFINITY
 
+    cdef size count_free(self) noexcept nogil:
+        """The coefficients in such rows, besides the intercepts."""
+        cdef size count = 0, j
+        for j in range(self.ridge.length - 1):
+            count += not (self.ridge.at[j] or self.lasso.at[j]) and self.is_free(j)
+        return count * self.n_vectors
+
     cdef bint is_smooth_in(self, size j) noexcept nogil:
         """Whether this row has neither a lasso nor a bound."""
         cdef size k

@@ -57,9 +57,7 @@ cdef class Certificate:
         self.marks.resize(objective.shape.n_vectors)
 
     cdef void start(self) noexcept nogil:
-        cdef size n_free = 0, j
-        for j in range(self.objective.shape.n_columns):
-            n_free += self.penalty.is_free(j) * self.marks.length
+        cdef size n_free = self.penalty.count_free()
         self.is_sought = n_free <= MAX_ORDER and self.objective.memory is None
         self.has_free_columns, self.is_refuted = n_free > 0, False
         self.gap, self.shortfall, self.debt = INFINITY, 0, 0

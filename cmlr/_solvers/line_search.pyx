@@ -13,6 +13,7 @@ cdef double LONGEST = 30  # in steps: a margin that has grown by this much has l
 cdef double LEAST_SHARE = 0.05, MOST_SHARE = 0.9  # of a bracket, so that it always shrinks
 cdef size MAX_TRIALS = 60  # enough to shrink a step by 1e-60, or to bisect to the last bit
 cdef double FLOAT32_NOISE = 1e-7, FLOAT64_NOISE = 1e-13  # relative error of the objective's value
+cdef double MOST_NOISE = 1e-7  # the same in float64, where large coefficients cancel in the scores
 
 
 cdef double noise(Objective objective, double value) noexcept nogil:
@@ -108,7 +109,7 @@ cdef class LineSearch:
         trial.slope += self.objective.penalty.rise(point.theta, self.other.theta) / trial.length
         if fabs(trial.rise) <= noise(self.objective, point.value):
             trial.rise = trial.length * (direction.slope + trial.slope) / 2
-        elif trial.rise < INFINITY:  # a convex function lies below its tangent's value at the end
+        elif trial.rise < MOST_NOISE * point.value:  # convexity bounds it by the slope at the end
             trial.rise = min(trial.rise, trial.length * trial.slope)
         if not trial.rise < INFINITY:
             trial.rise = trial.slope = INFINITY

@@ -56,7 +56,9 @@ cdef class Preconditioner:
             self.dense.build(point.theta, recipe, None)
         else:
             self.dense.build(point.theta, recipe, self.diagonal.moments)
-        self.sampled_at = point.value if is_whole and recipe.rate else INFINITY
+        # Without a penalty, a diagonal can fade away while the objective stands still.
+        cdef bint may_guide = is_whole and recipe.rate > 0 and not self.penalty.count_free()
+        self.sampled_at = point.value if may_guide else INFINITY
         if self.penalty.is_smooth:
             self.dense.factorise(point.theta)
         self.is_exact = plan.form == COUPLED and not (

@@ -33,10 +33,8 @@ cdef class Separation:
         self.values, self.product = Vector(), Vector()
 
     cdef void start(self) noexcept nogil:
-        cdef size j
-        self.is_possible = self.has_anchor = False
-        for j in range(self.objective.shape.n_columns if self.objective.memory is None else 0):
-            self.is_possible |= self.objective.penalty.is_free(j)
+        self.is_possible = self.objective.memory is None and self.objective.penalty.count_free()
+        self.has_anchor = False
 
     cdef int note(self, Point point) except -1 nogil:
         if self.is_possible and not self.has_anchor:

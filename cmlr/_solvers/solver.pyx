@@ -16,6 +16,7 @@ cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller
 cdef double FLOAT32_SHARE = 1e-5  # nor of a direction with a smaller share of the curvature
 cdef double FLOAT64_SHARE = 1e-13  # the same for a float64 Hessian
 cdef double STEEP = 0.5  # a step that leaves this share of its slope was far too short
+cdef double CHEAP = 2e5  # nanoseconds that are lost beside the cost of calling a fit from Python
 cdef size PATIENCE = 12  # steps with no sign of progress that count as a stall
 cdef double PERFECT_FIT = 1e-10  # an unpenalised mean loss this small only shrinks further
 
@@ -91,16 +92,17 @@ cdef class Solver:
         return SEPARATION if outcome == SEPARATION or self.separation.is_found(self.point) else outcome
 
     cdef int polish(self) except -1 nogil:
-        """Take the step that is at hand, if it doubles the digits or makes zeros exact. The bound
-        holds for any lower point."""
-        cdef double gap = self.certificate.gap
-        if (
-            self.has_direction and self.monitor.steps_left > 0 and self.direction.slope < 0
-            and (self.preconditioner.is_exact or not self.objective.penalty.is_smooth)
-            and self.line_search.search(self.point, self.direction, False)
-        ):
-            self.monitor.record(self.point.value, gap / self.point.value)
-        self.has_direction = False
+        """Take one more step if it is cheap: it doubles the digits, and makes zeros exact. The
+        bound holds for any lower point."""
+        cdef bint is_cheap = self.schedule.plan.step < CHEAP
+        if not (is_cheap or self.preconditioner.is_exact or not self.objective.penalty.is_smooth):
+            return 0
+        if is_cheap and self.schedule.plan.build < CHEAP and not self.preconditioner.is_exact:
+            self.schedule.demand(False)
+        self.find_direction()
+        if self.monitor.steps_left > 0 and self.direction.slope < 0:
+            if self.line_search.search(self.point, self.direction, False):
+                self.monitor.record(self.point.value, self.certificate.gap / self.point.value)
         return 0
 
     cdef double decrease(self) noexcept nogil:

@@ -1,0 +1,97 @@
+"""Each sum over the rows, against plain NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from parts import Small, flat
+from scipy.linalg import block_diag
+from scipy.special import rel_entr
+
+from cmlr._objective.arrays import moments_at
+from cmlr._objective.blocks import Blocks
+from cmlr._objective.members import Members
+from cmlr._objective.objective import DualPoint
+
+pytestmark = pytest.mark.usefixtures("every_isa")
+EXACT = {"rate": 0, "phase": 0, "blend": 0, "cutoff": -np.inf, "terms": 0, "algebra": 0}
+
+
+@pytest.fixture(params=[(k, s, c) for k in (2, 3, 9) for s, c in [(0, 0), (1, 0), (0, 1)]], ids=str)
+def small(request, every_isa):
+    n_classes, is_sparse, has_shares = request.param
+    problem = Small(n_classes, is_sparse=is_sparse, has_shares=has_shares)
+    yield problem
+    problem.team.close()
+
+
+def test_every_piece_of_a_long_sum_counts():
+    small = Small(n=40_000)
+    point, theta = small.point(), small.theta
+    small.team.close()
+    assert point.value == pytest.approx(small.loss(theta) + small.ridge @ (theta**2).sum(1) / 2)
+    expected = small.gradient(np.exp(small.log_proba(theta))) + small.ridge[:, None] * theta
+    assert_allclose(point.gradient, expected, atol=1e-14)
+
+
+def test_hessian_product(small):
+    move, out = small.rng.normal(size=small.theta.shape) * 50, small.matrix()
+    small.objective.hessian_product(small.matrix(small.theta), small.matrix(move), out)
+    assert_allclose(flat(out), small.hessian() @ flat(move), atol=1e-12)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [("f8", 1e-14), ("f4", 1e-6)])
+def test_moments(small, dtype, error):
+    first, second = moments_at(small.objective, small.theta.astype(dtype))
+    H = small.hessian().reshape(small.theta.shape[::-1] * 2)
+    assert_allclose(first, np.einsum("kjk->jk", H[..., -1]), atol=error)
+    assert_allclose(second, np.einsum("kjkj->jk", H), atol=error)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [("f8", 1e-14), ("f4", 1e-6)])
+@pytest.mark.parametrize("chosen", ["all", "some rows", "some entries"])
+@pytest.mark.parametrize("form", ["by class", "by pair", "crossed"])
+def test_hessian_of_members(small, form, chosen, dtype, error):
+    draws = small.rng.random(small.theta.shape)
+    mask = {"all": draws >= 0, "some rows": draws[:, :1] + 0 * draws < 0.6}.get(chosen, draws < 0.6)
+    by_pair = form == "by pair" and small.n_vectors > 1
+    recipe = EXACT | {"is_coupled": form != "by class", "by_pair": by_pair}
+    blocks = Blocks(small.team, Members(mask))
+    small.objective.hessian(small.matrix(small.theta.astype(dtype)), recipe, None, blocks)
+    H = small.hessian()
+    if form == "by class":
+        H *= block_diag(*np.ones((small.n_vectors, len(mask), len(mask))))
+    assert_allclose(blocks.to_array(), H[np.ix_(flat(mask), flat(mask))], atol=error)
+
+
+def test_samples_average_to_the_hessian(small):
+    H, mask = small.hessian(), np.ones(small.theta.shape, bool)
+    importance = small.matrix(1 / H.diagonal().reshape(small.n_vectors, -1).T)
+    blocks, samples = Blocks(small.team, Members(mask)), []
+    for phase in (np.arange(200) + 0.5) / 200:
+        recipe = {"is_coupled": True, "by_pair": small.n_vectors > 1, "rate": 4, "phase": phase}
+        small.objective.hessian(small.matrix(small.theta), EXACT | recipe, importance, blocks)
+        samples.append(blocks.to_array())
+    assert np.abs(samples[0] - H).max() > 0.05 * H.max()
+    assert np.abs(np.mean(samples, axis=0) - H).max() < 0.01 * H.max()
+
+
+@pytest.mark.parametrize("length", [0.02, 5])
+def test_dual_point(small, length):
+    move, p = small.random() * length, np.exp(small.log_proba(small.theta))
+    change = small.scores(move)
+    q = p * np.maximum(1 + change - (p * change).sum(axis=1, keepdims=True), 0)
+    q /= q.sum(axis=1, keepdims=True)
+    dual = DualPoint(small.team, move)
+    small.objective.evaluate_dual(small.matrix(small.theta), dual)
+    expected = small.gradient(q) + small.ridge[:, None] * small.theta
+    assert_allclose(dual.gradient, expected, atol=1e-14)
+    divergence = small.weight @ rel_entr(q, p).sum(axis=1)
+    assert divergence <= dual.divergence < divergence * (1.1 if length < 1 else np.inf)
+    assert dual.loss_share == pytest.approx((1 - q / p).max())
+
+
+def test_magnitudes(small):
+    residual, out = np.exp(small.log_proba(small.theta)) - small.t, small.matrix()
+    small.objective.magnitudes(small.matrix(small.theta), out)
+    expected = np.abs(small.Z).T @ np.abs(small.weight[:, None] * residual)[:, -small.n_vectors :]
+    assert_allclose(out, expected)
