@@ -190,8 +190,8 @@ def test_the_line_search_goes_by_slopes_once_values_are_noise():
     assert search(small, 4 * newton_step(small))[0] == pytest.approx(0.25, abs=0.01)
 
 
-def test_the_line_search_leaves_the_point_if_every_trial_overflows():
+def test_the_line_search_leaves_the_point_if_no_trial_is_finite():
     small = Small(2)
-    length, point, _ = search(small, 1e300 * newton_step(small))
+    length, point, _ = search(small, np.full((8, 1), np.nan))
     assert length == 0
     assert_array_equal(point.theta, small.theta)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,7 +96,7 @@ class Problem:
         step = (self.settings.step or 0) * self.total_weight
         return GradientAscent(self.objective, monitor, self.units.shift, self.units.scale, step)
 
-    def solve(self, method: Method, start: Array, **hints: bool) -> Solution:
+    def solve(self, method: Method, start: Array, **hints: Any) -> Solution:
         stop = BY_OUTCOME[method.solve(start, self.tol, **hints)]
         return Solution(method.theta, method.value, method.relative_gap, stop)
 

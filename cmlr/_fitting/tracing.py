@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._solvers.stop import Stop
 from .._types import Array
 from .problem import Problem, Solution
 
@@ -19,9 +20,16 @@ def trace(problem: Problem, Cs: Array) -> Iterator[Solution]:
     for at, C in enumerate(Cs):
         problem.move_to(C)
         monitor.steps_left = max_iter
-        start = _forecast(solutions, Cs[: at + 1]) if solutions else problem.start()
         is_near = bool(solutions) and NEAR * Cs[at - 1] > C
-        solution = problem.solve(method, problem.penalty.admit(start), is_near=is_near)
+        solution = None
+        if len(solutions) > 1 and is_near and Cs[at - 2] < Cs[at - 1] < C:
+            # A forecast can upset two large coefficients that cancel, and be far worse than none.
+            start = problem.penalty.admit(_forecast(solutions, Cs[: at + 1]))
+            ceiling = solutions[-1].value * (1 + problem.tol)
+            solution = problem.solve(method, start, is_near=True, ceiling=ceiling)
+        if solution is None or solution.stop == Stop.DIVERGED:
+            start = solutions[-1].theta if solutions else problem.start()
+            solution = problem.solve(method, start, is_near=is_near)
         solutions = [*solutions[-1:], solution]
         yield solution
 
@@ -29,8 +37,6 @@ def trace(problem: Problem, Cs: Array) -> Iterator[Solution]:
 def _forecast(solutions: list[Solution], Cs: Array) -> Array:
     """Straight on in log C, but through no zero."""
     last = solutions[-1].theta.copy()
-    if len(solutions) < 2 or not Cs[-3] < Cs[-2] < Cs[-1] < NEAR * Cs[-2]:
-        return last
     ahead = min(math.log(Cs[-1] / Cs[-2]) / math.log(Cs[-2] / Cs[-3]), FURTHEST)
     used = np.flatnonzero(last != 0)
     values = last.ravel()[used]

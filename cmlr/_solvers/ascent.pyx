@@ -74,7 +74,7 @@ cdef class GradientAscent:
                 return CONVERGED if self.certificate.insist(self.point, tol, INFINITY) else STALLED
             if self.step and not self.take_fixed_step(RUNAWAY * first):
                 return DIVERGED
-            self.certificate.after_step(cost_of_pass(self.objective.shape))
+            self.certificate.after_step(cost_of_pass(self.objective.shape), True)
             self.monitor.record(self.point.value, (before - self.point.value) / before)
         return CONVERGED
 

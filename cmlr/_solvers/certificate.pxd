@@ -24,7 +24,7 @@ cdef class Certificate:
     cdef Matrix magnitudes
 
     cdef void start(self) noexcept nogil
-    cdef void after_step(self, double cost) noexcept nogil
+    cdef void after_step(self, double cost, bint has_gained) noexcept nogil
     cdef bint is_due(self, Point point, double tol) except -1 nogil
     cdef bint holds(self, Point point, double tol) except -1 nogil
     cdef bint insist(self, Point point, double tol, double more_allowance) except -1 nogil

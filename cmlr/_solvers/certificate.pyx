@@ -63,9 +63,9 @@ cdef class Certificate:
         self.gap, self.shortfall, self.debt = INFINITY, 0, 0
         self.allowance = CREDIT * cost_of_pass(self.objective.shape)
 
-    cdef void after_step(self, double cost) noexcept nogil:
+    cdef void after_step(self, double cost, bint has_gained) noexcept nogil:
         self.gap, self.is_refuted = INFINITY, False
-        self.debt -= cost
+        self.debt = self.debt - cost if has_gained else 0
         self.allowance += cost if self.shortfall else 0
 
     cdef bint is_due(self, Point point, double tol) except -1 nogil:

@@ -7,6 +7,7 @@ from .._native.team cimport Team
 
 cdef double ARMIJO = 1e-4  # the share of the predicted decrease that a step must bring
 cdef double WOLFE = 0.7  # the share of the slope that may be left after a step that was cut
+cdef double OVERSHOOT = 100  # the objective is positive, so no step gains this many times its value
 cdef double STEEP = 0.3  # a Newton step down an exponential tail leaves 1 / e of the slope
 cdef double EXTENSION = 3  # the factor on a step that is still steep at its end
 cdef double LONGEST = 30  # in steps: a margin that has grown by this much has left the objective
@@ -48,9 +49,12 @@ cdef class LineSearch:
         After a move, `other` is the point as it was.
         """
         cdef Trial trial = Trial(1, 0, 0)
-        self.move(point, direction, 1)
+        if -direction.slope > OVERSHOOT * point.value:
+            trial.length = OVERSHOOT * point.value / -direction.slope
+        self.move(point, direction, trial.length)
         cdef double rise = self.other.value - point.value
-        if may_extend or not rise < min(ARMIJO * direction.slope, -noise(self.objective, point.value)):
+        cdef bint is_clear = trial.length == 1 and rise < -noise(self.objective, point.value)
+        if may_extend or not (is_clear and rise <= ARMIJO * direction.slope):
             self.measure(point, direction, &trial)
             if not is_sufficient(trial, direction):
                 trial.length = self.backtrack(point, direction, trial)
@@ -82,7 +86,7 @@ cdef class LineSearch:
     cdef double extend(self, Point point, Direction direction, Trial low) except? -1 nogil:
         """Newton's method moves a well-fitted outlier's margin by one at a time. This hurries it."""
         cdef Trial trial = low
-        cdef double longest = self.longest(point, direction) if low.slope < 0 else 1
+        cdef double longest = self.longest(point, direction) if low.slope < 0 and low.length == 1 else 0
         cdef double steep = STEEP * direction.slope
         while low.slope < steep and EXTENSION * low.length <= longest:
             trial.length = EXTENSION * low.length

@@ -3,6 +3,7 @@
 Its passes start in float32, which halves their cost, and always end in float64.
 """
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
 from libc.stdio cimport printf  # TRACE
 from libc.stdlib cimport getenv  # TRACE
@@ -176,7 +177,8 @@ cdef class Solver:
         self.least_decrease = min(self.least_decrease, decrease)
         self.has_direction = self.preconditioner.is_exact = False
         self.certificate.after_step(
-            self.schedule.plan.step + (self.schedule.plan.build if not self.schedule.age else 0)
+            self.schedule.plan.step + (0 if self.schedule.age else self.schedule.plan.build),
+            decrease > DBL_EPSILON,
         )
         if not self.objective.penalty.is_smooth:
             self.schedule.n_movable = self.preconditioner.count_movable(self.point)

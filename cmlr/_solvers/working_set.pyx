@@ -14,7 +14,7 @@ from .._native.matrix cimport Matrix
 from .._objective.objective cimport DualPoint, Objective, Point
 from .._penalties.penalty cimport Slack, joined, total_of
 from .certificate cimport relative_gap
-from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, Monitor
+from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, Monitor
 from .solver cimport Solver
 
 cdef size FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
@@ -38,7 +38,7 @@ cdef class WorkingSet:
     cdef DualPoint dual
     cdef Indices rows, chosen
     cdef Vector row, pulls, ranked
-    cdef double gap
+    cdef double gap, ceiling
 
     def __init__(self, Objective objective, Monitor monitor, double phase):
         may_select = objective.shape.n_columns > FEW_COLUMNS and objective.penalty.has_lasso()
@@ -50,9 +50,13 @@ cdef class WorkingSet:
         self.row, self.pulls, self.ranked = Vector(), Vector(), Vector()
         self.row.resize(objective.shape.n_vectors)
 
-    def solve(self, start, double tol, bint is_near=False):
-        """Minimise from the array `start`, which `is_near` if it comes from the last solution."""
+    def solve(self, start, double tol, bint is_near=False, double ceiling=INFINITY):
+        """Minimise from the array `start`, which `is_near` if it comes from the last solution.
+
+        If the objective there is above the `ceiling`, it gives up at once, as DIVERGED.
+        """
         cdef int outcome
+        self.ceiling = ceiling
         self.point.theta.assign(start)
         with nogil:
             if self.part is self.whole:
@@ -92,6 +96,8 @@ cdef class WorkingSet:
 
     cdef int solve_whole(self, double tol, bint is_near) except -1 nogil:
         self.solver.start(self.point.theta, is_near, True)
+        if self.solver.point.value > self.ceiling:
+            return DIVERGED
         cdef int outcome = self.solver.conclude(self.solver.run(tol, True, ALL_STEPS))
         self.gap = self.solver.certificate.gap
         if outcome == CONVERGED:
@@ -109,6 +115,8 @@ cdef class WorkingSet:
             is_same = self.adopt_choice()
             self.dual.move.take_rows(self.point.theta, self.rows)
             self.solver.start(self.dual.move, is_near, is_same)
+            if self.solver.point.value > self.ceiling:
+                return DIVERGED
             if is_enough:
                 outcome = self.solver.run(tol, True, max_steps)
             else:
