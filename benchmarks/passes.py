@@ -1,6 +1,7 @@
 """One pass for the loss and its gradient: against scikit-learn, by threads, and by storage."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -14,9 +15,9 @@ from threadpoolctl import threadpool_limits
 
 from cmlr._data.checks import as_batch
 from cmlr._data.design import as_design
-from cmlr._objective.reducer import reduce_batch
-from cmlr._objective.sums import LossAndGradient
-from cmlr._objective.workers import Workers
+from cmlr._native.team import Team
+from cmlr._objective.arrays import loss_at
+from cmlr._objective.reducer import Resident
 
 
 def coefficients(X: Any, n_classes: int) -> np.ndarray:
@@ -24,10 +25,10 @@ def coefficients(X: Any, n_classes: int) -> np.ndarray:
     return (np.random.default_rng(0).normal(size=(n_classes, len(scale))) * scale).astype(X.dtype)
 
 
-def our_pass(X: Any, y: np.ndarray, workers: Workers) -> Callable[[], Any]:
+def our_pass(X: Any, y: np.ndarray, team: Team) -> Callable[[], Any]:
     batch, classes = as_batch(as_design(X), y)
     theta = coefficients(X, len(classes)).T.copy()
-    return lambda: reduce_batch(LossAndGradient(theta, X.shape[1], len(classes)), batch, workers)
+    return partial(loss_at, Resident(batch, len(classes), team), theta, True)
 
 
 def their_pass(X: Any, y: np.ndarray, threads: int) -> Callable[[], Any]:
@@ -37,17 +38,17 @@ def their_pass(X: Any, y: np.ndarray, threads: int) -> Callable[[], Any]:
 
 
 def main() -> None:
-    workers = {1: Workers(1), 2: Workers(2)}
+    teams, pool = {1: Team(), 2: Team(lambda: 2)}, ThreadPoolExecutor(2)
     print("milliseconds on one thread / on two")
     for problem in map(problems.load, ["letter", "shuttle", "flights", "fashion"]):
         for dtype in np.float32, np.float64:
             X, ours, theirs, read = problem.X.astype(dtype), [], [], []
-            for threads in workers:
+            for threads in teams:
                 with threadpool_limits(1):
-                    parts, run = np.array_split(X.ravel(), threads), workers[threads].map
+                    parts, run = np.array_split(X.ravel(), threads), pool.map
                     reading = partial(lambda r, p: list(r(lambda x: x.dot(x), p)), run, parts)
                     times = measure.best_times(
-                        [our_pass(X, problem.y, workers[threads]), reading], 20
+                        [our_pass(X, problem.y, teams[threads]), reading], 20
                     )
                 ours.append(times[0] * 1e3)
                 read.append(times[1] * 1e3)
@@ -62,9 +63,10 @@ def main() -> None:
     for share in 0.05, 0.1, 0.2, 0.4:
         X, y = (rng.random((100_000, 120)) < share).astype(np.float32), np.arange(100_000) % 16
         with threadpool_limits(1):
-            passes = [our_pass(stored, y, workers[2]) for stored in (X, sparse.csr_array(X))]
+            passes = [our_pass(stored, y, teams[2]) for stored in (X, sparse.csr_array(X))]
             dense, compact = measure.best_times(passes)
         print(f"{share:4.0%} non-zeros: dense {dense * 1e3:.2f}, CSR {compact * 1e3:.2f}")
+    teams[2].close()
 
 
 if __name__ == "__main__":

@@ -4,10 +4,9 @@ import measure
 import numpy as np
 from passes import our_pass
 from problems import Recipe, synthetic
-from threadpoolctl import threadpool_limits
 
 import cmlr
-from cmlr._objective.workers import Workers
+from cmlr._objective.workers import working
 
 DENSE, SPARSE = Recipe(100_000, 100, 20, 1), Recipe(100_000, 20_000, 20, 1, 20)
 PAIRS = {
@@ -22,10 +21,8 @@ PAIRS = {
 def costs(recipe: Recipe) -> tuple[float, float]:
     X, y = synthetic(recipe)
     run = measure.isolated(lambda: cmlr.SoftmaxRegression().fit(X, y).converged_)
-    workers = Workers(None)
-    with threadpool_limits(1):
-        (seconds,) = measure.best_times([our_pass(X.astype(np.float32), y, workers)], 15)
-    workers.close()
+    with working(None) as team:
+        (seconds,) = measure.best_times([our_pass(X.astype(np.float32), y, team)], 15)
     return seconds * 1e3, run.megabytes
 
 

@@ -184,9 +184,7 @@ class _FoldModel(Classifier):
         return super()._score(kind, X, self.offset)
 
 
-def _score_all(
-    folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any]
-) -> Array:
+def _score_all(folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any]) -> Array:
     tasks = list(product(zip(candidates, grids, strict=True), splits))
     with progress_bar(candidates[0].verbose, " fits", grids.size * len(splits)) as bar:
 

@@ -108,7 +108,9 @@ class Objective:
             diagonal = diagonal + across * mu / soft
             if self.grouped:
                 unit = W / np.maximum(sizes, 1e-300)
-                turn = (np.eye(m)[:, :, None] - unit * unit[:, None]) * np.sqrt(across * (1 - mu / soft))
+                turn = (np.eye(m)[:, :, None] - unit * unit[:, None]) * np.sqrt(
+                    across * (1 - mu / soft)
+                )
                 roots.append(np.einsum("abj,ij->aibj", turn, np.eye(order)).reshape(-1, W.size))
         root = np.vstack([*roots, np.diag(np.sqrt(diagonal).ravel())]).astype(float)
         unit = 1 / np.maximum(np.linalg.norm(root, axis=0), 1e-100)

@@ -54,6 +54,7 @@ def test_fit_predict_and_inspect(run):
     report = run(FIT)
     assert "category of 3: 01, 02, 10" in report
     assert "converged          yes" in report
+    assert 0 <= float(report.split("gap                at most ")[1].split()[0]) < 1.1e-6
     assert f"accuracy  {EXPECTED.score(TABLE, TABLE.kind):.4f}" in report
     head, *lines = cells(run(PREDICT + "--proba"))
     assert head == ["class", "p_007", "p_né", "p_yes"]

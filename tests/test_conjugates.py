@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import minimize
 
 from cmlr._native.buffer import Vector
 from cmlr._native.matrix import Matrix
@@ -19,27 +18,29 @@ class Row:
         self.ridge, self.lasso = ridge, 0 if kind is Ridge else 0.8
         self.low, self.high = np.full(3, -np.inf), np.full(3, np.inf)
         if is_bounded:
-            self.low, self.high = self.rng.choice([-np.inf, -0.5, 0], 3), self.rng.choice([0.6, 9], 3)
+            self.low, self.high = (
+                self.rng.choice([-np.inf, -0.5, 0], 3),
+                self.rng.choice([0.6, 9], 3),
+            )
         bounds = (self.low[None], self.high[None]) if is_bounded else None
         self.penalty = kind(self.team, 3, [ridge], [self.lasso], bounds)
         is_used = self.rng.random(1 if kind is GroupLasso else 3) < 0.7
         self.x = (self.rng.normal(size=3) * is_used).clip(self.low, self.high)
 
-    def norm(self, x, softness=0):
-        squares = (x**2).sum() if self.kind is GroupLasso else x**2
-        return self.lasso * np.sqrt(squares + softness**2).sum()
+    def norm(self, x):
+        return self.lasso * np.linalg.norm(x, 2 if self.kind is GroupLasso else 1, axis=-1)
 
     def whole(self, x):
         return self.ridge * x @ x / 2 + self.norm(x)
 
-    def least(self, smooth):
-        """Where a smooth function plus the norm is least, within the bounds."""
-        x, box = np.zeros(3), np.column_stack([self.low, self.high])
-        for softness in 1e-1, 1e-3, 1e-5:
-            x = minimize(
-                lambda x, s=softness: smooth(x) + self.norm(x, s), x, jac="3-point", bounds=box, tol=1e-14
-            ).x
-        return x
+    def least(self, metric, pull):
+        """Where a quadratic plus the norm is least within the bounds, on ever finer grids."""
+        best = np.zeros(3)
+        for width in 30 * 0.6 ** np.arange(40):
+            axes = [np.append(0, centre + width * np.linspace(-1, 1, 11)) for centre in best]
+            x = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3).clip(self.low, self.high)
+            best = x[np.argmin((metric * x**2 / 2 - pull * x).sum(axis=1) + self.norm(x))]
+        return best
 
     def violation(self, loss_gradient):
         out, gradient = Vector(np.zeros(3)), loss_gradient + self.ridge * self.x
@@ -47,7 +48,9 @@ class Row:
         return out
 
     def slack(self, loss_gradient, value):
-        return self.penalty.fenchel_gap(self.matrix(self.x), 0, self.violation(loss_gradient), value)
+        return self.penalty.fenchel_gap(
+            self.matrix(self.x), 0, self.violation(loss_gradient), value
+        )
 
     def matrix(self, x):
         return Matrix(self.team, x[None])
@@ -62,7 +65,7 @@ def test_prox(kind, is_bounded, seed):
     row = Row(kind, seed, is_bounded=is_bounded)
     metric, pull, x = 10 ** row.rng.uniform(-1, 1, 3), row.rng.normal(size=3), Vector(row.x)
     row.penalty.prox(0, 0, Vector(metric), Vector(pull), x)
-    assert_allclose(x.to_array(), row.least(lambda x: metric @ x**2 / 2 - pull @ x), atol=1e-3)
+    assert_allclose(x.to_array(), row.least(metric, pull), atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -86,16 +89,16 @@ def test_the_kkt_violation_is_the_steepest_descent(kind, is_bounded, seed):
 def test_the_fenchel_gap_has_the_conjugate(kind, is_bounded, seed):
     row = Row(kind, seed, is_bounded=is_bounded)
     v = row.rng.normal(size=3) * 1.5
-    best = row.least(lambda x: row.ridge * x @ x / 2 - v @ x)
+    best = row.least(row.ridge, v)
     true_gap = row.whole(row.x) + (v @ best - row.whole(best)) - v @ row.x
     slack = row.slack(-v, 1e9)
     assert slack["infeasibility"] == 0
     if is_bounded:  # only the bounds that x is at count
         assert slack["gap"] >= true_gap - 1e-9
     else:
-        assert slack["gap"] == pytest.approx(true_gap, abs=1e-4)
-    row.x = best * (np.abs(best) > 1e-3)
-    assert row.slack(-v, 1e9)["gap"] < 1e-5
+        assert slack["gap"] == pytest.approx(true_gap, abs=1e-9)
+    row.x = best
+    assert row.slack(-v, 1e9)["gap"] < 1e-9
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,5 +1,8 @@
 """With a ridge or no penalty, a fit is within 1e-6 of the optimum, or it warns."""
 
+import sys
+import warnings
+
 import numpy as np
 import pytest
 import reference
@@ -82,6 +85,33 @@ def test_any_thread_count_gives_the_same_bits(layout):
     fits = [SoftmaxRegression(n_jobs=n_jobs).fit(layout(X), y) for n_jobs in (1, 2, 5)]
     for fit in fits[1:]:
         assert_array_equal(fit.coef_, fits[0].coef_)
+
+
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 1}, {"solver": "gradient-ascent"}])
+def test_steps_call_no_python(options):
+    X, y = reference.table(4, 200, 3000, 3, raw=False)
+    X += 3 * X[:, :1]
+
+    def count_calls(max_iter):
+        events = []
+        sys.setprofile(lambda *event: events.append(None))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                fit = SoftmaxRegression(C=100, max_iter=max_iter, n_jobs=1, **options)
+                fit.fit(X, y)
+        finally:
+            sys.setprofile(None)
+        assert fit.n_iter_ == max_iter
+        return len(events)
+
+    count_calls(2)
+    assert count_calls(40) < count_calls(2) + 38
+
+
+def test_the_history_saves_most_of_the_steps():
+    """Without L-BFGS, the diagonal would need thousands here."""
+    X, y = reference.table(4, 200, 3000, 3, raw=False)
+    assert SoftmaxRegression(max_iter=500).fit(X + 3 * X[:, :1], y).converged_
 
 
 def test_balanced_counts_weights():

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,37 @@ def test_pickled_estimators_learn_on(saved):
     assert reference.gap(saved["online"], saved["X"], saved["codes"]) < 0.005
     saved["fitted"].partial_fit(frame, y)
     assert reference.gap(saved["fitted"], saved["X"], saved["codes"], np.full(len(y), 2)) < 0.005
+
+
+def test_a_pickled_path_has_no_bounds(saved):
+    assert_array_equal(saved["path"].gaps, np.full(len(saved["path"]), np.nan))
+
+
+def loaded(name):
+    found = pickle.loads((SAVED / f"{name}.pickle").read_bytes())
+    return found, np.array(found["X"]), np.array(found["y"])
+
+
+def test_a_pickled_absent_class_comes_back():
+    found, X, y = loaded("release-1.0-absent-class")
+    assert found["absent"].predict_proba(X)[:, 1].max() == 0
+    found["absent"].set_params(class_weight=None).partial_fit(X, y)
+    weight = np.where(y == 1, 1, 2)
+    assert reference.gap(found["absent"], X, y, weight) < 0.2
+
+
+def test_a_checkpoint_resumes(tmp_path):
+    _, X, y = loaded("release-1.0-absent-class")
+    shutil.copy(SAVED / "release-1.0-checkpoint.cmlr", tmp_path / "c")
+    resumed = cmlr.SoftmaxRegression().fit(X, y, checkpoint=tmp_path / "c")
+    assert resumed.n_iter_ < cmlr.SoftmaxRegression().fit(X, y).n_iter_
+    assert reference.gap(resumed, X, y) < 1e-6
+
+
+def test_a_pickled_update_with_outliers_learns_on():
+    found, X, y = loaded("online-with-outliers")
+    assert reference.gap(found["online"], X, y) > 0.02
+    assert reference.gap(found["online"].partial_fit(X[45:], y[45:]), X, y) < 0.005
 
 
 def test_new_pickles_name_public_classes_alone(saved):

@@ -2,21 +2,21 @@
 
 import numpy as np
 import pytest
+from cmlr._objective.blocks import Blocks
+from cmlr._objective.members import Members
+from cmlr._solvers.cholesky import Cholesky
+from cmlr._solvers.lbfgs import Lbfgs
+from cmlr._solvers.line_search import Direction, LineSearch
+from cmlr._solvers.preconditioner import Preconditioner
+from cmlr._solvers.proximal import Proximal
 from numpy.testing import assert_allclose, assert_array_equal
 from parts import Small, flat
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
 from cmlr._native.buffer import Vector
-from cmlr._objective.blocks import Blocks
-from cmlr._objective.members import Members
 from cmlr._penalties.group_lasso import GroupLasso
 from cmlr._penalties.lasso import Lasso
-from cmlr._solvers.cholesky import Cholesky
-from cmlr._solvers.lbfgs import Lbfgs
-from cmlr._solvers.line_search import Direction, LineSearch
-from cmlr._solvers.preconditioner import Preconditioner
-from cmlr._solvers.proximal import Proximal
 
 DIAGONAL, BY_CLASS, COUPLED = range(3)
 
@@ -113,7 +113,9 @@ def test_lbfgs_is_bfgs_on_its_latest_pairs(n_pairs):
     gradients = [flat(small.point(theta).gradient.to_array()) for theta in thetas]
     for at in range(n_pairs):
         lbfgs.learn(small.point(thetas[at + 1]), small.point(thetas[at]), True)
-    pairs = list(zip(np.diff(thetas, axis=0)[-30:, :, 0], np.diff(gradients, axis=0)[-30:], strict=True))
+    pairs = list(
+        zip(np.diff(thetas, axis=0)[-30:, :, 0], np.diff(gradients, axis=0)[-30:], strict=True)
+    )
     s, y = pairs[-1]
     inverse *= s @ y / (y @ inverse @ y)
     for s, y in pairs:
@@ -144,7 +146,11 @@ def test_the_proximal_step_minimises_its_model(kind, is_bounded):
     rival, box = small.theta.ravel(), np.column_stack([-limit.ravel(), limit.ravel()])
     for softness in 1e-2, 1e-4, 1e-6:
         rival = minimize(
-            lambda x, s=softness: model(x.reshape(8, 3), s), rival, jac="3-point", bounds=box, tol=1e-15
+            lambda x, s=softness: model(x.reshape(8, 3), s),
+            rival,
+            jac="3-point",
+            bounds=box,
+            tol=1e-15,
         ).x
     found, best, start = model(out.to_array()), model(rival.reshape(8, 3)), model(small.theta)
     assert found - best < 1e-4 * (start - best)

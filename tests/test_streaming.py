@@ -1,16 +1,18 @@
 """fit_batches, partial_fit, checkpoints and mapped files."""
 
 import pickle
-import tracemalloc
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, scale
 
 from cmlr import SoftmaxRegression
 
@@ -79,14 +81,37 @@ def test_an_interrupted_fit_resumes(tmp_path):
         SoftmaxRegression().fit(X[:, :2], y, checkpoint=tmp_path / "c")
 
 
+ANONYMOUS_MEMORY = """
+import re, sys, threading, numpy as np, cmlr
+
+def taken():
+    return 1024 * int(re.search(r"RssAnon:\\s*(\\d+)", open("/proc/self/status").read())[1])
+
+def watch():
+    while not done.wait(0.001):
+        seen.append(taken())
+
+X, y = np.load(sys.argv[1], mmap_mode=sys.argv[2] or None), np.load(sys.argv[3])
+cmlr.SoftmaxRegression(l1_ratio=0.5).fit(X[:300], y[:300])
+seen, done = [taken()], threading.Event()
+threading.Thread(target=watch).start()
+cmlr.SoftmaxRegression(l1_ratio=0.5, n_jobs=2).fit(X, y)
+done.set()
+print(max(seen) - seen[0])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_mapped_array_is_not_copied(tmp_path):
-    wide, labels = reference.table(0, 30_000, 100)
+    wide, labels = reference.table(0, 100_000, 100)
     np.save(tmp_path / "X.npy", wide)
-    tracemalloc.start()
-    SoftmaxRegression(l1_ratio=0.5).fit(np.load(tmp_path / "X.npy", mmap_mode="r"), labels)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < wide.nbytes / 3
+    np.save(tmp_path / "y.npy", labels)
+
+    def growth(mode):
+        files = tmp_path / "X.npy", mode, tmp_path / "y.npy"
+        return int(subprocess.check_output([sys.executable, "-c", ANONYMOUS_MEMORY, *files]))
+
+    assert growth("r") < wide.nbytes / 3 < growth("")
 
 
 def online(parts, estimator=None, X=X):
@@ -105,13 +130,36 @@ def excess(estimator, X=X):
 @pytest.mark.parametrize("n_parts", [10, 300])
 def test_one_online_pass_comes_close(options, n_parts):
     parts = np.array_split(np.arange(len(y)), n_parts)
-    assert excess(online(parts, SoftmaxRegression(**options))) < 0.06
+    assert excess(online(parts, SoftmaxRegression(**options))) < 0.02
 
 
 def test_wide_unscaled_rows_online(monkeypatch):
     monkeypatch.setattr("cmlr._fitting.online.MAX_WHOLE_ENTRIES", 0)
     monkeypatch.setattr("cmlr._fitting.online.MAX_BLOCK_ENTRIES", 0)
     assert excess(online(PARTS)) < 0.06
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("value", [-1e4, 1e4, 1e9])
+@pytest.mark.parametrize("row", range(4))
+def test_an_early_outlier_does_no_lasting_harm(row, value, storage):
+    spoiled = reference.table(5, 3000, 8, 4, raw=False)[0]
+    spoiled[row, 0] = value
+    assert reference.gap(online(PARTS, X=storage(spoiled)), spoiled, y) < 0.01
+
+
+@pytest.mark.parametrize("is_scaled", [False, True])
+def test_one_pass_over_classes_that_nearly_separate(is_scaled):
+    digits, labels = load_digits(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(labels))
+    digits, train, test = scale(digits) if is_scaled else digits, order[:1350], order[1350:]
+    full, updated = SoftmaxRegression().fit(digits[train], labels[train]), SoftmaxRegression()
+    for rows in np.array_split(train, 15):
+        updated.partial_fit(digits[rows], labels[rows], range(10))
+    ours, best = (
+        log_loss(labels[test], fit.predict_proba(digits[test])) for fit in (updated, full)
+    )
+    assert ours < 1.05 * best
 
 
 def test_a_class_may_come_late():

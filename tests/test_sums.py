@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
+from cmlr._objective.blocks import Blocks
+from cmlr._objective.members import Members
 from numpy.testing import assert_allclose
 from parts import Small, flat
 from scipy.linalg import block_diag
 from scipy.special import rel_entr
 
 from cmlr._objective.arrays import moments_at
-from cmlr._objective.blocks import Blocks
-from cmlr._objective.members import Members
 from cmlr._objective.objective import DualPoint
 
 pytestmark = pytest.mark.usefixtures("every_isa")

@@ -1,5 +1,6 @@
 """cmlr fit: from a table to a model file."""
 
+import math
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING, Any
@@ -85,6 +86,8 @@ def _facts(estimator: Any, data: "Training") -> list[tuple[str, str]]:
         ("classes", f"{len(estimator.classes_):,}: {listed(estimator.classes_)}"),
         ("features used", f"{is_used.sum():,} of {len(is_used):,}"),
         ("converged", "yes" if estimator.converged_ else f"no: {estimator.stop_reason_}"),
+        # The factor keeps the printed bound from being rounded down.
+        ("gap", f"at most {1.05 * gap:.1e}" if (gap := estimator.gap_) < math.inf else "no bound"),
     ]
     if not hasattr(estimator, "C_"):
         return [*facts, ("C", f"{estimator.C:g}")]

@@ -11,8 +11,8 @@ import numpy as np
 from .._types import Array
 from .batch import Batch
 
-# The intercept of a class with no weight. No other score comes near it, and sums with it are finite.
-ABSENT = {np.float32: -1e30, np.float64: -1e300}
+# The intercept of a class with no weight. No other score comes near it, yet sums stay finite.
+ABSENT: dict[type, float] = {np.float32: -1e30, np.float64: -1e300}
 
 
 class Units(NamedTuple):
@@ -30,7 +30,7 @@ class Units(NamedTuple):
 
     @property
     def n_solver_vectors(self) -> int:
-        return np.count_nonzero(self.has_vector)
+        return int(np.count_nonzero(self.has_vector))
 
     def convert(self, batch: Batch) -> Batch:
         design, target, offset = batch.design, batch.target, batch.offset

@@ -57,7 +57,9 @@ class Folds:
             return
         held_out = batch.take(test[rows])._replace(target=codes, weight=weights / weights.sum())
         with working(self.n_jobs, self._check) as team:
-            problem = Problem(Dataset.of(InMemory(training, team), self.classes, team), settings, Cs[0])
+            problem = Problem(
+                Dataset.of(InMemory(training, team), self.classes, team), settings, Cs[0]
+            )
             reducer = Resident(held_out, n_classes, team)
             for solution in trace(problem, Cs):
                 self._check()

@@ -64,11 +64,10 @@ def _first_C(dataset: Dataset, settings: Settings) -> float:
 def _null_fit(problem: Problem) -> tuple[float, Array]:
     """The loss with every penalised coefficient at zero, and the gradient that bounds let act."""
     units, team, is_held = problem.units, problem.team, np.append(problem.request.factor > 0, False)
-    low, high = problem.request.bounds_in(units) or (-np.inf, np.inf)
-    bounds = None
-    if problem.request.bounds:
-        bounds = low.copy(), high.copy()
-        bounds[0][is_held], bounds[1][is_held] = -np.inf, np.inf
+    bounds = problem.request.bounds_in(units)
+    low, high = bounds or (-np.inf, np.inf)
+    if bounds:
+        bounds = np.where(is_held[:, None], -np.inf, low), np.where(is_held[:, None], np.inf, high)
     n_vectors = units.n_solver_vectors
     penalty = Lasso(team, n_vectors, 0.0 * is_held, IRRESISTIBLE * is_held, bounds)
     objective = Objective(problem.reducer, penalty, n_vectors, units.fit_intercept)
@@ -81,7 +80,9 @@ def _null_fit(problem: Problem) -> tuple[float, Array]:
 def _span(dataset: Dataset, settings: Settings) -> float:
     """The last C over the first. The widest columns set the first, and narrow ones need more."""
     low, high, _ = dataset.statistics.columns
-    ranges = np.maximum(high, 0) - np.minimum(low, 0) if dataset.statistics.any_sparse else high - low
+    ranges = (
+        np.maximum(high, 0) - np.minimum(low, 0) if dataset.statistics.any_sparse else high - low
+    )
     ranges = ranges[ranges > 0]
     disparity = min(max(ranges.max() / np.quantile(ranges, 0.1) / 10, 1), 1e6) if len(ranges) else 1
     n_rows = dataset.statistics.class_totals.sum()

@@ -1,8 +1,8 @@
 """Online updates: each minimises a batch's loss plus a quadratic model of all the rows before it.
 
 That is the recursive Laplace approximation, with two repairs. Early fits are unsure of rows that
-later ones are sure of, so a batch's curvature fades in proportion as more rows come. And the loss of
-an outlier is a hinge with a sharp corner, so a few such rows are kept as they are.
+later ones are sure of, so a batch's curvature fades in proportion as more rows come. And the loss
+of an outlier is a hinge with a sharp corner, so a few such rows are kept as they are.
 """
 
 from typing import cast
@@ -95,7 +95,9 @@ def _objective(
     team, n_vectors, none = problem.team, problem.n_vectors, np.zeros(problem.dataset.n_columns + 1)
     reducer = Joined(*(Resident(part, len(problem.dataset.classes), team) for part in parts))
     penalty = problem.penalty if is_penalised else Ridge(team, n_vectors, none, none)
-    memory = past and Memory(team, past.anchor, past.loss, past.gradient, *past.spread, past.coupled)
+    memory = past and Memory(
+        team, past.anchor, past.loss, past.gradient, *past.spread, past.coupled
+    )
     return Objective(reducer, penalty, n_vectors, problem.units.fit_intercept, memory)
 
 

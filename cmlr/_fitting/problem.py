@@ -1,7 +1,6 @@
 """The user's problem in the solver's units, and its solution in the user's."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from .settings import Settings
 
 LEAST_TOL = 1e-14  # float64 sums can confirm no smaller gap
 # Rounding the coefficients to their type may take a fit past tol, as far as this.
-ROUNDED_GAP = {np.float32: 1e-4, np.float64: 1e-6}
+ROUNDED_GAP: dict[type, float] = {np.float32: 1e-4, np.float64: 1e-6}
 
 Coefficients = tuple[Array, Array]  # coef (n_vectors, n_columns) and intercept (n_vectors,)
 Method = WorkingSet | GradientAscent
@@ -87,8 +86,8 @@ class Problem:
         """The user's objective over the solver's."""
         return self.total_weight * (self.C if math.inf > self.C else 1)
 
-    def monitor(self, watch: Callable[[float], None] | None = None) -> Monitor:
-        return Monitor(self.team, min(self.settings.max_iter, 2**62), watch)
+    def monitor(self) -> Monitor:
+        return Monitor(self.team, min(self.settings.max_iter, 2**62))
 
     def method(self, monitor: Monitor) -> Method:
         if self.settings.solver == "auto":

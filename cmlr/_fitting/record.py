@@ -45,7 +45,10 @@ class Past(NamedTuple):
         """Of all its Hessian."""
         if self.coupled is None:
             return self.spread.diagonal()
-        first, second = np.einsum("kjk->jk", self.coupled[..., -1]), np.einsum("kjkj->jk", self.coupled)
+        first, second = (
+            np.einsum("kjk->jk", self.coupled[..., -1]),
+            np.einsum("kjkj->jk", self.coupled),
+        )
         return self.spread.diagonal().plus(Spread.of(first, second, len(first) - 1))
 
 
@@ -111,7 +114,7 @@ def read(problem: Problem, coefficients: Coefficients, record: Record) -> Past:
 
 def weight_seen(record: Record | None) -> float:
     """Of all the rows so far. Release 1.0 noted only that of the last batch."""
-    return record.get("weight_seen", record["weight"]) if record else 0
+    return float(record.get("weight_seen") or record["weight"]) if record else 0
 
 
 def _outliers(problem: Problem, record: Record) -> Batch:

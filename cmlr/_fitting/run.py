@@ -8,7 +8,7 @@ from .._types import Array
 from . import online
 from .checkpoint import Checkpoint
 from .dataset import Dataset
-from .problem import Coefficients, Problem
+from .problem import Coefficients, Problem, Solution
 from .progress import History, progress_bar
 from .record import Record
 from .settings import Settings
@@ -34,7 +34,19 @@ def fit(
 ) -> Fit:
     problem = Problem(dataset, settings, C)
     start = problem.start((checkpoint and checkpoint.resume(problem)) or warm)
-    with progress_bar(settings.verbose, " steps") as bar:
+    solution, gradient = _solve(problem, start, history, checkpoint)
+    record = online.record_of_fit(problem, solution, gradient)
+    steps = history.as_arrays(problem.user_scale)
+    return Fit(dataset.classes, *problem.deliver(solution), steps, record)
+
+
+def _solve(
+    problem: Problem, start: Array, history: History, checkpoint: Checkpoint | None
+) -> tuple[Solution, Array]:
+    """The solution and its gradient."""
+    monitor = history.follow(problem.monitor())
+    method = problem.method(monitor)
+    with progress_bar(problem.settings.verbose, " steps") as bar:
 
         def watch(gap: float) -> None:
             if checkpoint:
@@ -43,18 +55,13 @@ def fit(
                 bar.set_postfix_str(f"gap about {gap:.0e}", refresh=False)
                 bar.update()
 
-        monitor = history.follow(problem.monitor(watch if checkpoint or bar is not None else None))
-        method = problem.method(monitor)
+        monitor.watch = watch if checkpoint or bar is not None else None
         try:
-            solution = problem.solve(method, start)
+            return problem.solve(method, start), method.gradient
         finally:
+            monitor.watch = None  # it would hold the solver's memory in a cycle
             if checkpoint:
                 checkpoint.save()
-    gradient = method.gradient
-    del method, start  # their memory serves what follows
-    record = online.record_of_fit(problem, solution, gradient)
-    steps = history.as_arrays(problem.user_scale)
-    return Fit(dataset.classes, *problem.deliver(solution), steps, record)
 
 
 def update(

@@ -100,7 +100,9 @@ cdef inline bint cholesky(int order, real *a, int stride) noexcept nogil:
     return not failure
 
 
-cdef inline void solve_transposed(int order, int width, real *u, real *b, int stride) noexcept nogil:
+cdef inline void solve_transposed(
+    int order, int width, real *u, real *b, int stride
+) noexcept nogil:
     """Overwrite b (order, width) with the solution z of u' z = b, for an upper triangle u."""
     cdef real one = 1
     if real is float:

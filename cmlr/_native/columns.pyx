@@ -38,7 +38,9 @@ def summarise(design, Team team):
     NaN or infinity makes the count NaN.
     """
     summary = np.empty((3, design.n_columns))
-    cdef Summarising job = Summarising(view_of(design), <void *>team, <double *>data_of(summary, "f8"))
+    cdef Summarising job = Summarising(
+        view_of(design), <void *>team, <double *>data_of(summary, "f8")
+    )
     cdef size n = job.design.n_rows
     cdef size n_pieces = count_pieces(
         n, PER_VALUE * n * design.row_length, PER_COLUMN * job.design.n_columns
@@ -162,7 +164,9 @@ def greatest_deviations(design, centre, weight, Team team):
 def to_array(design, Team team):
     """Any design, as a dense float64 array."""
     out = np.zeros((len(design.rows), design.n_columns))
-    cdef Reading job = Reading(view_of(design), <void *>team, NULL, NULL, <double *>data_of(out, "f8"))
+    cdef Reading job = Reading(
+        view_of(design), <void *>team, NULL, NULL, <double *>data_of(out, "f8")
+    )
     with nogil:
         team.run(read_rows, &job, job.design.n_rows, 1)
     return out

@@ -1,4 +1,4 @@
-"""The float64 sums that prove an optimum, or that there is none. `certificate.pyx` has the maths."""
+"""The float64 sums that prove an optimum, or that there is none. See `certificate.pyx`."""
 from libc.math cimport INFINITY, exp, fabs
 
 from . cimport blas

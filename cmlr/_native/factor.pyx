@@ -51,4 +51,6 @@ cdef inline void update(Trailing *rest, real *panel, size start, size stop) noex
         return
     blas.subtract_gram(TILE, count, own, diagonal, stride)
     if stop < rest.order:
-        blas.subtract_product(TILE, count, rest.order - stop, own, own + count, diagonal + count, stride)
+        blas.subtract_product(
+            TILE, count, rest.order - stop, own, own + count, diagonal + count, stride
+        )

@@ -23,7 +23,9 @@ cdef Gram *open_grams(
     """
     cdef Gram *grams = <Gram *>take_zeros(arena, n_grams * sizeof(Gram))
     cdef size item = item_size(is_float32), n_staged = 0, n_scratch = 0, slot, own
-    cdef int32_t *positions = position_tables(is_sparse * n_lists, starts, columns, n_columns, arena)
+    cdef int32_t *positions = position_tables(
+        is_sparse * n_lists, starts, columns, n_columns, arena
+    )
     cdef Gram *gram
     for slot in range(n_grams if grams else 0):
         gram, own = &grams[slot], slot % n_lists

@@ -146,6 +146,7 @@ cdef void add_grams(Sweep *sweep, Totals *totals, real *variance) noexcept nogil
     cdef real *squares = <real *>per_value(sweep)
     cdef real *leverage = <real *>per_score(sweep)
     cdef double credit = terms.phase, chance
+    cdef real weight
     if sweep.arena.is_exhausted:
         return
     for at in range(sweep.reader.height * width):
@@ -162,7 +163,8 @@ cdef void add_grams(Sweep *sweep, Totals *totals, real *variance) noexcept nogil
                 elif terms.by_pair:
                     credit = sample_pairs(sweep, grams, credit, i, k, leverage + i * width)
                 elif is_kept(&credit, chance):
-                    add_term(&grams[k], &sweep.reader.tile, i, <real>(variance[at] / min(chance, 1)))
+                    weight = <real>(variance[at] / min(chance, 1))
+                    add_term(&grams[k], &sweep.reader.tile, i, weight)
     for k in range(n_grams):
         flush(&grams[k], <real *>grams[k].total)
 

@@ -33,7 +33,7 @@ cdef class Matrix(Buffer):
     cdef double by_rows(self, Task task, void *context) except? -1 nogil
 
     cdef inline bint is_like(self, Matrix other) noexcept nogil:
-        return self.view.n_rows == other.view.n_rows and self.view.is_float32 == other.view.is_float32
+        return are_alike(self.view, other.view)
 
     cdef inline double *row(self, size j) noexcept nogil:
         """Of a float64 matrix."""
@@ -47,6 +47,11 @@ cdef class Matrix(Buffer):
             (<float *>address(self.view, j))[k] = <float>value
         else:
             self.row(j)[k] = value
+
+
+cdef inline bint are_alike(View a, View b) noexcept nogil:
+    """Of two matrices for the same classes."""
+    return a.n_rows == b.n_rows and a.is_float32 == b.is_float32
 
 
 cdef inline size row_bytes(View view) noexcept nogil:

@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 
 from . cimport blas
 from .kernels cimport real
-from .matrix cimport address, row_bytes
+from .matrix cimport address, are_alike, row_bytes
 from .team cimport Piece
 
 cdef enum:
@@ -29,10 +29,7 @@ cdef class Stack(Buffer):
         return self.reserve(depth * like.view.n_rows * row_bytes(like.view), 0)
 
     cdef bint holds_the_like_of(self, Matrix matrix) noexcept nogil:
-        return (
-            self.like.n_rows == matrix.view.n_rows
-            and self.like.is_float32 == matrix.view.is_float32
-        )
+        return are_alike(self.like, matrix.view)
 
     cdef int store(self, size slot, Matrix matrix) except -1 nogil:
         cdef View out = self.like

@@ -2,8 +2,6 @@ from typing import Any
 
 from .._types import Array
 
-def supported_targets() -> list[str]: ...
-
 class Storage:
     n_rows: int
     n_columns: int
@@ -12,7 +10,6 @@ class Storage:
     is_sparse: bool
     is_float32: bool
     parts: tuple[Any, ...]
-    def count_stored(self, rows: range | Array) -> int: ...
 
 class Dense(Storage):
     def __init__(self, array: Array) -> None: ...

@@ -18,7 +18,9 @@ cdef struct Adding:
     Totals *totals
 
 
-cdef double pass_cost(size n_rows, double row_length, bint is_sparse, size n_vectors) noexcept nogil:
+cdef double pass_cost(
+    size n_rows, double row_length, bint is_sparse, size n_vectors
+) noexcept nogil:
     """Rough nanoseconds of one float32 loss and gradient, on one core."""
     if n_vectors == 1:
         return n_rows * (4 + row_length * (1.2 if is_sparse else 0.15))

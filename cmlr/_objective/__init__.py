@@ -1,1 +1,1 @@
-"""The objective, as sums over rows, and the reducers that run them."""
+"""The objective, as sums over rows, and the sources and reducers that run them."""

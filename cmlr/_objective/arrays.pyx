@@ -5,7 +5,7 @@ from .._native.kernels cimport size
 from .._native.matrix cimport Matrix
 from .._native.sweep cimport GRADIENT, LOSS, Sum, Totals
 from .blocks cimport Blocks
-from .costs cimport exact_recipe
+from .costs cimport Recipe, exact_recipe
 from .objective cimport Objective, ask, question
 from .reducer cimport Reducer
 
@@ -30,8 +30,9 @@ def moments_at(Objective objective, theta):
 
 
 def hessian_at(Objective objective, theta, bint is_coupled):
-    """The loss's exact Hessian for a float64 theta, vector by vector: whole, or a block for each."""
+    """The loss's exact Hessian for a float64 theta, vector by vector: whole, or in blocks."""
     cdef Matrix coefficients = Matrix(objective.team, theta)
+    cdef Recipe recipe
     cdef Blocks blocks = Blocks(objective.team)
     cdef size order = objective.shape.order * (objective.shape.n_vectors if is_coupled else 1), j
     with nogil:
@@ -39,7 +40,6 @@ def hessian_at(Objective objective, theta, bint is_coupled):
         for j in range(objective.shape.order):
             blocks.members.add_row(j)
         blocks.members.finish()
-        objective.hessian(
-            coefficients, exact_recipe(objective.shape, blocks.members.count, is_coupled), None, blocks
-        )
+        recipe = exact_recipe(objective.shape, blocks.members.count, is_coupled)
+        objective.hessian(coefficients, recipe, None, blocks)
     return blocks.values.to_array().reshape(-1, order, order)

@@ -51,8 +51,11 @@ cdef inline void fill_rows(Blocks blocks, size a, const real *sums, Layout layou
             add_pair(blocks.members, a, b, -1, &sums[slot * used * used], matrix)
 
 
-cdef inline void set_class_gram(Members members, size a, const real *grams, real *matrix) noexcept nogil:
-    cdef size first = members.starts.at[a], order = members.starts.at[a + 1] - first, offset = 0, i, j
+cdef inline void set_class_gram(
+    Members members, size a, const real *grams, real *matrix
+) noexcept nogil:
+    cdef size first = members.starts.at[a], order = members.starts.at[a + 1] - first
+    cdef size offset = 0, i, j
     for i in range(a):
         offset += (members.starts.at[i + 1] - members.starts.at[i]) ** 2
     for i in range(order):
@@ -60,7 +63,9 @@ cdef inline void set_class_gram(Members members, size a, const real *grams, real
             matrix[(first + i) * members.count + first + j] = grams[offset + i * order + j]
 
 
-cdef inline void set_cross_gram(Members members, size a, const real *gram, real *matrix) noexcept nogil:
+cdef inline void set_cross_gram(
+    Members members, size a, const real *gram, real *matrix
+) noexcept nogil:
     cdef size n = members.count, first = members.starts.at[a], stop = members.starts.at[a + 1]
     cdef size order = stop - first, corner, b, i, j
     for i in range(first, stop):

@@ -30,7 +30,7 @@ cdef class Blocks:
         self.starts.at[self.count] = self.members.count
         self.offsets.fill(self.count + 1, 0)
         for block in range(self.count):
-            self.offsets.at[block + 1] = self.offsets.at[block] + self.order(block) * self.order(block)
+            self.offsets.at[block + 1] = self.offsets.at[block] + self.order(block) ** 2
         return self.values.zeros(self.offsets.at[self.count], 1, is_float32)
 
     cdef void add_column(self, size member, double factor, Vector out) noexcept nogil:

@@ -12,7 +12,7 @@ cdef double PER_CALL = 1e3  # to set a pass up
 cdef double PER_TERM = 15  # to pick a rank-one term and set it aside
 cdef double DENSE_PRODUCT = 0.012, SPARSE_PRODUCT = 0.4  # for each entry of a term's square
 cdef double PER_CUBE = 0.004, PER_SQUARE = 2  # to factorise a matrix, and to assemble it
-cdef double SAMPLE_PASSES = 3
+cdef double SAMPLE_PASSES = 3  # for the diagonal, and for the scores and leverage of each row
 cdef double LEAST_RATE = 8  # terms per member; with fewer, a sample is far from the Hessian
 
 
@@ -44,8 +44,8 @@ cdef Recipe cheapest_recipe(Shape shape, size n_members, bint is_coupled) noexce
 
 
 cdef double cost_of(Shape shape, Recipe recipe) noexcept nogil:
-    """A sample also needs the diagonal, and each row's leverage."""
-    return (SAMPLE_PASSES if recipe.rate else 1) * cost_of_pass(shape) + recipe.terms + recipe.algebra
+    cdef double n_passes = SAMPLE_PASSES if recipe.rate else 1
+    return n_passes * cost_of_pass(shape) + recipe.terms + recipe.algebra
 
 
 cdef Recipe sampled_recipe(Shape shape, size n_members, bint is_coupled) noexcept nogil:

@@ -60,7 +60,9 @@ cdef class Resident(Reducer):
         self.wide, self.narrow = Copy(team, self.is_sparse, False), Copy(team, self.is_sparse, True)
 
     def twin(self):
-        return Resident(self.batch, self.n_classes, self.team, self.may_copy_all, self.may_copy_some)
+        return Resident(
+            self.batch, self.n_classes, self.team, self.may_copy_all, self.may_copy_some
+        )
 
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
         cdef Rows rows = self.rows

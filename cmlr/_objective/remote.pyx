@@ -56,7 +56,8 @@ cdef class Remote(Reducer):
 
 
 cdef array_from(const int32_t *values, size count):
-    return np.frombuffer((<const char *>values)[:count * sizeof(int32_t)] if count else b"", np.int32)
+    data = (<const char *>values)[:count * sizeof(int32_t)] if count else b""
+    return np.frombuffer(data, np.int32)
 
 
 class Job:

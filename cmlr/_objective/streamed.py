@@ -55,7 +55,10 @@ class Streamed:
         for position, item in self._items():
             with _naming(position):
                 batch: Batch = self.outline.batch(*item)
-                n_rows, mark = n_rows + batch.n_rows, (mark + fingerprint(batch, self._team)) % 2**64
+                n_rows, mark = (
+                    n_rows + batch.n_rows,
+                    (mark + fingerprint(batch, self._team)) % 2**64,
+                )
                 if self._seen and n_rows > self._seen[0]:
                     break
                 batch = self._units.convert(batch) if self._units else batch

@@ -25,7 +25,7 @@ cdef class GroupLasso(Penalty):
         cdef size k
         for k in range(self.n_vectors):
             change_of_squares += (new.row(j)[k] - old.row(j)[k]) * (new.row(j)[k] + old.row(j)[k])
-        return change_of_squares / (self.norm(old, j) + self.norm(new, j)) if change_of_squares else 0
+        return change_of_squares and change_of_squares / (self.norm(old, j) + self.norm(new, j))
 
     cpdef void prox(self, size j, size first, Vector metric, Vector pull, Vector x) noexcept nogil:
         cdef double lasso = self.lasso.at[j], guess = sqrt(sum_of_squares(x.length, x.at))
@@ -66,7 +66,9 @@ cdef class GroupLasso(Penalty):
             if not below < norm < above:
                 norm = (below + above) / 2
 
-    cpdef void kkt_violation(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
+    cpdef void kkt_violation(
+        self, Matrix theta, Matrix gradient, size j, Vector out
+    ) noexcept nogil:
         cdef const double *x = theta.row(j)
         cdef double lasso = self.lasso.at[j], bend = self.curvature(theta, j), pull
         cdef size k

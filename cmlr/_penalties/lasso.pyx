@@ -37,7 +37,9 @@ cdef class Lasso(Penalty):
         for k in range(x.length):
             x.at[k] = clip(shrink(pull.at[k], lasso) / metric.at[k], low[k], high[k])
 
-    cpdef void kkt_violation(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
+    cpdef void kkt_violation(
+        self, Matrix theta, Matrix gradient, size j, Vector out
+    ) noexcept nogil:
         cdef const double *x = theta.row(j)
         cdef const double *slope = gradient.row(j)
         cdef double lasso = self.lasso.at[j]

@@ -22,6 +22,7 @@ cdef class Penalty:
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil
     cdef double rise(self, Matrix old, Matrix new) noexcept nogil
     cdef bint is_free(self, size j) noexcept nogil
+    cdef bint is_open(self, size j, size k, bint is_upward) noexcept nogil
     cdef size count_free(self) noexcept nogil
     cdef bint is_smooth_in(self, size j) noexcept nogil
     cdef double radius(self, size j, double value) noexcept nogil
@@ -36,7 +37,9 @@ cdef class Penalty:
     cdef double norm_change(self, Matrix old, Matrix new, size j) noexcept nogil
     cdef void prox(self, size j, size first, Vector metric, Vector pull, Vector x) noexcept nogil
     cdef void kkt_violation(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil
-    cdef Slack fenchel_gap(self, Matrix theta, size j, Vector violation, double value) noexcept nogil
+    cdef Slack fenchel_gap(
+        self, Matrix theta, size j, Vector violation, double value
+    ) noexcept nogil
     cdef void pull_shares(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil
     cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil
     cdef void project(self, Matrix face, Matrix theta, size j) noexcept nogil

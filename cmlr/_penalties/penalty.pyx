@@ -58,7 +58,8 @@ cdef class Penalty:
         self.ridge.resize(rows.length)
         self.lasso.resize(rows.length)
         for j in range(rows.length):
-            self.ridge.at[j], self.lasso.at[j] = whole.ridge.at[rows.at[j]], whole.lasso.at[rows.at[j]]
+            self.ridge.at[j] = whole.ridge.at[rows.at[j]]
+            self.lasso.at[j] = whole.lasso.at[rows.at[j]]
         self.has_bounds = whole.has_bounds
         if self.has_bounds:
             self.lows.take_rows(whole.lows, rows)
@@ -85,6 +86,11 @@ cdef class Penalty:
     cdef bint is_free(self, size j) noexcept nogil:
         """Whether a coefficient of this row can grow without end at no cost."""
         return self.radius(j, 1) == INFINITY
+
+    cdef bint is_open(self, size j, size k, bint is_upward) noexcept nogil:
+        """Whether this coefficient can, in this direction."""
+        cdef double end = self.high(j)[k] if is_upward else -self.low(j)[k]
+        return end == INFINITY and not (self.ridge.at[j] or self.lasso.at[j])
 
     cdef size count_free(self) noexcept nogil:
         """The coefficients in such rows, besides the intercepts."""
@@ -163,7 +169,9 @@ cdef class Penalty:
     cdef void kkt_violation(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
         """The shortest subgradient of the objective, which is zero at the optimum."""
 
-    cdef Slack fenchel_gap(self, Matrix theta, size j, Vector violation, double value) noexcept nogil:
+    cdef Slack fenchel_gap(
+        self, Matrix theta, size j, Vector violation, double value
+    ) noexcept nogil:
         """At least h(theta) + h*(v) - v.theta, where h* is the conjugate of the penalty and -v is
         the loss's gradient. That is given by the KKT violation that it causes."""
         return Slack(INFINITY, 0)

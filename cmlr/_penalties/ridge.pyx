@@ -13,7 +13,9 @@ cdef class Ridge(Penalty):
     def __cinit__(self):
         self.is_smooth = True
 
-    cpdef void kkt_violation(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
+    cpdef void kkt_violation(
+        self, Matrix theta, Matrix gradient, size j, Vector out
+    ) noexcept nogil:
         cdef size k
         for k in range(self.n_vectors):
             out.at[k] = gradient.get(j, k)

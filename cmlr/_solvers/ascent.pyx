@@ -7,7 +7,6 @@ from libc.math cimport INFINITY, NAN
 
 from .._native.buffer cimport Vector
 from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
 from .._objective.costs cimport cost_of_pass
 from .._objective.objective cimport Objective, Point
 from .certificate cimport Certificate, relative_gap

@@ -6,17 +6,15 @@ model's p. Then the objective is above its minimum by at most
     sum_i w_i KL(q_i | p_i)  +  h(theta) + h*(-g) + g.theta
 
 where h is the penalty and h* its conjugate. The second part is a sum over the rows of theta, their
-slack. With q = p, a row's slack is infinite if it has no penalty, as the intercept's, and huge if it
-has little. So q is p as it would be after a Newton step on those rows, the members, which costs the
-first part about what the step would gain. The solver's own steps wear down the slack of the rest.
+slack. With q = p, a row's slack is infinite if it has no penalty, as the intercept's, and huge if
+it has little. So q is p as it would be after a Newton step on those rows, the members, which costs
+the first part about what the step would gain. The solver's own steps wear down the other slacks.
 
 An entry of g within the rounding error of its own sum counts as met.
 """
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, sqrt
-from libc.stdio cimport printf  # TRACE
-from libc.stdlib cimport getenv  # TRACE
 
 from .._objective.costs cimport MAX_ORDER, cost_of, cost_of_pass, exact_recipe
 from .._penalties.penalty cimport joined, shrink, total_of
@@ -25,7 +23,7 @@ cdef double HEADROOM = 0.9  # of tol; the rest is left for rounding the coeffici
 cdef double SETTLED = 0.5  # under separation, a Newton step takes all of some class's probability
 cdef double CREDIT = 6  # passes that a proof may cost at once: about what the steps instead would
 cdef double ITERATIONS = 30  # passes that conjugate gradients take without an exact factor
-cdef size MAX_ATTEMPTS = 8  # each after the first undoes the rounding and clipping of the one before
+cdef size MAX_ATTEMPTS = 8  # each undoes the rounding and the clipping of the one before
 cdef double SHARP = 1e-12  # a factor whose pivots keep this share of the curvature gains 3 digits
 cdef double MINOR = 0.25  # of the goal or the gap: a slack below this share is left alone
 
@@ -102,7 +100,8 @@ cdef class Certificate:
             return self.choose(point, True, False)
         self.rows.length = 0
         for j in range(self.objective.shape.order):
-            slack, n_active = self.slack_of(point, point.gradient, j, 0), self.count_active(point.theta, j)
+            slack = self.slack_of(point, point.gradient, j, 0)
+            n_active = self.count_active(point.theta, j)
             n_face += n_active
             is_free = j == self.objective.shape.n_columns or self.penalty.is_free(j)
             if n_active and (is_free or total_of(slack, point.value) > MINOR * goal):
@@ -150,7 +149,6 @@ cdef class Certificate:
         self.newton.advance(point.theta, is_exact, floor)
         for attempt in range(1, MAX_ATTEMPTS + 1):
             of_members = self.try_step(point, goal)
-            if getenv("TR"): printf("   proof members %ld fact %d gap %.1e members %.1e div %.1e products %ld share %.2g\n", self.newton.members.count, self.is_factorised, self.gap / point.value, of_members / point.value, self.dual.divergence / point.value, self.newton.n_products, self.dual.loss_share)  # TRACE
             self.is_refuted = self.dual.divergence > goal or not of_members < MINOR * self.gap
             if self.gap <= goal or of_members < MINOR * self.gap or attempt == MAX_ATTEMPTS:
                 break
@@ -202,6 +200,7 @@ cdef class Certificate:
     cdef double bound(self, Point point, double *of_members) noexcept nogil:
         """The gap that the dual point shows, and the part that is the slack of the members."""
         cdef size n_columns = self.objective.shape.n_columns, rank = 0, j, k
+        cdef size n_used = self.newton.members.used_rows.length
         cdef Slack members = Slack(0, 0), rest = Slack(0, 0), slack
         cdef double error = self.rounding(), magnitude
         for j in range(self.objective.shape.order):
@@ -210,7 +209,7 @@ cdef class Certificate:
             for k in range(self.marks.length if self.has_magnitudes and j < n_columns else 0):
                 magnitude += self.magnitudes.row(j)[k]
             slack = self.slack_of(point, self.dual.gradient, j, error * magnitude)
-            if rank < self.newton.members.used_rows.length and self.newton.members.used_rows.at[rank] == j:
+            if rank < n_used and self.newton.members.used_rows.at[rank] == j:
                 members, rank = joined(members, slack), rank + 1
             else:
                 rest = joined(rest, slack)

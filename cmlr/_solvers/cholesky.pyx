@@ -17,7 +17,7 @@ from .._native.team cimport Piece, count_pieces
 cdef double DAMPING = 8  # in units of the rounding error of the entries
 cdef double MORE_DAMPING = 30  # the factor after a failure
 cdef double FLOAT32_FLOOR = 1e-30, FLOAT64_FLOOR = 1e-200  # for members that no row bears on
-cdef double UPDATES_PER_FACTOR = 0.06  # this share of a block's members costs as much as a new factor
+cdef double UPDATES_PER_FACTOR = 0.06  # changing this share of its members costs a new factor
 
 
 cdef struct Operands:
@@ -137,7 +137,7 @@ cdef class Cholesky:
         cdef size first = self.blocks.starts.at[block], count = self.counts.at[block], i, j
         cdef size stride = self.blocks.order(block)
         cdef void *matrix = address(self.factors.view, self.index(block, 0, 0))
-        cdef double damping = self.damping, diagonal
+        cdef double damping = self.damping, diagonal, entry
         # Damping by the count makes any finite matrix of this kind diagonally dominant.
         while self.is_pending.at[block] and damping < MORE_DAMPING * count:
             for i in range(count):
@@ -149,7 +149,8 @@ cdef class Cholesky:
                 self.is_pending.at[block] = not cholesky(count, <double *>matrix, stride, team)
             for i in range(count if self.is_pending.at[block] else 0):
                 for j in range(i + 1, count):
-                    self.factors.set(self.index(block, i, j), 0, self.factors.get(self.index(block, j, i), 0))
+                    entry = self.factors.get(self.index(block, j, i), 0)
+                    self.factors.set(self.index(block, i, j), 0, entry)
             damping *= MORE_DAMPING
         return 0
 

@@ -18,8 +18,9 @@ cdef class DenseHessian:
 
     def __init__(self, Objective objective):
         self.objective, self.penalty, self.members = objective, objective.penalty, Members()
-        self.blocks = Blocks(objective.team, self.members)
-        self.bent = Blocks(objective.team, self.members) if self.penalty.group_size > 1 else self.blocks
+        self.blocks = self.bent = Blocks(objective.team, self.members)
+        if self.penalty.group_size > 1:
+            self.bent = Blocks(objective.team, self.members)
         self.factor, self.importance = Cholesky(objective.team, self.bent), Matrix(objective.team)
         self.marks, self.is_active = Vector(), Vector()
         self.marks.resize(objective.shape.n_vectors)

@@ -12,7 +12,7 @@ from .._native.kernels cimport real
 from .._native.matrix cimport View, address, row_bytes
 from .._native.team cimport Piece
 
-cdef double NOISE = 100  # a centred square below this many rounding errors of the plain one is noise
+cdef double NOISE = 100  # rounding errors of a square; less is not left once it is centred
 cdef double FLOAT32_FLOOR = 1e-30, FLOAT64_FLOOR = 1e-200  # for coefficients that no row bears on
 
 

@@ -36,7 +36,8 @@ cdef class Face:
         self.low.resize(self.x.length)
         self.high.resize(self.x.length)
         for member in range(self.x.length):
-            j, k, x = self.members.rows.at[member], self.members.vectors.at[member], self.x.at[member]
+            j, k = self.members.rows.at[member], self.members.vectors.at[member]
+            x = self.x.at[member]
             if self.penalty.group_size == 1:
                 of_norm = self.penalty.lasso.at[j] * ((x > 0) - (x < 0))
                 self.low.at[member] = self.penalty.limit(j, k, x, False)
@@ -86,7 +87,7 @@ cdef class Face:
     cdef double backtrack(self, Matrix theta) except? -1 nogil:
         """The norms of groups are not quadratic, so the trial may be too far. Groups that would
         pass zero on the way stay there."""
-        cdef double first_zero = 1, length = 1, decrease = 0, zero_at
+        cdef double first_zero = 1, length = 1, decrease = 0, zero_at, x
         cdef size rank, member, k, _
         self.newton.copy(self.trial)
         self.newton.add(-1, self.x)
@@ -96,9 +97,9 @@ cdef class Face:
                 first_zero = min(first_zero, zero_at)
                 for k in range(self.penalty.n_vectors if length < 1 or zero_at <= 1 else 0):
                     member = self.members.find(rank, k)
+                    x = self.x.at[member] + length * self.newton.at[member]
                     self.trial.at[member] = clip(
-                        0 if length >= zero_at else self.x.at[member] + length * self.newton.at[member],
-                        self.low.at[member], self.high.at[member],
+                        0 if length >= zero_at else x, self.low.at[member], self.high.at[member]
                     )
             decrease = self.try_trial(theta)
             if decrease:

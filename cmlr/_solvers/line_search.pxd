@@ -23,6 +23,7 @@ cdef class LineSearch:
     cdef readonly Point other
 
     cpdef double search(self, Point point, Direction direction, bint may_extend) except? -1 nogil
+    cdef double slope_left(self, Point point, Direction direction, double length) except? -1 nogil
     cdef double backtrack(self, Point point, Direction direction, Trial high) except? -1 nogil
     cdef double extend(self, Point point, Direction direction, Trial low) except? -1 nogil
     cdef int move(self, Point point, Direction direction, double length) except -1 nogil

@@ -64,6 +64,11 @@ cdef class LineSearch:
             point.swap(self.other)
         return trial.length
 
+    cdef double slope_left(self, Point point, Direction direction, double length) except? -1 nogil:
+        """After a move, as a share of the slope before it."""
+        cdef double chord = self.objective.penalty.rise(self.other.theta, point.theta) / length
+        return (point.gradient.dot(direction.step) + chord) / direction.slope
+
     cdef double backtrack(self, Point point, Direction direction, Trial high) except? -1 nogil:
         """A step that had to be cut goes on until the slope flattens. It then stands at the foot
         of whatever stopped it, where the next preconditioner can see that."""
@@ -84,9 +89,9 @@ cdef class LineSearch:
         return low.length
 
     cdef double extend(self, Point point, Direction direction, Trial low) except? -1 nogil:
-        """Newton's method moves a well-fitted outlier's margin by one at a time. This hurries it."""
+        """Newton's method moves an outlier's margin by one at a time. This hurries it."""
         cdef Trial trial = low
-        cdef double longest = self.longest(point, direction) if low.slope < 0 and low.length == 1 else 0
+        cdef double longest = self.longest(point, direction) if low.length == 1 else 0
         cdef double steep = STEEP * direction.slope
         while low.slope < steep and EXTENSION * low.length <= longest:
             trial.length = EXTENSION * low.length
@@ -121,13 +126,14 @@ cdef class LineSearch:
 
     cdef double longest(self, Point point, Direction direction) noexcept nogil:
         """How many steps keep to the face."""
-        cdef double longest = LONGEST, x, step
+        cdef double longest = LONGEST, x, step, end
         cdef size j, k
         for j in range(0 if self.objective.penalty.is_smooth else point.theta.view.n_rows):
             for k in range(point.theta.view.n_columns):
                 x, step = point.theta.row(j)[k], direction.step.row(j)[k]
                 if step:
-                    longest = min(longest, (self.objective.penalty.limit(j, k, x, step > 0) - x) / step)
+                    end = self.objective.penalty.limit(j, k, x, step > 0)
+                    longest = min(longest, (end - x) / step)
         return longest
 
 
@@ -137,7 +143,8 @@ cdef inline bint is_sufficient(Trial trial, Direction direction) noexcept nogil:
 
 cdef double lowest_share(Trial low, Trial high) noexcept nogil:
     """How far between the two their cubic is lowest (Nocedal and Wright, equation 3.59)."""
-    cdef double bend = low.slope + high.slope - 3 * (high.rise - low.rise) / (high.length - low.length)
+    cdef double secant = (high.rise - low.rise) / (high.length - low.length)
+    cdef double bend = low.slope + high.slope - 3 * secant
     cdef double square = bend * bend - low.slope * high.slope
     if not 0 < square < INFINITY or high.slope <= max(low.slope, 0):  # overflow or rounding
         return 2 * LEAST_SHARE

@@ -13,7 +13,7 @@ cdef enum Outcome:
 @cython.final
 cdef class Monitor:
     cdef Team team
-    cdef object watch
+    cdef public object watch
     cdef public size steps_left
     cdef readonly Vector values, seconds
     cdef double started

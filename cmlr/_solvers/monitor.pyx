@@ -6,10 +6,10 @@ from .._native cimport system
 
 @cython.final
 cdef class Monitor:
-    """`watch`, if given, is called after each step with an estimate of the gap."""
+    """`watch`, if it is set, is called after each step with an estimate of the gap."""
 
-    def __init__(self, Team team, size max_iter, watch=None):
-        self.team, self.steps_left, self.watch = team, max_iter, watch
+    def __init__(self, Team team, size max_iter):
+        self.team, self.steps_left = team, max_iter
         self.values, self.seconds, self.started = Vector(), Vector(), system.seconds()
 
     cdef int record(self, double value, double gap) except -1 nogil:

@@ -30,6 +30,8 @@ cdef class NewtonSystem:
     cdef int set_residual(self, Matrix face, Matrix gradient) except -1 nogil
     cdef int add_penalty_product(self, Matrix face, Vector x, Vector out) except -1 nogil
     cdef bint advance(self, Matrix theta, bint is_exact, double floor) except -1 nogil
-    cdef int iterate(self, Matrix theta, Matrix face, double floor, bint stays_on_face) except -1 nogil
+    cdef int iterate(
+        self, Matrix theta, Matrix face, double floor, bint stays_on_face
+    ) except -1 nogil
     cdef double room_on(self, Matrix face) noexcept nogil
     cdef int precondition(self, Matrix theta) except -1 nogil

@@ -57,10 +57,12 @@ cdef class NewtonSystem:
         return self.members.finish()
 
     cdef int start(self, Matrix theta, bint is_factorised) except -1 nogil:
-        """Precondition with the members' own Hessian if it `is_factorised`, or as the solver does."""
+        """Precondition with the members' own Hessian if it `is_factorised`, else as the solver."""
         self.is_factorised, self.n_products, self.last_square = is_factorised, 0, INFINITY
         if is_factorised:
-            self.dense.build(theta, exact_recipe(self.objective.shape, self.members.count, True), None)
+            self.dense.build(
+                theta, exact_recipe(self.objective.shape, self.members.count, True), None
+            )
             self.dense.factorise(theta)
         elif not self.penalty.is_smooth:
             self.preconditioner.dense.factorise_face(theta)
@@ -102,12 +104,14 @@ cdef class NewtonSystem:
             self.iterate(theta, theta, floor, False)
         return self.last_square < before / 2
 
-    cdef int iterate(self, Matrix theta, Matrix face, double floor, bint stays_on_face) except -1 nogil:
+    cdef int iterate(
+        self, Matrix theta, Matrix face, double floor, bint stays_on_face
+    ) except -1 nogil:
         """With the loss's Hessian at theta, until the residual's square is below the floor."""
         cdef double square, last_square = INFINITY, curvature, length, room = INFINITY
-        cdef size iteration
+        cdef size _
         self.search.fill(self.members.count, 0)
-        for iteration in range(MAX_ITERATIONS):
+        for _ in range(MAX_ITERATIONS):
             self.precondition(theta)
             square = self.residual.dot(self.solved)
             if not square > floor:
@@ -138,8 +142,8 @@ cdef class NewtonSystem:
         cdef double room = INFINITY, x, speed, end
         cdef size member, j, k
         for member in range(0 if self.penalty.is_smooth else self.members.count):
-            j, k, speed = self.members.rows.at[member], self.members.vectors.at[member], self.search.at[member]
-            x = face.row(j)[k]
+            j, k = self.members.rows.at[member], self.members.vectors.at[member]
+            x, speed = face.row(j)[k], self.search.at[member]
             end = self.penalty.limit(j, k, x if self.penalty.group_size == 1 else 0, speed > 0)
             if speed:
                 room = min(room, (end - x - self.step.at[member]) / speed)

@@ -113,7 +113,8 @@ cdef class Preconditioner:
 
     cdef double least_share(self) noexcept nogil:
         """Roughly the inverse of the condition number, for columns of unit curvature."""
-        return min(self.dense.factor.least_pivot(), self.diagonal.least_share if self.has_diagonal else 1)
+        cdef double of_diagonal = self.diagonal.least_share if self.has_diagonal else 1
+        return min(self.dense.factor.least_pivot(), of_diagonal)
 
     cdef size count_movable(self, Point point) noexcept nogil:
         cdef size count = 0, j, k
@@ -135,7 +136,7 @@ cdef class Preconditioner:
         return 0
 
     cdef int add_stiffest(self, Point point, size most) except -1 nogil:
-        """Stiffness is the loss's curvature over the range that the penalty leaves a coefficient."""
+        """Stiffness is the loss's curvature over the range that the penalty allows."""
         cdef size n_columns = self.objective.shape.n_columns, j, k
         cdef double curvature, radius, least = STIFF
         self.stiffness.resize(n_columns)
@@ -155,4 +156,6 @@ cdef class Preconditioner:
         for j in range(n_columns):
             if self.stiffness.at[j] >= least and self.dense.members.used_rows.length < most:
                 self.dense.members.add_row(j)
-        return self.dense.members.add_row(n_columns) if self.objective.shape.order > n_columns else 0
+        if self.objective.shape.order > n_columns:
+            self.dense.members.add_row(n_columns)
+        return 0

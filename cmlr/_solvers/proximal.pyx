@@ -1,6 +1,6 @@
 """The proximal Newton step (Lee, Sun and Saunders, 2014), which reads no data:
 
-    minimise over d    gradient' d + stretch * d' M d / 2 + the penalty's non-smooth part at theta + d
+    minimise over d    gradient' d + stretch * d' M d / 2 + the non-smooth part at theta + d
 
 Coordinate descent finds which coefficients are zero or at a bound, but crawls along narrow valleys.
 A Newton step on the others, the active set, crosses those at once. The two take turns.
@@ -54,15 +54,15 @@ cdef class Proximal:
         cdef const double *mean
         cdef double *moved = self.moved.at
         cdef double *x
+        cdef double slope
         self.resize_group(n_vectors)
         for j in range(self.preconditioner.objective.shape.order):
             inverse, x = self.preconditioner.diagonal.inverse.row(j), theta.row(j)
             mean = self.preconditioner.diagonal.mean.row(j)
             for k in range(n_vectors):
                 self.group_metric.at[k], self.group_x.at[k] = self.stretch / (inverse[k] or 1), x[k]
-                self.group_pull.at[k] = (
-                    self.group_metric.at[k] * x[k] - (gradient.row(j)[k] - mean[k] * by_intercept[k])
-                )
+                slope = gradient.row(j)[k] - mean[k] * by_intercept[k]
+                self.group_pull.at[k] = self.group_metric.at[k] * x[k] - slope
             self.penalty.prox(j, 0, self.group_metric, self.group_pull, self.group_x)
             for k in range(n_vectors):
                 moved[k] += mean[k] * (self.group_x.at[k] - x[k])
@@ -119,7 +119,8 @@ cdef class Proximal:
         for group in range(n_groups):
             for k in range(width):
                 member = group + k * n_groups
-                self.group_metric.at[k], self.group_x.at[k] = self.metric.at[member], self.x.at[member]
+                self.group_metric.at[k] = self.metric.at[member]
+                self.group_x.at[k] = self.x.at[member]
                 self.group_pull.at[k] = (
                     self.metric.at[member] * self.x.at[member] - self.slope.at[member]
                 )

@@ -106,12 +106,8 @@ cdef class Separation:
     cdef int measure(self, Matrix start, double cutoff, Margins *out) except -1 nogil:
         """Keep what of the direction can go on for ever at no cost, and find how margins change."""
         cdef size j, k
-        cdef double *row
-        cdef double end
         for j in range(self.direction.view.n_rows):
-            row = self.direction.row(j)
             for k in range(self.direction.view.n_columns):
-                end = self.objective.penalty.high(j)[k] if row[k] > 0 else -self.objective.penalty.low(j)[k]
-                if end < INFINITY or self.objective.penalty.ridge.at[j] or self.objective.penalty.lasso.at[j]:
-                    row[k] = 0
+                if not self.objective.penalty.is_open(j, k, self.direction.row(j)[k] > 0):
+                    self.direction.row(j)[k] = 0
         return self.objective.margins(start, self.direction, cutoff, out)

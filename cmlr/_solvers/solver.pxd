@@ -37,5 +37,6 @@ cdef class Solver:
     cdef bint is_blind(self) noexcept nogil
     cdef bint is_proved(self) except -1 nogil
     cdef bint take_step(self) except -1 nogil
+    cdef int learn(self, double decrease, double length) except -1 nogil
     cdef bint recover(self) except -1 nogil
     cdef int leave_float32(self) except -1 nogil

@@ -5,13 +5,10 @@ Its passes start in float32, which halves their cost, and always end in float64.
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
-from libc.stdio cimport printf  # TRACE
-from libc.stdlib cimport getenv  # TRACE
-from .._native.system cimport seconds  # TRACE
 
 from .line_search cimport noise
 from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, STALLED
-from .schedule cimport COUPLED, DIAGONAL
+from .schedule cimport COUPLED, DIAGONAL, Plan
 
 cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
 cdef double FLOAT32_SHARE = 1e-5  # nor of a direction with a smaller share of the curvature
@@ -24,6 +21,9 @@ cdef double PERFECT_FIT = 1e-10  # an unpenalised mean loss this small only shri
 
 @cython.final
 cdef class Solver:
+    """`start` it, `run` it, and `conclude`. Once it `is_in_valley` that its preconditioner cannot
+    see, conjugate gradients finish each direction."""
+
     def __init__(self, Objective objective, Monitor monitor, double phase):
         self.objective, self.monitor = objective, monitor
         self.point, self.direction = Point(objective.team), Direction(objective.team)
@@ -53,7 +53,7 @@ cdef class Solver:
     cdef int start(self, Matrix theta, bint is_near, bint is_same) except -1 nogil:
         """From a float64 theta, which `is_near` the optimum or not. If the objective `is_same` as
         the last but for its penalty's strength, a whole Hessian is kept until it misleads."""
-        cdef bint had_whole = self.schedule.plan.form == COUPLED and not self.schedule.plan.is_newton
+        cdef Plan last = self.schedule.plan
         cdef size n_movable = self.objective.shape.order * self.objective.shape.n_vectors
         self.point.theta.copy(theta)
         self.objective.is_float32 = False
@@ -61,15 +61,14 @@ cdef class Solver:
             self.objective.evaluate(self.point)
             n_movable = self.preconditioner.count_movable(self.point)
         self.schedule.start(self.objective.shape, n_movable, is_near)
-        cdef bint is_whole = self.schedule.plan.form == COUPLED
+        cdef Plan plan = self.schedule.plan
         # Next to the optimum, a whole Hessian needs too few steps to repay the change of precision.
-        self.objective.is_float32 = not (
-            self.schedule.plan.is_newton or (is_near and is_whole) or self.objective.memory is not None
-        )
+        cdef bint is_brief = plan.is_newton or (is_near and plan.form == COUPLED)
+        self.objective.is_float32 = not is_brief and self.objective.memory is None
         if self.objective.penalty.is_smooth:
             self.point.theta.convert(theta, self.objective.is_float32)
             self.objective.evaluate(self.point)
-        if is_same and is_near and had_whole and is_whole and not self.schedule.plan.is_newton:
+        if is_same and is_brief and last.form == COUPLED and not (last.is_newton or plan.is_newton):
             self.schedule.is_due, self.schedule.age = False, 1
         self.is_in_valley &= is_near
         self.preconditioner.sampled_at = INFINITY
@@ -83,14 +82,15 @@ cdef class Solver:
     cdef int conclude(self, int outcome) except -1 nogil:
         """Bound the gap of a fit that stopped short, and look for separation."""
         self.leave_float32()
-        if outcome == MAX_ITER and self.certificate.insist(self.point, self.tol, self.schedule.spent):
-            outcome = CONVERGED
-        elif outcome == STALLED and (
-            self.certificate.insist(self.point, self.tol, INFINITY)
-            or (not self.certificate.is_sought and self.decrease() <= noise(self.objective, 1))
-        ):
-            outcome = CONVERGED
-        return SEPARATION if outcome == SEPARATION or self.separation.is_found(self.point) else outcome
+        cdef double allowance = INFINITY if outcome == STALLED else self.schedule.spent
+        if outcome == STALLED and not self.certificate.is_sought:
+            outcome = CONVERGED if self.decrease() <= noise(self.objective, 1) else STALLED
+        elif outcome == STALLED or outcome == MAX_ITER:
+            if self.certificate.insist(self.point, self.tol, allowance):
+                outcome = CONVERGED
+        if outcome != SEPARATION and self.separation.is_found(self.point):
+            outcome = SEPARATION
+        return outcome
 
     cdef int polish(self) except -1 nogil:
         """Take one more step if it is cheap: it doubles the digits, and makes zeros exact. The
@@ -152,44 +152,41 @@ cdef class Solver:
 
     cdef bint take_step(self) except -1 nogil:
         """Return whether that lowered the objective, as far as can be told."""
-        cdef double decrease = self.decrease(), before = self.point.value, length
-        if not decrease > (FLOAT32_DECREASE if self.objective.is_float32 else 0):
+        cdef double decrease = self.decrease(), before = self.point.value
+        cdef double least = FLOAT32_DECREASE if self.objective.is_float32 else 0
+        cdef Plan plan = self.schedule.plan
+        cdef bint is_newton_step = plan.form == COUPLED and not (self.schedule.age or plan.blend)
+        if not decrease > least or self.n_idle >= PATIENCE:
             return False
-        if self.n_idle >= PATIENCE:
-            return False
-        length = self.line_search.search(
-            self.point, self.direction,
-            not self.schedule.age and not self.schedule.plan.blend
-            and self.schedule.plan.form == COUPLED,
-        )
-        if getenv("TR"): printf("%8.2f form %d newton %d age %2ld blend %.2f f32 %d cols %ld members %ld share %.0e | value %.10e dec %.1e len %.3g short %.1e hist %ld stretch %.2g\n", 1e3 * (seconds() - self.monitor.started), <int>self.schedule.plan.form, self.schedule.plan.is_newton, self.schedule.age, self.schedule.plan.blend, self.objective.is_float32, self.objective.shape.n_columns, self.preconditioner.dense.members.count, self.preconditioner.least_share(), self.point.value, decrease, length, self.certificate.shortfall, self.lbfgs.slots.length, self.lbfgs.stretch)  # TRACE
+        cdef double length = self.line_search.search(self.point, self.direction, is_newton_step)
         if not length:
             return False
-        if self.is_blind() and not self.is_in_valley:
-            self.is_in_valley = (
-                self.point.gradient.dot(self.direction.step) + self.objective.penalty.rise(self.line_search.other.theta, self.point.theta) / length
-                < STEEP * self.direction.slope
-            )
-        cdef bint is_idle = (
-            before - self.point.value <= noise(self.objective, before) and decrease >= self.least_decrease
-        )
-        self.n_idle = self.n_idle + 1 if is_idle else 0
+        cdef bint has_gained = before - self.point.value > noise(self.objective, before)
+        self.n_idle = 0 if has_gained or decrease < self.least_decrease else self.n_idle + 1
         self.least_decrease = min(self.least_decrease, decrease)
+        self.learn(decrease, length)
+        self.monitor.record(self.point.value, decrease)
+        return True
+
+    cdef int learn(self, double decrease, double length) except -1 nogil:
+        """Tell each part of the step that was just taken."""
+        cdef Plan plan = self.schedule.plan
+        cdef double slope_left
         self.has_direction = self.preconditioner.is_exact = False
+        if self.is_blind() and not self.is_in_valley:
+            slope_left = self.line_search.slope_left(self.point, self.direction, length)
+            self.is_in_valley = slope_left > STEEP
         self.certificate.after_step(
-            self.schedule.plan.step + (0 if self.schedule.age else self.schedule.plan.build),
-            decrease > DBL_EPSILON,
+            plan.step + (0 if self.schedule.age else plan.build), decrease > DBL_EPSILON
         )
         if not self.objective.penalty.is_smooth:
             self.schedule.n_movable = self.preconditioner.count_movable(self.point)
-        cdef bint is_stretched = self.schedule.plan.form != COUPLED
         self.schedule.after_step(
             length * decrease, length, max(decrease / self.tol, self.certificate.shortfall)
         )
         if not self.schedule.is_due or self.schedule.plan.form == DIAGONAL:
-            self.lbfgs.learn(self.point, self.line_search.other, is_stretched)
-        self.monitor.record(self.point.value, decrease)
-        return True
+            self.lbfgs.learn(self.point, self.line_search.other, plan.form != COUPLED)
+        return 0
 
     cdef bint recover(self) except -1 nogil:
         """After a failed step, drop one approximation. Return whether any was left."""

@@ -36,6 +36,7 @@ cdef class WorkingSet:
     cdef Solver solver
     cdef Point point
     cdef DualPoint dual
+    cdef Matrix start
     cdef Indices rows, chosen
     cdef Vector row, pulls, ranked
     cdef double gap, ceiling
@@ -46,7 +47,7 @@ cdef class WorkingSet:
         self.whole, self.part = objective, objective.twin() if may_select else objective
         self.monitor, self.solver = monitor, Solver(self.part, monitor, phase)
         self.point, self.dual = Point(objective.team), DualPoint(objective.team)
-        self.rows, self.chosen = Indices(), Indices()
+        self.rows, self.chosen, self.start = Indices(), Indices(), Matrix(objective.team)
         self.row, self.pulls, self.ranked = Vector(), Vector(), Vector()
         self.row.resize(objective.shape.n_vectors)
 
@@ -113,8 +114,8 @@ cdef class WorkingSet:
         while True:
             is_enough, steps_left = self.choose(may_drop), self.monitor.steps_left
             is_same = self.adopt_choice()
-            self.dual.move.take_rows(self.point.theta, self.rows)
-            self.solver.start(self.dual.move, is_near, is_same)
+            self.start.take_rows(self.point.theta, self.rows)
+            self.solver.start(self.start, is_near, is_same)
             if self.solver.point.value > self.ceiling:
                 return DIVERGED
             if is_enough:
@@ -181,7 +182,7 @@ cdef class WorkingSet:
     cdef bint check_outside(self, int outcome) except -1 nogil:
         """Extend the set's bound to all the columns. Return whether more of them could not help."""
         cdef double value = self.solver.point.value, inside = self.solver.certificate.gap
-        cdef Slack slack = Slack(0, 0)
+        cdef Slack slack = Slack(0, 0), of_row
         cdef size rank = 0, j
         self.point.theta.put_rows(self.solver.point.theta, self.rows)
         if self.rows.length == self.point.theta.view.n_rows:
@@ -195,10 +196,12 @@ cdef class WorkingSet:
                 rank += 1
                 continue
             self.whole.penalty.kkt_violation(self.point.theta, self.point.gradient, j, self.row)
-            slack = joined(slack, self.whole.penalty.fenchel_gap(self.point.theta, j, self.row, value))
+            of_row = self.whole.penalty.fenchel_gap(self.point.theta, j, self.row, value)
+            slack = joined(slack, of_row)
         cdef double outside = total_of(slack, value)
         self.gap = outside + (inside if self.solver.certificate.is_sought else 0)
-        return outcome == SEPARATION or not outside > 0 or relative_gap(self.gap, value) <= self.solver.tol
+        cdef bint is_met = relative_gap(self.gap, value) <= self.solver.tol
+        return is_met or outcome == SEPARATION or not outside > 0
 
     cdef int evaluate_dual(self) except -1 nogil:
         """Make the point's gradient that of the certificate's dual point."""

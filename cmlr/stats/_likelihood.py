@@ -63,7 +63,9 @@ def covariance(sample: Sample, coef: Array) -> tuple[Array, float]:
     with _problem(sample) as problem:
         theta = problem.units.to_solver(*_for_estimator(coef[order]))
         scale = np.tile(problem.units.scale, len(order))
-        hessian = hessian_at(problem.objective, theta, is_coupled=True)[0, -len(scale) :, -len(scale) :]
+        hessian = hessian_at(problem.objective, theta, is_coupled=True)[
+            0, -len(scale) :, -len(scale) :
+        ]
     try:
         factor = linalg.cho_factor(hessian * sample.n_obs / scale / scale[:, None])
     except linalg.LinAlgError:

@@ -1,0 +1,4 @@
+from .._types import Array
+
+class Matrix:
+    def to_array(self) -> Array: ...

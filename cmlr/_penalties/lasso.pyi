@@ -1,0 +1,3 @@
+from .penalty import Penalty
+
+class Lasso(Penalty): ...

@@ -1,0 +1,15 @@
+from .._native.team import Team
+from .._types import Array
+
+class Penalty:
+    def __init__(
+        self,
+        team: Team,
+        n_vectors: int,
+        ridge: Array,
+        lasso: Array,
+        bounds: tuple[Array, Array] | None = None,
+    ) -> None: ...
+    def weigh(self, ridge: Array, lasso: Array) -> None: ...
+    def admit(self, theta: Array) -> Array: ...
+    def remove_from(self, theta: Array, gradient: Array) -> tuple[float, Array]: ...
