@@ -235,3 +235,23 @@ def test_the_intercepts_count_under_a_strong_ridge():
     y = np.append(np.arange(16), rng.choice(16, 450, p=rng.dirichlet(np.full(16, 5))))
     X = (rng.normal(size=(16, 30))[y] + rng.normal(size=(len(y), 30)) + rng.normal(size=30)) / 30
     assert reference.gap(SoftmaxRegression(C=0.02).fit(X, y), X, y) < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_more_columns_than_rows_without_a_penalty(seed):
+    X, y = np.random.default_rng(seed).normal(size=(30, 60)).astype("f4"), np.arange(30) % 3
+    with pytest.warns(ConvergenceWarning, match="separation"):
+        estimator = SoftmaxRegression(C=np.inf).fit(X, y)
+    assert estimator.score(X, y) == 1
+    assert np.abs(estimator.coef_).max() < 100
+
+
+def test_an_objective_that_underflows_proves_nothing():
+    with pytest.warns(ConvergenceWarning, match="Rounding"):
+        estimator = SoftmaxRegression(C=np.inf, bounds=(-1, 1)).fit([[-1e3], [1e3]], [0, 1])
+    assert estimator.gap_ == np.inf
+
+
+def test_gradient_ascent_names_separation():
+    with pytest.warns(ConvergenceWarning, match="separation"):
+        SoftmaxRegression(C=np.inf, solver="gradient-ascent").fit([[-1.0], [1.0]], [0, 1])

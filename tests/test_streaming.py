@@ -162,6 +162,14 @@ def test_one_pass_over_classes_that_nearly_separate(is_scaled):
     assert ours < 1.05 * best
 
 
+def test_single_rows_under_a_weak_penalty():
+    wide, labels = np.random.default_rng(0).normal(size=(30, 40)), np.arange(30) % 2
+    estimator = SoftmaxRegression(C=1e4).fit(wide, labels)
+    for row in range(30):
+        estimator.partial_fit(wide[[row]], labels[[row]])
+    assert reference.gap(estimator, wide, labels, np.full(30, 2)) < 0.2
+
+
 def test_a_class_may_come_late():
     assert (
         excess(online([PARTS[0][y[PARTS[0]] == 1], PARTS[1][y[PARTS[1]] < 2], *PARTS[2:]])) < 0.06

@@ -30,6 +30,7 @@ from .spread import Spread
 # The whole Hessian is remembered while it has this many entries, then a block for each class while
 # they have that many, and beyond that the diagonal.
 MAX_WHOLE_ENTRIES, MAX_BLOCK_ENTRIES = 2**22, 2**20
+DAMPING = 0.2  # in average rows; more would hold back the first updates
 OUTLYING = 0.1  # a row with this share of a column's variance so far is an outlier
 MAX_OUTLIERS, MAX_OUTLIER_VALUES = 32, 2**16  # rows, and their values, that a record may hold
 
@@ -53,16 +54,18 @@ def update(
     batch = problem.units.convert(cast(InMemory, problem.dataset.source).batch)
     parts = batch, past.outliers
     ordinary, outliers = _split(problem, parts, past)
-    # One average row's curvature damps the update. It keeps a class that has no rows yet finite,
+    # A little curvature damps the update. It keeps a class that has no rows yet finite,
     # and a small batch from being fitted perfectly.
     typical = ordinary if ordinary[0].n_rows else parts
     damping = _spread_at_zero(problem, typical)
-    damping = damping.scaled(1 / sum(part.n_rows for part in typical))
-    objective = _objective(problem, parts, past._replace(spread=past.spread.plus(damping)), True)
+    damping = damping.scaled(DAMPING / sum(part.n_rows for part in typical))
+    damped = past._replace(spread=past.spread.plus(damping))
+    objective = _objective(problem, parts, damped, is_penalised=True)
     method = WorkingSet(objective, monitor, problem.settings.random_phase())
     solution = problem.solve(method, problem.penalty.admit(past.anchor))
 
-    point = Point.at(_objective(problem, ordinary, past), solution.theta)
+    # With the damping, the gradient is in balance. Without, it would push on where no curvature is.
+    point = Point.at(_objective(problem, ordinary, damped), solution.theta)
     spread, coupled = _learned(problem, ordinary, past, solution.theta)
     return solution, record.write(
         problem, point.value, point.gradient.to_array(), outliers, coupled=coupled,

@@ -131,10 +131,10 @@ class Problem:
         """The user's coefficients, with the gap and the verdict that hold once they are rounded."""
         theta, value, gap, stop = solution
         coef, intercept = self.to_user(theta)
-        if gap == math.inf:
+        if gap == math.inf or not value:
             return coef, intercept, gap, stop
         # Rounding adds a step whose square costs at most `square`, and whose slope the gap limits.
-        square = self._rounding_error(theta) ** 2 / 2 / max(value, 1e-300)
+        square = self._rounding_error(theta) ** 2 / 2 / value
         known = 0 if math.isnan(gap) else gap
         rise = square + 2 * math.sqrt(square * known)
         is_clipped = self.request.bounds is not None and self.dtype == np.float32

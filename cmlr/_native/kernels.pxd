@@ -54,6 +54,11 @@ cdef inline size item_size(bint is_float32) noexcept nogil:
     return sizeof(float) if is_float32 else sizeof(double)
 
 
+cdef inline double least_curvature(bint is_float32) noexcept nogil:
+    """Added to every diagonal, so that a coefficient that no row bears on divides by no zero."""
+    return 1e-30 if is_float32 else 1e-200
+
+
 cdef inline Target *target_for(Target *widest, size count, bint is_float32) noexcept nogil:
     """The target for rows of `count` numbers. Lone numbers take the plain one, and no padding."""
     cdef size position = 0

@@ -17,8 +17,9 @@ cdef enum:
     BLAS_HEIGHT = 192
     LEAST_HEIGHT = 48
 
-# Below these scores, a probability's products with weights and features would be slow subnormals.
-cdef double FLOAT32_CUTOFF = -40, FLOAT64_CUTOFF = -300
+# Below these scores, products of two probabilities with weights and features would be slow
+# subnormals. All sums share them, so that a row that has a slope also has its curvature.
+cdef double FLOAT32_CUTOFF = -30, FLOAT64_CUTOFF = -200
 
 
 cdef Rows rows_of(batch, size n_classes) except *:
@@ -53,10 +54,7 @@ cdef Sweep open_sweep(Rows rows, const Sum *job, Target *widest, Arena *arena) n
     sweep.n_vectors, sweep.width = theta.n_columns, theta.width
     sweep.is_binary = theta.n_columns < rows.n_classes
     sweep.uses_blas = theta.width >= BLAS_WIDTH // (1 + is_large)
-    sweep.cutoff = FLOAT32_CUTOFF if theta.is_float32 else FLOAT64_CUTOFF
-    if job.kind == CROSS_GRAM:  # it multiplies two probabilities
-        sweep.cutoff *= 0.6
-    sweep.cutoff = max(sweep.cutoff, job.cutoff)
+    sweep.cutoff = max(job.cutoff, FLOAT32_CUTOFF if theta.is_float32 else FLOAT64_CUTOFF)
     sweep.reader = open_reader(
         rows.design, widest, theta.is_float32, arena, theta.width,
         BLAS_HEIGHT if sweep.uses_blas else LEAST_HEIGHT,

@@ -17,7 +17,7 @@ from .._native.sweep cimport (
 )
 from .assembly cimport BETWEEN_CLASSES, CLASS_GRAMS, PAIR_GRAMS, assemble, mirror
 
-cdef double EVERY_TERM = 1e100  # a rate at which only terms too small to matter are left to chance
+cdef double EVERY_TERM = 1e250  # a rate at which only terms too small to matter are left to chance
 
 
 @cython.final

@@ -10,10 +10,10 @@ from .penalty cimport Penalty, Slack, clip, joined, norm_gap, shrink, unblocked
 
 @cython.final
 cdef class Lasso(Penalty):
-    cdef Vector kinks
+    cdef Vector breakpoints
 
     def __cinit__(self):
-        self.kinks = Vector()
+        self.breakpoints = Vector()
 
     cdef double norm(self, Matrix theta, size j) noexcept nogil:
         cdef double total = 0
@@ -95,7 +95,7 @@ cdef class Lasso(Penalty):
     cdef int recentre(self, Matrix theta) except -1 nogil:
         cdef double shift
         cdef size j
-        self.kinks.resize(self.n_vectors)
+        self.breakpoints.resize(self.n_vectors)
         for j in range(theta.view.n_rows if self.n_vectors > 1 else 0):
             shift = self.best_shift(theta.row(j), self.ridge.at[j], self.lasso.at[j])
             if shift:
@@ -116,12 +116,13 @@ cdef class Lasso(Penalty):
         if fabs(ridge * total + lasso * signs) <= lasso * n_zeros:
             return 0
         for k in range(m):
-            self.kinks.at[k] = -x[k]
-        self.kinks.sort()
+            self.breakpoints.at[k] = -x[k]
+        self.breakpoints.sort()
+        cdef const double *at = self.breakpoints.at
         while n_passed < m - 1 and (
-            ridge * (total + m * self.kinks.at[n_passed]) + lasso * (2 * n_passed + 2 - m) < 0
+            ridge * (total + m * at[n_passed]) + lasso * (2 * n_passed + 2 - m) < 0
         ):
             n_passed += 1
         if not ridge:
-            return self.kinks.at[n_passed]
-        return min(self.kinks.at[n_passed], (lasso * (m - 2 * n_passed) / ridge - total) / m)
+            return at[n_passed]
+        return min(at[n_passed], (lasso * (m - 2 * n_passed) / ridge - total) / m)

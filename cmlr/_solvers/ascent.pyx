@@ -1,6 +1,6 @@
 """The textbook method: steps along the gradient in the user's own units, and nothing else.
 
-It shares only the line search with the solver, and the certificate that says when it is done.
+It shares only the line search with the solver, and the tests that say how it ended.
 """
 cimport cython
 from libc.math cimport INFINITY, NAN
@@ -11,7 +11,8 @@ from .._objective.costs cimport cost_of_pass
 from .._objective.objective cimport Objective, Point
 from .certificate cimport Certificate, relative_gap
 from .line_search cimport Direction, LineSearch
-from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, STALLED, Monitor
+from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, STALLED, Monitor
+from .separation cimport Separation
 
 cdef double RUNAWAY = 1e6  # an objective this many times its first value is not coming back
 
@@ -28,18 +29,22 @@ cdef class GradientAscent:
     cdef Direction direction
     cdef LineSearch line_search
     cdef Certificate certificate
+    cdef Separation separation
 
     def __init__(self, Objective objective, Monitor monitor, shift, scale, double step):
         self.objective, self.monitor, self.step = objective, monitor, step
         self.shift, self.scale = Vector(shift), Vector(scale)
         self.point, self.direction = Point(objective.team), Direction(objective.team)
         self.line_search, self.certificate = LineSearch(objective), Certificate(objective, None)
+        self.separation = Separation(objective)
 
     def solve(self, start, double tol):
         cdef int outcome
         self.point.theta.assign(start)
         with nogil:
             outcome = self.run(tol)
+            if outcome != DIVERGED and self.separation.is_found(self.point):
+                outcome = SEPARATION
         return outcome
 
     @property
@@ -61,6 +66,7 @@ cdef class GradientAscent:
     cdef int run(self, double tol) except -1 nogil:
         self.objective.evaluate(self.point)
         self.certificate.start()
+        self.separation.start()
         self.length = self.step
         cdef double first = self.point.value, before = INFINITY
         while not self.is_done(before - self.point.value, tol):

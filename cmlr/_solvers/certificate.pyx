@@ -25,12 +25,13 @@ cdef double CREDIT = 6  # passes that a proof may cost at once: about what the s
 cdef double ITERATIONS = 30  # passes that conjugate gradients take without an exact factor
 cdef size MAX_ATTEMPTS = 8  # each undoes the rounding and the clipping of the one before
 cdef double SHARP = 1e-12  # a factor whose pivots keep this share of the curvature gains 3 digits
+cdef double UNSEEN = 1e-80  # the loss of the probabilities that the sums take for zero
 cdef double MINOR = 0.25  # of the goal or the gap: a slack below this share is left alone
 
 
 cdef double relative_gap(double gap, double value) noexcept nogil:
     """objective / optimum - 1, at most."""
-    return gap / (value - gap) if gap < value else INFINITY if gap else 0
+    return gap / (value - gap) if gap < value else INFINITY
 
 
 cdef double goal_for(Point point, double tol) noexcept nogil:
@@ -215,7 +216,7 @@ cdef class Certificate:
                 rest = joined(rest, slack)
         of_members[0] = total_of(members, point.value)
         cdef double gap = self.dual.divergence + total_of(joined(members, rest), point.value)
-        return gap if gap >= 0 else INFINITY  # NaN, after an overflow
+        return gap + UNSEEN if gap >= 0 else INFINITY  # NaN, after an overflow
 
     cdef double rounding(self) noexcept nogil:
         """Of a sum over the rows, as a share of its terms' sizes. It grows as a random walk does

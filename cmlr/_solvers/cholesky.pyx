@@ -10,13 +10,12 @@ from libc.string cimport memmove
 
 from .._native cimport blas
 from .._native.factor cimport cholesky
-from .._native.kernels cimport real
+from .._native.kernels cimport least_curvature, real
 from .._native.matrix cimport address
 from .._native.team cimport Piece, count_pieces
 
 cdef double DAMPING = 8  # in units of the rounding error of the entries
 cdef double MORE_DAMPING = 30  # the factor after a failure
-cdef double FLOAT32_FLOOR = 1e-30, FLOAT64_FLOOR = 1e-200  # for members that no row bears on
 cdef double UPDATES_PER_FACTOR = 0.06  # changing this share of its members costs a new factor
 
 
@@ -89,9 +88,8 @@ cdef class Cholesky:
         return 0
 
     cdef void note_diagonal(self, size member) noexcept nogil:
-        self.diagonal.at[member] = self.blocks.get(member, member) + (
-            FLOAT32_FLOOR if self.blocks.values.view.is_float32 else FLOAT64_FLOOR
-        )
+        cdef double least = least_curvature(self.blocks.values.view.is_float32)
+        self.diagonal.at[member] = self.blocks.get(member, member) + least
 
     cdef void solve_block(self, size block, double *x) noexcept nogil:
         cdef void *factor = address(self.factors.view, self.index(block, 0, 0))

@@ -7,9 +7,8 @@ from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 
+from .._native.kernels cimport least_curvature
 from .._native.matrix cimport sum_of_squares
-
-cdef double FLOOR = 1e-30  # keeps the importance of a member with no curvature within float32
 
 
 @cython.final
@@ -56,9 +55,8 @@ cdef class DenseHessian:
 
     cdef void set_importance(self, size member, double diagonal) noexcept nogil:
         cdef size j = self.members.rows.at[member]
-        self.importance.set(
-            j, self.members.vectors.at[member], 1 / (diagonal + self.penalty.ridge.at[j] + FLOOR)
-        )
+        diagonal += self.penalty.ridge.at[j] + least_curvature(self.importance.view.is_float32)
+        self.importance.set(j, self.members.vectors.at[member], 1 / diagonal)
 
     cdef int damp_for(self, double epsilon) except -1 nogil:
         """Take the entries to have this relative error."""

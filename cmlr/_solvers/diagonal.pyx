@@ -8,12 +8,11 @@ from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.string cimport memcpy
 
 from .._native.buffer cimport take_zeros
-from .._native.kernels cimport real
+from .._native.kernels cimport least_curvature, real
 from .._native.matrix cimport View, address, row_bytes
 from .._native.team cimport Piece
 
 cdef double NOISE = 100  # rounding errors of a square; less is not left once it is centred
-cdef double FLOAT32_FLOOR = 1e-30, FLOAT64_FLOOR = 1e-200  # for coefficients that no row bears on
 
 
 cdef struct Operands:
@@ -101,8 +100,8 @@ cdef double invert_piece(void *context, Piece piece) noexcept nogil:
 cdef inline void invert(Operands *on, Piece piece, real *per_total) noexcept nogil:
     cdef size n_rows = on.mean.n_rows, n_vectors = on.mean.n_columns, j, k
     cdef real noise = <real>(NOISE * (FLT_EPSILON if real is float else DBL_EPSILON))
-    cdef real floor = <real>(FLOAT32_FLOOR if real is float else FLOAT64_FLOOR), extra, blur
-    cdef real *most_blur = &per_total[on.mean.width]
+    cdef real floor = <real>least_curvature(real is float), extra
+    cdef real *most_inflation = &per_total[on.mean.width]
     cdef real *first
     cdef real *second
     cdef real *mean
@@ -120,12 +119,11 @@ cdef inline void invert(Operands *on, Piece piece, real *per_total) noexcept nog
             inverse[k] = second[k] - mean[k] * first[k]
             inverse[k] = 1 / (max(inverse[k], noise * second[k]) + extra)
         for k in range(n_vectors):
-            blur = inverse[k] * second[k]
-            most_blur[k] = max(most_blur[k], blur)
+            most_inflation[k] = max(most_inflation[k], inverse[k] * second[k])
     if piece.stop == n_rows:
         memcpy(address(on.inverse, n_rows - 1), per_total, row_bytes(on.inverse))
     for k in range(n_vectors):
-        on.sums[piece.index] = min(on.sums[piece.index], 1 / <double>most_blur[k])
+        on.sums[piece.index] = min(on.sums[piece.index], 1 / <double>most_inflation[k])
 
 
 cdef double solve_piece(void *context, Piece piece) noexcept nogil:

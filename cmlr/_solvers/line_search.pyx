@@ -18,7 +18,7 @@ cdef double MOST_NOISE = 1e-7  # the same in float64, where large coefficients c
 
 
 cdef double noise(Objective objective, double value) noexcept nogil:
-    return value * (FLOAT32_NOISE if objective.is_float32 else FLOAT64_NOISE)
+    return fabs(value) * (FLOAT32_NOISE if objective.is_float32 else FLOAT64_NOISE)
 
 
 @cython.final
@@ -49,7 +49,7 @@ cdef class LineSearch:
         After a move, `other` is the point as it was.
         """
         cdef Trial trial = Trial(1, 0, 0)
-        if -direction.slope > OVERSHOOT * point.value:
+        if -direction.slope > OVERSHOOT * point.value > 0:
             trial.length = OVERSHOOT * point.value / -direction.slope
         self.move(point, direction, trial.length)
         cdef double rise = self.other.value - point.value

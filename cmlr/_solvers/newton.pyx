@@ -13,7 +13,7 @@ from .._penalties.penalty cimport clip
 
 cdef size MAX_ITERATIONS = 40  # a sampled Hessian gains a digit in about two
 cdef double REDUCTION = 1e-16  # of the squared residual; the caller goes on from a fresh one
-cdef double ROUNDING = 1e-16  # of the objective: the decrease that a gradient's noise predicts
+cdef double ROUNDING = 1e-15  # of the objective: the decrease that noise predicts for each member
 
 
 @cython.final
@@ -40,7 +40,7 @@ cdef class NewtonSystem:
         self.penalty.add_to(direction.step, self.spread_out)
         self.spread_out.set_sum(self.spread_out, 1, point.gradient)
         self.set_residual(direction.end, self.spread_out)
-        self.iterate(point.theta, direction.end, ROUNDING * point.value, True)
+        self.iterate(point.theta, direction.end, ROUNDING * self.members.count * point.value, True)
         for member in range(self.members.count):
             j, k = self.members.rows.at[member], self.members.vectors.at[member]
             direction.end.row(j)[k] = clip(

@@ -8,12 +8,13 @@ A Newton step on the others, the active set, crosses those at once. The two take
 cimport cython
 from libc.math cimport fabs
 
+from .._native.kernels cimport least_curvature
+
 cdef size LEAST_SWEEPS = 3  # enough to find most of the active set
 cdef size SWEEPS_PER_FACTOR = 8  # a block's order over this many sweeps cost one factorisation
 cdef size MAX_TURNS = 40, MAX_ROUGH_TURNS = 2  # for a whole Hessian, and for a block per class
 cdef double SOLVED = 1e-4  # the share of the decrease that a last sweep may bring
 cdef double ROUGHLY = 0.1  # the same for a turn, while the step is far from the last one
-cdef double FLOOR = 1e-200  # for a coefficient that no row bears on
 
 
 @cython.final
@@ -105,7 +106,7 @@ cdef class Proximal:
                 total += fabs(
                     self.blocks.get(member, self.members.find(self.members.ranks.at[member], k))
                 )
-            self.metric.at[member] = self.stretch * total + FLOOR
+            self.metric.at[member] = self.stretch * total + least_curvature(False)
         return 0
 
     cdef double sweep(self) except? -1 nogil:

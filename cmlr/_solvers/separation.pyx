@@ -15,8 +15,8 @@ from .._objective.costs cimport MAX_ORDER, cheapest_recipe, exact_recipe
 cdef double FLAT = 1e-12  # a direction with less than this share of its columns' curvature has none
 cdef size PROJECTIONS = 4  # each shrinks the other directions by FLAT over their share
 cdef double LEAST_GAIN = 0.1  # in a margin; a direction that moves none so far is only noise
-cdef double CLEAN = 1e-4  # the harm to a margin that rounding explains
-cdef double ROUGHLY_CLEAN = 0.1  # the same as a share of the gain, for a move that is not projected
+cdef double CLEAN = 1e-5  # the harm to a margin that rounding explains, as a share of the gain
+cdef double ROUGHLY_CLEAN = 0.1  # the same for a move that is not projected
 
 cdef enum Verdict:
     NONE, UNCLEAR, FOUND
@@ -84,7 +84,7 @@ cdef class Separation:
             self.direction.set_sum(point.theta, -from_anchor, self.anchor)
             self.project()
             self.measure(self.origin, -INFINITY, &margins)
-            if margins.gain > LEAST_GAIN and margins.harm < CLEAN:
+            if margins.gain > LEAST_GAIN and margins.harm < CLEAN * max(margins.gain, -DEEP):
                 return FOUND
             if max(margins.gain, margins.harm) < LEAST_GAIN:
                 break

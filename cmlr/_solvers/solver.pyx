@@ -4,7 +4,7 @@ Its passes start in float32, which halves their cost, and always end in float64.
 """
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
 from .line_search cimport noise
 from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, STALLED
@@ -107,8 +107,8 @@ cdef class Solver:
         return 0
 
     cdef double decrease(self) noexcept nogil:
-        """The predicted decrease, relative to the objective."""
-        return -self.direction.slope / 2 / self.point.value if self.direction.slope else 0
+        """The predicted decrease, relative to the objective, which a memory can make negative."""
+        return -self.direction.slope / 2 / fabs(self.point.value) if self.direction.slope else 0
 
     cdef int find_direction(self) except -1 nogil:
         while not self.has_direction or self.schedule.is_due:

@@ -82,7 +82,7 @@ cdef class WorkingSet:
 
     @property
     def relative_gap(self):
-        return relative_gap(self.gap, self.value) if self.solver.certificate.is_sought else NAN
+        return self.gap if self.solver.certificate.is_sought else NAN
 
     @property
     def separating_direction(self):
@@ -100,7 +100,7 @@ cdef class WorkingSet:
         if self.solver.point.value > self.ceiling:
             return DIVERGED
         cdef int outcome = self.solver.conclude(self.solver.run(tol, True, ALL_STEPS))
-        self.gap = self.solver.certificate.gap
+        self.gap = relative_gap(self.solver.certificate.gap, self.solver.point.value)
         if outcome == CONVERGED:
             self.solver.polish()
         return outcome
@@ -133,7 +133,7 @@ cdef class WorkingSet:
                 # Every round takes a step or makes the set grow, so the loop ends.
                 may_drop = self.monitor.steps_left < steps_left
                 max_steps = min(2 * max_steps if is_enough else max_steps, ALL_STEPS)
-        if outcome == CONVERGED and relative_gap(self.gap, self.solver.point.value) > tol:
+        if outcome == CONVERGED and self.gap > tol:
             return MAX_ITER
         if outcome == CONVERGED:
             self.solver.polish()
@@ -199,9 +199,9 @@ cdef class WorkingSet:
             of_row = self.whole.penalty.fenchel_gap(self.point.theta, j, self.row, value)
             slack = joined(slack, of_row)
         cdef double outside = total_of(slack, value)
-        self.gap = outside + (inside if self.solver.certificate.is_sought else 0)
-        cdef bint is_met = relative_gap(self.gap, value) <= self.solver.tol
-        return is_met or outcome == SEPARATION or not outside > 0
+        inside = inside if self.solver.certificate.is_sought else 0
+        self.gap = relative_gap(inside + outside, value)
+        return self.gap <= self.solver.tol or outcome == SEPARATION or not outside > 0
 
     cdef int evaluate_dual(self) except -1 nogil:
         """Make the point's gradient that of the certificate's dual point."""
