@@ -26,6 +26,7 @@ cdef double ITERATIONS = 30  # passes that conjugate gradients take without an e
 cdef size MAX_ATTEMPTS = 8  # each undoes the rounding and the clipping of the one before
 cdef double SHARP = 1e-12  # a factor whose pivots keep this share of the curvature gains 3 digits
 cdef double UNSEEN = 1e-80  # the loss of the probabilities that the sums take for zero
+cdef double STUBBORN = 100  # times the goal; a few more steps wear down any smaller slack
 cdef double MINOR = 0.25  # of the goal or the gap: a slack below this share is left alone
 
 
@@ -96,7 +97,8 @@ cdef class Certificate:
         """Whether a proof is worth trying, at up to this cost. If so, choose its members."""
         cdef size n_members = 0, n_face = 0, n_active, j
         cdef Slack rest = Slack(0, 0), slack
-        cdef bint is_free, are_all_free = True
+        cdef double worst = 0  # of the members that have a penalty
+        cdef bint is_free
         if self.has_exact_preconditioner() and self.penalty.group_size == 1 and not self.is_refuted:
             return self.choose(point, True, False)
         self.rows.length = 0
@@ -108,16 +110,17 @@ cdef class Certificate:
             if n_active and (is_free or total_of(slack, point.value) > MINOR * goal):
                 self.rows.append(j)
                 n_members += n_active
-                are_all_free &= is_free
+                worst = max(worst, 0 if is_free else total_of(slack, point.value))
             else:
                 rest = joined(rest, slack)
         self.shortfall = max(1, total_of(rest, point.value) / goal)
         cdef bint is_enough = self.shortfall == 1
-        if is_enough and are_all_free:  # waiting would not make this any cheaper
+        if is_enough and not worst:  # waiting would not make this any cheaper
             allowance = max(allowance, ITERATIONS * cost_of_pass(self.objective.shape))
             return self.choose(point, False, self.cost_of_factor(n_members) < allowance)
         if self.cost_of_factor(n_face) < allowance:
             return self.choose(point, True, True)
+        is_enough &= worst > STUBBORN * goal
         if (is_enough or allowance == INFINITY) and self.cost_of_factor(n_members) < allowance:
             return self.choose(point, False, True)
         return allowance == INFINITY and self.choose(point, False, False)
@@ -150,7 +153,9 @@ cdef class Certificate:
         self.newton.advance(point.theta, is_exact, floor)
         for attempt in range(1, MAX_ATTEMPTS + 1):
             of_members = self.try_step(point, goal)
-            self.is_refuted = self.dual.divergence > goal or not of_members < MINOR * self.gap
+            self.is_refuted = not (
+                self.dual.divergence < goal and of_members < max(goal, MINOR * self.gap)
+            )
             if self.gap <= goal or of_members < MINOR * self.gap or attempt == MAX_ATTEMPTS:
                 break
             if self.dual.divergence > goal and (self.gap < INFINITY or not needs_bound):

@@ -18,7 +18,7 @@ cdef class Preconditioner:
     cdef DenseHessian dense
     cdef bint has_diagonal, is_exact
     cdef double sampled_at
-    cdef Vector shares, stiffness, ranked, moved, values, more_values, product
+    cdef Vector shares, stiffness, ranked, moved, values, product
 
     cpdef int rebuild(self, Point point, Plan plan) except -1 nogil
     cpdef int solve(self, Matrix x, Matrix out) except -1 nogil

@@ -23,7 +23,7 @@ cdef class Preconditioner:
         self.objective, self.penalty = objective, objective.penalty
         self.diagonal, self.dense = Diagonal(objective), DenseHessian(objective)
         self.shares, self.stiffness, self.ranked = Vector(), Vector(), Vector()
-        self.moved, self.values, self.more_values = Vector(), Vector(), Vector()
+        self.moved, self.values = Vector(), Vector()
         self.product, self.sampled_at = Vector(), INFINITY
         self.shares.fill(objective.shape.n_vectors, 1)
 
@@ -81,23 +81,12 @@ cdef class Preconditioner:
         return 0
 
     cdef double stretch(self, Matrix step, Matrix change) except? -1 nogil:
-        """y' M^-1 y for the change y in the gradient along a step s.
-
-        The factors of a face keep changing, so there the dense part is (s' y)^2 / s' M s, which
-        is the same if M is off by a factor only.
-        """
-        cdef double total = 0, along
-        if self.has_diagonal:
-            total = self.diagonal.inverse_square(change, step)
+        """y' M^-1 y on the active set, for the change y in the gradient along a step."""
+        cdef double total = self.diagonal.inverse_square(change, step) if self.has_diagonal else 0
         self.dense.members.gather(change, self.values)
-        if self.penalty.is_smooth:
-            self.product.copy(self.values)
-            self.dense.factor.solve(self.product)
-            return total + self.product.dot(self.values)
-        self.dense.members.gather(step, self.more_values)
-        self.dense.blocks.multiply(self.more_values, self.product)
-        along = self.more_values.dot(self.values)
-        return total + (along * along / self.more_values.dot(self.product) if along else 0)
+        self.product.copy(self.values)
+        self.dense.factor.solve(self.product)
+        return total + self.product.dot(self.values)
 
     cdef double square(self, Matrix x) except? -1 nogil:
         """About x' M x, under a non-smooth penalty."""

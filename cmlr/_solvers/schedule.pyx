@@ -19,7 +19,7 @@ cdef double SLOW = 0.8  # a decrease above this share of the last one shows a st
 cdef double QUADRATIC = 1e-4  # below this relative decrease, the objective is nearly quadratic
 cdef double ROUGH = 3e-3  # above it, a Hessian that has misled once is out of date after any step
 cdef double MAX_BLEND = 0.4  # see hessian.pyx; more would turn Newton's method into a crawl
-cdef double SLIVER = 0.05  # a first step cut below this shows that the sample missed a crucial term
+cdef double SLIVER = 0.05  # a step that is cut below this shows that the sample missed a crucial term
 cdef double MORE_TERMS = 4, MOST_TERMS = 1e12  # the factor on a sample for each sliver, and in all
 cdef double GOLDEN = 0.6180339887498949  # steps of this size spread the samples' phases evenly
 
@@ -29,11 +29,12 @@ cdef class Schedule:
     """`phase`, from 0 to 1, varies the samples. `n_movable` coefficients are in play."""
 
     def __init__(self, Penalty penalty, double phase):
-        self.penalty, self.phase, self.decreases = penalty, phase, Vector()
+        self.penalty, self.phase, self.decreases, self.oversampling = penalty, phase, Vector(), 1
 
     cdef int start(self, Shape shape, size n_movable, bint is_near) except -1 nogil:
         self.shape, self.n_movable = shape, n_movable
-        self.decreases.length, self.spent, self.oversampling, self.is_rough = 0, 0, 1, False
+        self.decreases.length, self.spent, self.is_rough = 0, 0, False
+        self.oversampling = self.oversampling if is_near else 1
         self.n_steps = NEAR_STEPS if is_near else 0
         self.plan, self.is_due = self.richest_within(0), True
         self.plan.blend = 0 if is_near else MAX_BLEND
@@ -41,7 +42,7 @@ cdef class Schedule:
 
     cdef int after_step(self, double decrease, double length, double shortfall) except -1 nogil:
         """`decrease` is relative to the objective, and `shortfall` is the gap over its goal."""
-        if not self.age and length < SLIVER:
+        if length < SLIVER and (not self.age or self.plan.form == BY_CLASS):
             self.oversampling = min(self.oversampling * MORE_TERMS, MOST_TERMS)
         self.decreases.append(decrease)
         self.n_steps += 1
@@ -55,6 +56,7 @@ cdef class Schedule:
         )
         self.is_due = (
             plan.is_newton
+            or (self.plan.form == BY_CLASS and length < SLIVER)
             or (self.plan.form == COUPLED and self.is_misleading(length))
             or (
                 (is_old or plan.form > self.plan.form)

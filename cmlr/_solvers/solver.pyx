@@ -70,7 +70,7 @@ cdef class Solver:
             self.objective.evaluate(self.point)
         if is_same and is_brief and last.form == COUPLED and not (last.is_newton or plan.is_newton):
             self.schedule.is_due, self.schedule.age = False, 1
-        self.is_in_valley &= is_near
+        self.is_in_valley &= is_near and plan.form == COUPLED
         self.preconditioner.sampled_at = INFINITY
         self.lbfgs.forget()
         self.certificate.start()
@@ -173,7 +173,7 @@ cdef class Solver:
         cdef Plan plan = self.schedule.plan
         cdef double slope_left
         self.has_direction = self.preconditioner.is_exact = False
-        if self.is_blind() and not self.is_in_valley:
+        if plan.form == COUPLED and self.is_blind() and not self.is_in_valley:
             slope_left = self.line_search.slope_left(self.point, self.direction, length)
             self.is_in_valley = slope_left > STEEP
         self.certificate.after_step(
