@@ -1,6 +1,4 @@
 """The loss and its derivatives, for Python callers whose theta is an array."""
-import numpy as np
-
 from .._native.kernels cimport size
 from .._native.matrix cimport Matrix
 from .._native.sweep cimport GRADIENT, LOSS, Sum, Totals
@@ -26,7 +24,8 @@ def moments_at(Objective objective, theta):
     cdef Matrix coefficients = Matrix(objective.team, theta), moments = Matrix(objective.team)
     with nogil:
         objective.moments(coefficients, 0, moments)
-    return np.split(moments.to_array(), 2)
+    both = moments.to_array()
+    return both[:len(theta)], both[len(theta):]
 
 
 def hessian_at(Objective objective, theta, bint is_coupled):

@@ -5,8 +5,6 @@
 The ridge counts as part of the smooth objective, so every `gradient` here includes it. The norm and
 the bounds are the non-smooth part, and need a float64 theta. The intercept's row has no penalty.
 """
-import numpy as np
-
 from libc.math cimport INFINITY, fabs, hypot, sqrt
 
 from .._native.kernels cimport real
@@ -25,8 +23,13 @@ cdef class Penalty:
     def __init__(self, Team team, size n_vectors, ridge, lasso, bounds=None):
         self.team, self.n_vectors, self.group_size = team, n_vectors, 1
         self.has_bounds = bounds is not None
-        low, high = bounds if self.has_bounds else np.full((2, 1, n_vectors), np.inf)
-        self.lows, self.highs = Matrix(team, low if self.has_bounds else -low), Matrix(team, high)
+        low, high = bounds or (None, None)
+        self.lows, self.highs = Matrix(team, low), Matrix(team, high)
+        if not self.has_bounds:  # one row serves them all
+            self.lows.zeros(1, n_vectors, False)
+            self.highs.zeros(1, n_vectors, False)
+            for k in range(n_vectors):
+                self.lows.row(0)[k], self.highs.row(0)[k] = -INFINITY, INFINITY
         self.weigh(ridge, lasso)
 
     def weigh(self, ridge, lasso):

@@ -10,6 +10,8 @@ from libc.stdint cimport int32_t
 from .._native.kernels cimport least_curvature
 from .._native.matrix cimport sum_of_squares
 
+cdef double CONVEX = 32  # rounding errors added to the diagonal, so that a proximal model is convex
+
 
 @cython.final
 cdef class DenseHessian:
@@ -37,6 +39,7 @@ cdef class DenseHessian:
         """For the present members. A sample is guided by the `moments`, or else by the diagonal of
         the last sample, which must have had the same members."""
         cdef size member, rank, j, k
+        cdef double ridge, margin = 0 if self.penalty.is_smooth else CONVEX * DBL_EPSILON
         if recipe.rate and moments is not None:
             self.importance.zeros_like(theta)
             for member in range(self.members.count):
@@ -47,7 +50,8 @@ cdef class DenseHessian:
         for member in range(self.members.count):
             if recipe.rate:
                 self.set_importance(member, self.blocks.get(member, member))
-            self.blocks.add(member, member, self.penalty.ridge.at[self.members.rows.at[member]])
+            ridge = self.penalty.ridge.at[self.members.rows.at[member]]
+            self.blocks.add(member, member, ridge + margin * self.blocks.get(member, member))
         for rank in range(self.members.used_rows.length):
             if self.penalty.is_smooth_in(self.members.used_rows.at[rank]):
                 self.hold_shift(self.blocks, rank)

@@ -19,7 +19,7 @@ cdef double SLOW = 0.8  # a decrease above this share of the last one shows a st
 cdef double QUADRATIC = 1e-4  # below this relative decrease, the objective is nearly quadratic
 cdef double ROUGH = 3e-3  # above it, a Hessian that has misled once is out of date after any step
 cdef double MAX_BLEND = 0.4  # see hessian.pyx; more would turn Newton's method into a crawl
-cdef double SLIVER = 0.05  # a step that is cut below this shows that the sample missed a crucial term
+cdef double SLIVER = 0.05  # a step cut below this shows that the sample missed a crucial term
 cdef double MORE_TERMS = 4, MOST_TERMS = 1e12  # the factor on a sample for each sliver, and in all
 cdef double GOLDEN = 0.6180339887498949  # steps of this size spread the samples' phases evenly
 
