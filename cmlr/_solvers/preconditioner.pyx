@@ -38,7 +38,11 @@ cdef class Preconditioner:
                 self.add_movable(point, j)
         self.dense.members.finish()
         cdef size count = self.dense.members.count
-        cdef Recipe recipe = cheapest_recipe(self.objective.shape, count, plan.form == COUPLED)
+        # An outlier stiffens only the difference between its classes, which takes one block to see.
+        cdef bint is_coupled = plan.form == COUPLED or (
+            plan.form == DIAGONAL and count <= min(MOST_STIFF, sqrt(plan.step))
+        )
+        cdef Recipe recipe = cheapest_recipe(self.objective.shape, count, is_coupled)
         recipe.blend, recipe.phase = plan.blend, plan.phase
         recipe.rate *= plan.oversampling
         # Newton's method chooses anew at each step, so the zeros that it leaves out can wait.
