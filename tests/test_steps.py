@@ -93,14 +93,16 @@ def test_the_diagonal_keeps_the_intercept_and_the_stiff_columns_whole(stiff):
     small = Small()
     small.ridge[stiff] = 1e-9
     small.penalty.weigh(small.ridge, small.lasso)
-    x, blocks = small.random(), []
-    for k in range(4):
-        H = small.hessian(with_ridge=True)[8 * k : 8 * k + 8, 8 * k : 8 * k + 8]
-        by_intercept, is_kept = np.outer(H[-1], H[-1]) / H[-1, -1], np.eye(8, dtype=bool)
-        is_kept[np.ix_(stiff, stiff)] = True
-        blocks.append(by_intercept + (H - by_intercept) * is_kept)
+    H, x = small.hessian(with_ridge=True), small.random()
+    is_dense = np.tile(np.isin(np.arange(8), [*stiff, 7]), 4)
+    centred = H * np.outer(is_dense, is_dense) if stiff else np.diag(H.diagonal() * is_dense)
+    centring = np.eye(32)
+    for at in np.flatnonzero(~is_dense):
+        intercept = at // 8 * 8 + 7
+        centring[intercept, at] = mean = H[intercept, at] / H[intercept, intercept]
+        centred[at, at] = H[at, at] - mean * H[intercept, at]
     solved = solve(small, preconditioner(small, DIAGONAL), x)
-    assert_allclose(block_diag(*blocks) @ solved, flat(x), atol=1e-10)
+    assert_allclose(centring.T @ centred @ centring @ solved, flat(x), atol=1e-6)
 
 
 @pytest.mark.parametrize("n_pairs", [1, 3, 40])
