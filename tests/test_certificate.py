@@ -95,12 +95,12 @@ def test_the_bound_is_of_the_rounded_coefficients():
 @pytest.mark.parametrize("options", [{}, {"bounds": (-5, 5)}, {"l1_ratio": 1}])
 def test_timestamps_among_thousands_of_words(options):
     rng, y = np.random.default_rng(0), np.arange(600) % 3
-    words = sparse.random_array((600, 6000), density=0.004, format="csr", rng=rng)
+    words = rng.random((600, 6000)) * (rng.random((600, 6000)) < 0.004)
     start = 1.7e9 + np.round(3e7 * rng.random(600))
     duration = np.round(30 * (3 + y + rng.normal(size=600)))
     times = np.c_[start, start + duration]
-    fit = SoftmaxRegression(**options).fit(sparse.hstack([times, words]), y)
-    twin = SoftmaxRegression(**options).fit(sparse.hstack([duration[:, None] / 30, words]), y)
+    fit = SoftmaxRegression(**options).fit(sparse.csr_array(np.c_[times, words]), y)
+    twin = SoftmaxRegression(**options).fit(sparse.csr_array(np.c_[duration / 30, words]), y)
     assert fit.converged_
     assert fit.n_iter_ <= 3 * twin.n_iter_
     assert np.ptp(fit.coef_[:, 1]) == pytest.approx(np.ptp(twin.coef_[:, 0]) / 30, rel=0.1)
