@@ -44,8 +44,8 @@ cdef class Vector(Buffer):
     cdef void add(self, double factor, Vector other) noexcept nogil
     cdef void scale(self, double factor) noexcept nogil
     cdef double dot(self, Vector other) noexcept nogil
-    cdef void swap(self, Vector other) noexcept nogil
     cdef void sort(self) noexcept nogil
+    cdef double nth_greatest(self, size n) noexcept nogil
     cdef double greatest(self) noexcept nogil
 
 

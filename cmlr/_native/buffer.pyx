@@ -112,13 +112,13 @@ cdef class Vector(Buffer):
     cdef double dot(self, Vector other) noexcept nogil:
         return blas.dot(self.length, self.at, other.at)
 
-    cdef void swap(self, Vector other) noexcept nogil:
-        self.memory, other.memory = other.memory, self.memory
-        self.at, other.at = other.at, self.at
-        self.length, other.length = other.length, self.length
-
     cdef void sort(self) noexcept nogil:
         qsort(self.at, self.length, sizeof(double), compare)
+
+    cdef double nth_greatest(self, size n) noexcept nogil:
+        """Counting from one. It sorts the values."""
+        self.sort()
+        return self.at[self.length - n]
 
     cdef double greatest(self) noexcept nogil:
         """Or zero, if that is greater."""

@@ -11,6 +11,12 @@ from .line_search cimport Direction
 from .preconditioner cimport Preconditioner
 
 
+# A member that takes this value after so much `room` along a search direction.
+cdef struct Limit:
+    size member
+    double value, room
+
+
 @cython.final
 cdef class NewtonSystem:
     cdef Objective objective
@@ -25,13 +31,12 @@ cdef class NewtonSystem:
     cdef double last_square
 
     cdef int refine(self, Point point, Direction direction) except -1 nogil
+    cdef bint refine_on_face(self, Point point, Direction direction) except -1 nogil
     cdef int choose_face(self, Matrix theta) except -1 nogil
     cdef int start(self, Matrix theta, bint is_factorised) except -1 nogil
     cdef int set_residual(self, Matrix face, Matrix gradient) except -1 nogil
     cdef int add_penalty_product(self, Matrix face, Vector x, Vector out) except -1 nogil
     cdef bint advance(self, Matrix theta, bint is_exact, double floor) except -1 nogil
-    cdef int iterate(
-        self, Matrix theta, Matrix face, double floor, bint stays_on_face
-    ) except -1 nogil
-    cdef double room_on(self, Matrix face) noexcept nogil
+    cdef int iterate(self, Matrix theta, Matrix face, double floor, Limit *met) except -1 nogil
+    cdef Limit nearest_limit(self, Matrix face) noexcept nogil
     cdef int precondition(self, Matrix theta) except -1 nogil

@@ -30,24 +30,34 @@ cdef class NewtonSystem:
         self.row.resize(objective.shape.n_vectors)
 
     cdef int refine(self, Point point, Direction direction) except -1 nogil:
-        """Carry a direction on towards Newton's, as far as the face at its end reaches."""
-        cdef size member, j, k
+        """Carry a direction on towards Newton's, on the face at its end. A member that meets its
+        limit stays there, as in the active-set method (Nocedal and Wright, section 16.5)."""
         if self.penalty.is_smooth:
             direction.end.set_sum(point.theta, 1, direction.step)
+        while self.refine_on_face(point, direction):
+            pass
+        return 0
+
+    cdef bint refine_on_face(self, Point point, Direction direction) except -1 nogil:
+        """Return whether a member met its limit, which leaves a smaller face."""
+        cdef size member, j, k
+        cdef Limit met = Limit(-1, 0, INFINITY)
+        cdef double x
         self.choose_face(direction.end)
         self.start(direction.end, False)
         self.objective.hessian_product(point.theta, direction.step, self.spread_out)
         self.penalty.add_to(direction.step, self.spread_out)
         self.spread_out.set_sum(self.spread_out, 1, point.gradient)
         self.set_residual(direction.end, self.spread_out)
-        self.iterate(point.theta, direction.end, ROUNDING * self.members.count * point.value, True)
+        self.precondition(point.theta)
+        self.iterate(point.theta, direction.end, ROUNDING * self.members.count * point.value, &met)
         for member in range(self.members.count):
             j, k = self.members.rows.at[member], self.members.vectors.at[member]
-            direction.end.row(j)[k] = clip(
-                direction.end.row(j)[k] + self.step.at[member], self.penalty.low(j)[k],
-                self.penalty.high(j)[k],
-            )
-        return direction.aim(point, self.penalty)
+            x = direction.end.row(j)[k] + self.step.at[member]
+            x = clip(x, self.penalty.low(j)[k], self.penalty.high(j)[k])
+            direction.end.row(j)[k] = met.value if member == met.member else x
+        direction.aim(point, self.penalty)
+        return met.member >= 0
 
     cdef int choose_face(self, Matrix theta) except -1 nogil:
         cdef size j
@@ -101,18 +111,18 @@ cdef class NewtonSystem:
         if is_exact or self.last_square <= floor:
             self.step.add(-1, self.solved)
         else:
-            self.iterate(theta, theta, floor, False)
+            self.iterate(theta, theta, floor, NULL)
         return self.last_square < before / 2
 
-    cdef int iterate(
-        self, Matrix theta, Matrix face, double floor, bint stays_on_face
-    ) except -1 nogil:
-        """With the loss's Hessian at theta, until the residual's square is below the floor."""
-        cdef double square, last_square = INFINITY, curvature, length, room = INFINITY
+    cdef int iterate(self, Matrix theta, Matrix face, double floor, Limit *met) except -1 nogil:
+        """From a preconditioned residual until its square is below the floor, with the loss's
+        Hessian at theta. Given a place to note the limit that it `met`, it keeps to the face.
+        """
+        cdef double square, last_square = INFINITY, curvature, length
+        cdef Limit nearest = Limit(-1, 0, INFINITY)
         cdef size _
         self.search.fill(self.members.count, 0)
         for _ in range(MAX_ITERATIONS):
-            self.precondition(theta)
             square = self.residual.dot(self.solved)
             if not square > floor:
                 break
@@ -126,28 +136,31 @@ cdef class NewtonSystem:
             self.add_penalty_product(face, self.search, self.product)
             self.n_products += 1
             curvature, last_square = self.search.dot(self.product), square
-            if stays_on_face:
-                room = self.room_on(face)
-            length = min(square / curvature if curvature > 0 else INFINITY, room)
+            if met:
+                nearest = self.nearest_limit(face)
+            length = min(square / curvature if curvature > 0 else INFINITY, nearest.room)
             if length == INFINITY:
                 break
             self.step.add(length, self.search)
             self.residual.add(length, self.product)
-            if length == room:
+            if length == nearest.room:
+                met[0] = nearest
                 break
+            self.precondition(theta)
         return 0
 
-    cdef double room_on(self, Matrix face) noexcept nogil:
-        """How far the step can go on along the search direction. Groups pass zero smoothly."""
-        cdef double room = INFINITY, x, speed, end
+    cdef Limit nearest_limit(self, Matrix face) noexcept nogil:
+        """Along the search direction. Groups pass zero smoothly."""
+        cdef Limit nearest = Limit(-1, 0, INFINITY)
+        cdef double x, speed, end
         cdef size member, j, k
         for member in range(0 if self.penalty.is_smooth else self.members.count):
             j, k = self.members.rows.at[member], self.members.vectors.at[member]
             x, speed = face.row(j)[k], self.search.at[member]
             end = self.penalty.limit(j, k, x if self.penalty.group_size == 1 else 0, speed > 0)
-            if speed:
-                room = min(room, (end - x - self.step.at[member]) / speed)
-        return max(room, 0)
+            if speed and (end - x - self.step.at[member]) / speed < nearest.room:
+                nearest = Limit(member, end, max((end - x - self.step.at[member]) / speed, 0))
+        return nearest
 
     cdef int precondition(self, Matrix theta) except -1 nogil:
         if self.is_factorised:

@@ -140,12 +140,11 @@ cdef class Preconditioner:
                 curvature = max(curvature, self.diagonal.of_loss(j, k))
             self.stiffness.at[j] = curvature * radius * radius / point.value if curvature else 0
             if self.stiffness.at[j] >= STIFF:
-                self.ranked.append(-self.stiffness.at[j])
+                self.ranked.append(self.stiffness.at[j])
         if not (self.ranked.length and most):
             return 0
         if self.ranked.length > most:
-            self.ranked.sort()
-            least = -self.ranked.at[most - 1]
+            least = self.ranked.nth_greatest(most)
         for j in range(n_columns):
             if self.stiffness.at[j] >= least and self.dense.members.used_rows.length < most:
                 self.dense.members.add_row(j)

@@ -54,12 +54,11 @@ cdef class Solver:
         """From a float64 theta, which `is_near` the optimum or not. If the objective `is_same` as
         the last but for its penalty's strength, a whole Hessian is kept until it misleads."""
         cdef Plan last = self.schedule.plan
-        cdef size n_movable = self.objective.shape.order * self.objective.shape.n_vectors
         self.point.theta.copy(theta)
         self.objective.is_float32 = False
         if not self.objective.penalty.is_smooth:
             self.objective.evaluate(self.point)
-            n_movable = self.preconditioner.count_movable(self.point)
+        cdef size n_movable = self.preconditioner.count_movable(self.point)
         self.schedule.start(self.objective.shape, n_movable, is_near)
         cdef Plan plan = self.schedule.plan
         # Next to the optimum, a whole Hessian needs too few steps to repay the change of precision.

@@ -40,6 +40,7 @@ cdef class WorkingSet:
     cdef Indices rows, chosen
     cdef Vector row, pulls, ranked
     cdef double gap, ceiling
+    cdef bint is_changing  # the solver's point belongs to another set, and `point` is the latest
 
     def __init__(self, Objective objective, Monitor monitor, double phase):
         may_select = objective.shape.n_columns > FEW_COLUMNS and objective.penalty.has_lasso()
@@ -68,7 +69,9 @@ cdef class WorkingSet:
 
     @property
     def theta(self):
-        """The latest point, also while `solve` reports a step."""
+        """The latest point, also while `solve` reports a step or after it was interrupted."""
+        if self.is_changing:
+            return self.point.theta.to_array()
         return self.widened(self.solver.point.theta)
 
     @property
@@ -113,9 +116,11 @@ cdef class WorkingSet:
             self.whole.evaluate(self.point)
         while True:
             is_enough, steps_left = self.choose(may_drop), self.monitor.steps_left
+            self.is_changing = True
             is_same = self.adopt_choice()
             self.start.take_rows(self.point.theta, self.rows)
             self.solver.start(self.start, is_near, is_same)
+            self.is_changing = False
             if self.solver.point.value > self.ceiling:
                 return DIVERGED
             if is_enough:
@@ -153,11 +158,10 @@ cdef class WorkingSet:
         for j in range(n_columns):
             n_kept += self.pulls.at[j] == INFINITY
             if LIKELY <= self.pulls.at[j] < INFINITY:
-                self.ranked.append(-self.pulls.at[j])
+                self.ranked.append(self.pulls.at[j])
         cdef size room = max(LEAST_NEWCOMERS, n_kept)
         if self.ranked.length > room:
-            self.ranked.sort()
-            least = -self.ranked.at[room - 1]
+            least = self.ranked.nth_greatest(room)
         if n_kept + min(room, self.ranked.length) > MOST * n_columns:
             least = 0
         for j in range(n_columns):
