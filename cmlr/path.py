@@ -1,7 +1,9 @@
 """The fits for a whole range of penalties."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, overload
+from functools import cached_property
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -22,6 +24,30 @@ from ._types import Array, MatrixLike
 from .model import Model
 
 
+class _Entries(NamedTuple):
+    """The non-zeros of a coef with their rows and columns, or else all its values."""
+
+    values: Array
+    positions: tuple[Array, Array] | None
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, coef: Array, columns: Array | None, n_columns: int) -> "_Entries":
+        """From the coefficients of some columns, or of all."""
+        shape = len(coef), n_columns
+        if coef.shape == shape and 2 * np.count_nonzero(coef) >= coef.size:
+            return cls(coef, None, shape)
+        rows, used = coef.nonzero()
+        return cls(coef[rows, used], (rows, used if columns is None else columns[used]), shape)
+
+    def as_array(self) -> Any:
+        if self.positions is None:
+            return self.values
+        rows, columns = (position.astype(np.int32) for position in self.positions)
+        coef = csr_array((self.values, (rows, columns)), shape=self.shape)
+        return coef if 2 * coef.nnz < math.prod(self.shape) else coef.toarray()
+
+
 class Path(Sequence[Model]):
     """What `regularization_path` returns: a `Model` for each value of `Cs`, made on demand.
 
@@ -31,7 +57,6 @@ class Path(Sequence[Model]):
     """
 
     Cs: Array
-    coefs: list[Any]
     intercepts: Array
     objectives: Array
     gaps: Array
@@ -41,9 +66,19 @@ class Path(Sequence[Model]):
     columns: Sequence[str] | None
     categories: dict[str, Sequence[str]]
     needs_offset: bool
+    _entries: list[_Entries]
 
     def __init__(self, **attributes: Any) -> None:
         vars(self).update(attributes)
+
+    @cached_property
+    def coefs(self) -> list[Any]:
+        """Made on first use, since SciPy takes longer over a sparse array than a small fit takes."""
+        return [entries.as_array() for entries in self._entries]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {"coefs": self.coefs} | vars(self)
+        return {name: value for name, value in state.items() if name != "_entries"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Paths that release 1.0 pickled have no bounds."""
@@ -116,20 +151,19 @@ def regularization_path(
         with progress_bar(verbose, " fits", len(Cs)) as bar:
             for solution in trace(problem, Cs):
                 coef, intercept, gap, stop = problem.deliver(solution)
-                used = np.flatnonzero(coef.any(axis=0))
-                coefs.append(_compact(coef, used))
+                coefs.append(_Entries.of(coef, solution.columns, dataset.n_columns))
                 intercepts.append(intercept)
                 objectives.append(problem.user_scale * solution.value)
                 gaps.append(gap)
                 stops.append(stop)
-                n_used.append(len(used))
+                n_used.append(np.count_nonzero(coef.any(axis=0)))
                 if bar is not None:
                     bar.update()
     warn_of_shortfalls(stops)
     columns, categories = features.schema or (None, {})
     return Path(
         Cs=Cs,
-        coefs=coefs,
+        _entries=coefs,
         intercepts=np.array(intercepts),
         objectives=np.array(objectives),
         gaps=np.array(gaps),
@@ -140,10 +174,3 @@ def regularization_path(
         categories=dict(categories),
         needs_offset=offset is not None,
     )
-
-
-def _compact(coef: Array, used: Array) -> Any:
-    if 2 * len(used) > coef.shape[1]:
-        return csr_array(coef) if 2 * np.count_nonzero(coef) < coef.size else coef
-    part = csr_array(coef[:, used])
-    return csr_array((part.data, used[part.indices], part.indptr), shape=coef.shape)

@@ -18,14 +18,14 @@ from cmlr._native.buffer import Vector
 from cmlr._penalties.group_lasso import GroupLasso
 from cmlr._penalties.lasso import Lasso
 
-DIAGONAL, BY_CLASS, COUPLED = range(3)
+DIAGONAL, SKETCH, BY_CLASS, COUPLED = range(4)
 
 
 def preconditioner(small, form, theta=None):
     """With so much oversampling that every term is kept."""
     built = Preconditioner(small.objective)
     plan = {"form": form, "build": 0, "step": 1e5, "is_newton": False, "blend": 0, "phase": 0}
-    built.rebuild(small.point(theta), plan | {"oversampling": 1e30})
+    built.rebuild(small.point(theta), plan | {"oversampling": 1e30, "n_entries": 10**5})
     return built
 
 
@@ -90,9 +90,7 @@ def test_the_preconditioner_by_class_inverts_its_blocks():
 
 @pytest.mark.parametrize("stiff", [[], [1, 4]])
 def test_the_diagonal_keeps_the_intercept_and_the_stiff_columns_whole(stiff):
-    small = Small()
-    small.ridge[stiff] = 1e-9
-    small.penalty.weigh(small.ridge, small.lasso)
+    small = Small(ridge=np.where(np.isin(np.arange(8), stiff), 1e-9, 0.01))
     H, x = small.hessian(with_ridge=True), small.random()
     is_dense = np.tile(np.isin(np.arange(8), [*stiff, 7]), 4)
     centred = H * np.outer(is_dense, is_dense) if stiff else np.diag(H.diagonal() * is_dense)

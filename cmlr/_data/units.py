@@ -56,17 +56,12 @@ class Units(NamedTuple):
             theta[-1] = intercept[kept] + np.einsum("kj,j->k", coef, self.shift)
         return theta
 
-    def to_user(self, theta: Array, dtype: type) -> tuple[Array, Array]:
-        """coef (n_vectors, n_columns) and intercept (n_vectors,)."""
-        kept, n_columns = self.has_vector, len(self.scale)
-        coef: Array = np.zeros((len(kept), n_columns), dtype)
-        intercept = np.where(kept, 0.0, ABSENT[dtype])
-        vectors = slice(None) if kept.all() else kept
-        for first in range(0, n_columns, 1024):  # in bands, to keep the transposition in cache
-            band = slice(first, min(first + 1024, n_columns))
-            coef[vectors, band] = theta[band].T * self.scale[band]
-        if self.fit_intercept:
-            # From the rounded coefficients, so that the intercept makes up for their rounding.
-            fitted = theta[-1] - np.einsum("kj,j->k", coef, self.shift)[vectors]
-            intercept[vectors] = fitted - fitted.sum() / len(fitted) if len(kept) > 1 else fitted
-        return coef, intercept.astype(dtype)
+    def with_absent(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        """The solver's vectors among those of all the classes."""
+        kept = self.has_vector
+        if len(kept) == len(coef):
+            return coef, intercept
+        every_coef = np.zeros((len(kept), coef.shape[1]), coef.dtype)
+        every_intercept = np.full(len(kept), ABSENT[coef.dtype.type], coef.dtype)
+        every_coef[kept], every_intercept[kept] = coef, intercept
+        return every_coef, every_intercept

@@ -64,7 +64,7 @@ class Folds:
             for solution in trace(problem, Cs):
                 self._check()
                 self.stops.append(solution.stop)
-                coefficients = problem.to_user(solution.theta)
+                coefficients = problem.to_user(solution.widened(problem.dataset.n_columns))
                 if self.scorer:
                     yield self.scorer(features, coefficients, test[rows], codes, weights)
                 else:

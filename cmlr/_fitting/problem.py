@@ -1,10 +1,11 @@
 """The user's problem in the solver's units, and its solution in the user's."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from .._native import delivery
 from .._objective.objective import Objective, Point
 from .._penalties.request import Request
 from .._solvers.ascent import GradientAscent
@@ -16,8 +17,8 @@ from .dataset import Dataset
 from .settings import Settings
 
 LEAST_TOL = 1e-14  # float64 sums can confirm no smaller gap
-# Rounding the coefficients to their type may take a fit past tol, as far as this.
-ROUNDED_GAP: dict[type, float] = {np.float32: 1e-4, np.float64: 1e-6}
+# What the default tol promises. Rounding the coefficients may take a tighter fit as far, too.
+DEFAULT_GAP: dict[type, float] = {np.float32: 1e-4, np.float64: 1e-6}
 
 Coefficients = tuple[Array, Array]  # coef (n_vectors, n_columns) and intercept (n_vectors,)
 Method = WorkingSet | GradientAscent
@@ -28,6 +29,14 @@ class Solution(NamedTuple):
     value: float
     gap: float
     stop: Stop
+    columns: Array | None = None  # those that theta has rows for, if the others are all zero
+
+    def widened(self, n_columns: int) -> Array:
+        if self.columns is None:
+            return self.theta
+        theta = np.zeros((n_columns + 1, self.theta.shape[1]))
+        theta[self.columns], theta[-1] = self.theta[:-1], self.theta[-1]
+        return theta
 
 
 class Problem:
@@ -40,7 +49,6 @@ class Problem:
         self, dataset: Dataset, settings: Settings, least_C: float, is_partial: bool = False
     ) -> None:
         self.dataset, self.settings, self.team = dataset, settings, dataset.team
-        self.tol = max(float(settings.tol), LEAST_TOL)
         n_classes, fit_intercept = len(dataset.classes), bool(settings.fit_intercept)
         factors, totals = dataset.weigh_classes(settings)
         if n_classes < 2 or np.count_nonzero(totals) < 2 - is_partial:
@@ -50,6 +58,8 @@ class Problem:
             )
         self.total_weight = float(totals.sum())
         self.dtype: type = np.float32 if dataset.statistics.all_float32 else np.float64
+        is_default = settings.tol == Settings.tol
+        self.tol = DEFAULT_GAP[self.dtype] if is_default else max(float(settings.tol), LEAST_TOL)
         self.n_vectors = 1 if n_classes == 2 else n_classes
         self.request = Request.of(
             settings.l1_ratio, settings.grouped, settings.penalty_factor, settings.bounds,
@@ -58,7 +68,7 @@ class Problem:
 
         # The score of a class with no weight would fall for ever, so the solver never sees it.
         is_present = (totals > 0) | is_partial
-        self._class_totals, self.C = totals[is_present], least_C
+        self._class_totals, self._least_C, self.C = totals[is_present], least_C, least_C
         self.units = dataset.units(
             factors / self.total_weight, is_present, fit_intercept,
             self.request.least_spread(self.strength),
@@ -71,7 +81,7 @@ class Problem:
 
     def move_to(self, C: float) -> None:
         self.C = C
-        self.penalty.weigh(*self.request.weights(self.strength, self.units))
+        self.penalty.weaken(self._least_C / C if self._least_C < C else 1)
 
     @property
     def strength(self) -> float:
@@ -95,8 +105,8 @@ class Problem:
         step = (self.settings.step or 0) * self.total_weight
         return GradientAscent(self.objective, monitor, self.units.shift, self.units.scale, step)
 
-    def solve(self, method: Method, start: Array, **hints: Any) -> Solution:
-        stop = BY_OUTCOME[method.solve(start, self.tol, **hints)]
+    def solve(self, method: Method, start: Array) -> Solution:
+        stop = BY_OUTCOME[method.solve(start, self.tol)]
         return Solution(method.theta, method.value, method.relative_gap, stop)
 
     def start(self, warm: Coefficients | None = None) -> Array:
@@ -121,34 +131,33 @@ class Problem:
         return Point.at(self.objective, theta).value
 
     def to_user(self, theta: Array) -> Coefficients:
-        with np.errstate(over="ignore", invalid="ignore"):
-            coef, intercept = self.units.to_user(theta, self.dtype)
-        if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
-            raise ValueError(f"The coefficients overflow {coef.dtype}. Rescale X.")
-        return self.request.clip(coef), intercept
+        return self._rounded(theta, None)[:2]
 
     def deliver(self, solution: Solution) -> tuple[Array, Array, float, Stop]:
-        """The user's coefficients, with the gap and the verdict that hold once they are rounded."""
-        theta, value, gap, stop = solution
-        coef, intercept = self.to_user(theta)
+        """The user's coefficients for the solution's columns, with the gap and the verdict that
+        hold once they are rounded."""
+        theta, value, gap, stop, columns = solution
+        coef, intercept, error = self._rounded(theta, columns)
         if gap == math.inf or not value:
             return coef, intercept, gap, stop
         # Rounding adds a step whose square costs at most `square`, and whose slope the gap limits.
-        square = self._rounding_error(theta) ** 2 / 2 / value
+        square = error * error / 2 / value
         known = 0 if math.isnan(gap) else gap
         rise = square + 2 * math.sqrt(square * known)
         is_clipped = self.request.bounds is not None and self.dtype == np.float32
         if is_clipped or not rise <= max(self.tol - known, known / 100):
-            rise = max(self.value_at(self.units.to_solver(coef, intercept)) / value - 1, 0)
+            rounded = self.to_user(solution.widened(self.dataset.n_columns))
+            rise = max(self.value_at(self.units.to_solver(*rounded)) / value - 1, 0)
         rise *= 1 + known
-        if stop == Stop.CONVERGED and known + rise > max(self.tol, ROUNDED_GAP[self.dtype]):
+        if stop == Stop.CONVERGED and known + rise > max(self.tol, DEFAULT_GAP[self.dtype]):
             stop = Stop.ROUNDING
         return coef, intercept, gap + rise, stop
 
-    def _rounding_error(self, theta: Array) -> float:
-        """The most that it changes any score."""
-        units, sizes = self.units, np.abs(theta)
-        shifted = np.abs(units.shift) * units.scale
-        exact = np.float64 == self.dtype  # then only the intercepts are rounded
-        by_column = shifted if exact else shifted + units.reach
-        return 2 * float(np.finfo(self.dtype).eps * (by_column @ sizes[:-1] + sizes[-1]).max())
+    def _rounded(self, theta: Array, columns: Array | None) -> tuple[Array, Array, float]:
+        """The coefficients, and the most that their rounding changes any score."""
+        theta = np.ascontiguousarray(theta, np.float64)
+        coef, intercept, error = delivery.to_user(self.units, theta, columns, self.dtype, self.team)
+        if not error < math.inf:
+            raise ValueError(f"The coefficients overflow {coef.dtype}. Rescale X.")
+        coef, intercept = self.units.with_absent(coef, intercept.astype(self.dtype, copy=False))
+        return self.request.clip(coef, columns), intercept, error

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from .._solvers.monitor import Monitor
 from .._solvers.stop import Stop
 from .._types import Array
 from . import online
@@ -12,6 +13,7 @@ from .problem import Coefficients, Problem, Solution
 from .progress import History, progress_bar
 from .record import Record
 from .settings import Settings
+from .span import start_in_span
 
 
 class Fit(NamedTuple):
@@ -33,18 +35,18 @@ def fit(
     checkpoint: Checkpoint | None = None,
 ) -> Fit:
     problem = Problem(dataset, settings, C)
-    start = problem.start((checkpoint and checkpoint.resume(problem)) or warm)
-    solution, gradient = _solve(problem, start, history, checkpoint)
+    monitor = history.follow(problem.monitor())
+    warm = (checkpoint and checkpoint.resume(problem)) or warm or start_in_span(problem, monitor)
+    solution, gradient = _solve(problem, problem.start(warm), monitor, checkpoint)
     record = online.record_of_fit(problem, solution, gradient)
     steps = history.as_arrays(problem.user_scale)
     return Fit(dataset.classes, *problem.deliver(solution), steps, record)
 
 
 def _solve(
-    problem: Problem, start: Array, history: History, checkpoint: Checkpoint | None
+    problem: Problem, start: Array, monitor: Monitor, checkpoint: Checkpoint | None
 ) -> tuple[Solution, Array]:
     """The solution and its gradient."""
-    monitor = history.follow(problem.monitor())
     method = problem.method(monitor)
     with progress_bar(problem.settings.verbose, " steps") as bar:
 

@@ -29,18 +29,13 @@ cdef inline void rotate(int count, double *x, double *y, double cosine, double s
 
 
 cdef inline void add_vector_product(
-    bint transposed, int n_rows, int n_columns, const real *a, int stride, const real *x, real *y
+    int order, const double *a, const double *x, double *y
 ) noexcept nogil:
-    """y += a x, or a' x if `transposed`, for a (n_rows, n_columns)."""
-    cdef real one = 1
+    """y += a x, for a square a."""
+    cdef double one = 1
     cdef int step = 1
-    cdef char *layout = b"N" if transposed else b"T"
-    if real is float:
-        cython_blas.sgemv(layout, &n_columns, &n_rows, &one, <real *>a, &stride, <real *>x, &step,
-                          &one, y, &step)
-    else:
-        cython_blas.dgemv(layout, &n_columns, &n_rows, &one, <real *>a, &stride, <real *>x, &step,
-                          &one, y, &step)
+    cython_blas.dgemv(b"T", &order, &order, &one, <double *>a, &order, <double *>x, &step, &one, y,
+                      &step)
 
 
 cdef inline void add_matrix_product(

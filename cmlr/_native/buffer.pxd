@@ -30,6 +30,7 @@ cdef class Buffer:
     cdef Allocation memory
 
     cdef int reserve(self, size n_bytes, size n_kept) except -1 nogil
+    cdef void discard(self) noexcept nogil
 
 
 @cython.final

@@ -1,4 +1,4 @@
-"""Memory that grows without the GIL. It never shrinks, so a fit soon stops allocating."""
+"""Memory that grows without the GIL. It shrinks only on request, so a fit soon stops allocating."""
 import numpy as np
 
 cimport cython
@@ -15,7 +15,10 @@ cdef bint grow(Allocation *memory, size n_bytes, size n_kept) noexcept nogil:
     cdef Allocation grown
     if memory.block and n_bytes <= memory.capacity:
         return True
-    grown.capacity = max(n_bytes, 2 * n_kept)
+    grown.capacity = max(n_bytes, memory.capacity + memory.capacity // 2)
+    if not n_kept:  # the new block can then take the old one's place
+        free(memory.block)
+        memory.block = NULL
     grown.block = malloc(grown.capacity + 2 * ALIGNMENT)
     if not grown.block:
         return False
@@ -56,6 +59,11 @@ cdef int out_of_memory() except -1 with gil:
 cdef class Buffer:
     cdef int reserve(self, size n_bytes, size n_kept) except -1 nogil:
         return 0 if grow(&self.memory, n_bytes, n_kept) else out_of_memory()
+
+    cdef void discard(self) noexcept nogil:
+        """Give the memory back. Nothing may be read until it is sized again."""
+        free(self.memory.block)
+        self.memory = Allocation(NULL, NULL, 0)
 
     def __dealloc__(self):
         free(self.memory.block)

@@ -15,9 +15,9 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
 
 from . cimport kernels
-from .buffer cimport take_zeros
-from .grams cimport Gram, add_term, flush, gather, next_term, open_grams
-from .kernels cimport real, size
+from .buffer cimport take, take_zeros
+from .grams cimport Gram, add_term, flush, next_term, open_grams
+from .kernels cimport size
 from .matrix cimport address
 from .storage cimport Storage, Tile, row_start
 from .sweep cimport (
@@ -51,7 +51,7 @@ cdef inline void add_by_kind(Sweep *sweep, Totals *totals, real *variance) noexc
     elif sweep.job.kind == GRAMS:
         add_grams(sweep, totals, variance)
     else:
-        add_cross_gram(sweep, totals, variance)
+        add_cross_gram(sweep, totals, <real *>sweep.proba)
 
 
 cdef void add_product(Sweep *sweep, Totals *totals) noexcept nogil:
@@ -75,16 +75,23 @@ cdef void add_product(Sweep *sweep, Totals *totals) noexcept nogil:
         add_transposed(sweep, values, change, <double *>totals.matrix.data)
 
 
-cdef bint next_variances(Sweep *sweep, real *variance_out) noexcept nogil:
-    """Move to the next tile, and fill in its blended probabilities and v."""
-    cdef real *proba = <real *>sweep.proba
-    cdef real *other = <real *>sweep.other
-    cdef size i
+cdef inline bint next_proba(Sweep *sweep, real *proba) noexcept nogil:
+    """Move to the next tile, and fill in its blended probabilities."""
     if not next_tile(sweep):
         return False
     predict(sweep, False, proba)
     if sweep.job.blend:
-        blend_with_targets(sweep, <real>sweep.job.blend, proba, other)
+        blend_with_targets(sweep, <real>sweep.job.blend, proba, <real *>sweep.other)
+    return True
+
+
+cdef bint next_variances(Sweep *sweep, real *variance_out) noexcept nogil:
+    """The same for the sweep's own probabilities, and v."""
+    cdef real *proba = <real *>sweep.proba
+    cdef real *other = <real *>sweep.other
+    cdef size i
+    if not next_proba(sweep, proba):
+        return False
     if sweep.is_binary:
         for i in range(sweep.reader.n_rows):
             variance_out[i] = (<real *>sweep.weight)[i] * proba[i] * other[i]
@@ -201,42 +208,50 @@ cdef inline double sample_pairs(
     return credit
 
 
-cdef void add_cross_gram(Sweep *sweep, Totals *totals, real *variance) noexcept nogil:
+cdef void add_cross_gram(Sweep *sweep, Totals *totals, real *probabilities) noexcept nogil:
     """sum_i w_i u_i u_i', where u_i holds p_ik x_ij for each class k and the columns j of its list.
 
     Between different classes, that is minus the Hessian. No term is left out.
     """
     cdef Terms terms = sweep.job.terms
-    cdef size d = sweep.rows.design.n_columns, i, k
-    cdef int32_t[2] ends = [0, terms.starts[terms.n_lists]]
+    cdef size d = sweep.rows.design.n_columns, count = terms.starts[terms.n_lists], i, k, s
+    cdef int32_t[2] ends = [0, count]
     cdef Gram *gram = open_grams(
         1, 1, ends, terms.columns, d, False, <char *>totals.matrix.data, real is float,
         sweep.reader.target, sweep.arena,
     )
-    cdef real *spread = <real *>take_zeros(sweep.arena, d * sizeof(real))
-    cdef const real *x
+    cdef real *x = <real *>take_zeros(sweep.arena, (d + 1) * sizeof(real))
+    cdef int32_t *vectors = <int32_t *>take(sweep.arena, count * sizeof(int32_t))
+    cdef bint needs_x = False
+    cdef const real *proba
     cdef real *term
     cdef real root
-    while next_variances(sweep, variance):
+    if sweep.arena.is_exhausted:
+        return
+    for k in range(terms.n_lists):
+        for s in range(terms.starts[k], terms.starts[k + 1]):
+            vectors[s], needs_x = k, needs_x or terms.columns[s] < d
+    while next_proba(sweep, probabilities):
         for i in range(sweep.reader.n_rows):
-            x = as_dense(&sweep.reader.tile, i, <real>1, spread)
+            proba = &probabilities[i * sweep.width]
             root, term = <real>sqrt((<real *>sweep.weight)[i]), next_term(gram, <real *>gram.total)
-            for k in range(terms.n_lists):
-                gather(
-                    terms.starts[k + 1] - terms.starts[k], terms.columns + terms.starts[k], x, d,
-                    root * (<real *>sweep.proba)[i * sweep.width + k], term + terms.starts[k],
-                )
-            as_dense(&sweep.reader.tile, i, <real>0, spread)
-    if not sweep.arena.is_exhausted:
-        flush(gram, <real *>gram.total)
+            if needs_x:
+                write_row(&sweep.reader.tile, i, root, x)
+            x[d] = root
+            for s in range(count):
+                term[s] = proba[vectors[s]] * x[terms.columns[s]]
+            if needs_x and sweep.reader.tile.pattern.indptr:
+                write_row(&sweep.reader.tile, i, <real>0, x)
+    flush(gram, <real *>gram.total)
 
 
-cdef inline const real *as_dense(const Tile *tile, size row, real factor, real *out) noexcept nogil:
-    """A row's values. A sparse row writes them, times the factor, among the zeros of `out`."""
+cdef inline void write_row(const Tile *tile, size row, real factor, real *out) noexcept nogil:
+    """Its stored values times the factor, each at its column."""
     cdef const real *values = <const real *>tile.values
-    cdef size s
-    if not tile.pattern.indptr:
-        return values + row_start(tile, row)
-    for s in range(row_start(tile, row), row_start(tile, row + 1)):
-        out[tile.pattern.indices[s]] = factor * values[s]
-    return out
+    cdef size first = row_start(tile, row), s
+    if tile.pattern.indptr:
+        for s in range(first, row_start(tile, row + 1)):
+            out[tile.pattern.indices[s]] = factor * values[s]
+    else:
+        for s in range(tile.n_columns):
+            out[s] = factor * values[first + s]

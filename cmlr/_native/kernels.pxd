@@ -19,12 +19,19 @@ cdef extern from "kernels/kernels.h" nogil:
         const int64_t *indptr
         const int32_t *indices
 
+    ctypedef struct cmlr_rows:
+        cmlr_pattern pattern
+        size n_columns
+        const int32_t *chosen
+
     # The two tables differ only in their number type, which void pointers leave to C to convert.
     ctypedef struct Table "cmlr_kernels_f64":
         void add_product(size, size, size, const void *, size, size, const void *, void *) nogil
         void add_gram(size, size, size, const void *, void *) nogil
         void add_sparse_product(cmlr_pattern, const void *, size, const void *, void *) nogil
         void add_sparse_transposed(cmlr_pattern, const void *, size, const void *, void *) nogil
+        void add_row_dots(cmlr_rows, const void *, const void *, void *) nogil
+        void add_row_multiples(cmlr_rows, const void *, const void *, void *) nogil
         void repeat_row(size, size, const void *, void *) nogil
         bint subtract_max(size, size, size, void *) nogil
         void softmax(size, size, const void *, const void *, double, void *, void *) nogil
@@ -108,6 +115,24 @@ cdef inline void add_sparse_transposed(
         on.f32.add_sparse_transposed(a, values, width, b, c)
     else:
         on.f64.add_sparse_transposed(a, values, width, b, c)
+
+
+cdef inline void add_row_dots(
+    Target *on, cmlr_rows a, const real *values, const real *b, real *c
+) noexcept nogil:
+    if real is float:
+        on.f32.add_row_dots(a, values, b, c)
+    else:
+        on.f64.add_row_dots(a, values, b, c)
+
+
+cdef inline void add_row_multiples(
+    Target *on, cmlr_rows a, const real *values, const real *b, real *c
+) noexcept nogil:
+    if real is float:
+        on.f32.add_row_multiples(a, values, b, c)
+    else:
+        on.f64.add_row_multiples(a, values, b, c)
 
 
 cdef inline void repeat_row(

@@ -22,6 +22,7 @@ cdef class Matrix(Buffer):
     cdef int zeros_like(self, Matrix other) except -1 nogil
     cdef int convert(self, Matrix other, bint is_float32) except -1 nogil
     cdef int copy(self, Matrix other) except -1 nogil
+    cdef int transpose(self, Matrix other, bint is_float32) except -1 nogil
     cdef int take_rows(self, Matrix other, Indices rows) except -1 nogil
     cdef void put_rows(self, Matrix other, Indices rows) noexcept nogil
     cdef int set_sum(self, Matrix a, double factor, Matrix b) except -1 nogil
@@ -60,6 +61,17 @@ cdef inline size row_bytes(View view) noexcept nogil:
 
 cdef inline char *address(View view, size j) noexcept nogil:
     return <char *>view.data + j * row_bytes(view)
+
+
+cdef inline real sum_of(size count, const real *x) noexcept nogil:
+    cdef real[4] sums = [0, 0, 0, 0]  # apart, so that they share a vector
+    cdef size k, lane
+    for k in range(count // 4):
+        for lane in range(4):
+            sums[lane] += x[4 * k + lane]
+    for k in range(count - count % 4, count):
+        sums[0] += x[k]
+    return (sums[0] + sums[2]) + (sums[1] + sums[3])
 
 
 cdef inline double sum_of_squares(size count, const real *x) noexcept nogil:

@@ -11,9 +11,13 @@ from libc.string cimport memcpy, memset
 
 from . cimport blas
 from .kernels cimport item_size, padded
+from .storage cimport data_of
 from .team cimport Piece, count_pieces
 
 cdef double PER_BYTE = 0.1  # nanoseconds to stream a matrix through an operation
+
+cdef enum:
+    SIDE = 64  # of a square that stays in the level 1 cache while it is transposed
 
 ctypedef fused other_real:
     float
@@ -34,8 +38,12 @@ cdef class Matrix(Buffer):
 
     def assign(self, array):
         """Take on the shape, precision and values of a 2-D array."""
-        self.zeros(array.shape[0], array.shape[1], array.dtype == np.float32)
-        np.asarray(self)[...] = array
+        cdef bint is_float32 = array.dtype == np.float32
+        array = np.require(array, np.float32 if is_float32 else np.float64, ("C", "A"))
+        self.resize(array.shape[0], array.shape[1], is_float32)
+        cdef Operands operands = Operands(self.view, packed(array), self.view, 0)
+        with nogil:
+            self.by_rows(convert_piece, &operands)
 
     def to_array(self):
         return array_of(self.view)
@@ -69,6 +77,13 @@ cdef class Matrix(Buffer):
 
     cdef int copy(self, Matrix other) except -1 nogil:
         return self.convert(other, other.view.is_float32)
+
+    cdef int transpose(self, Matrix other, bint is_float32) except -1 nogil:
+        """Become the transpose of another matrix, in this precision."""
+        self.resize(other.view.n_columns, other.view.n_rows, is_float32)
+        cdef Operands operands = Operands(self.view, other.view, other.view, 0)
+        self.by_rows(transpose_piece, &operands)
+        return 0
 
     cdef int take_rows(self, Matrix other, Indices rows) except -1 nogil:
         """self = other[rows]"""
@@ -126,15 +141,19 @@ cdef dict interface_of(View view):
     }
 
 
-cdef class Borrowed:
-    cdef readonly dict __array_interface__
+cdef View packed(array) except *:
+    """Of a contiguous array of floats."""
+    cdef bint is_float32 = array.itemsize == sizeof(float)
+    cdef void *data = <void *>data_of(array, "f4" if is_float32 else "f8")
+    return View(data, array.shape[0], array.shape[1], array.shape[1], is_float32)
 
 
 cdef array_of(View view):
     """A copy without the padding, which differs between processors."""
-    cdef Borrowed borrowed = Borrowed()
-    borrowed.__array_interface__ = interface_of(view)
-    return np.array(borrowed, order="C")
+    array = np.empty((view.n_rows, view.n_columns), np.float32 if view.is_float32 else np.float64)
+    cdef Operands operands = Operands(packed(array), view, view, 0)
+    convert_piece(&operands, Piece(0, 0, view.n_rows, NULL))
+    return array
 
 
 cdef void add_into(View total, View part) noexcept nogil:
@@ -154,8 +173,10 @@ cdef double convert_piece(void *context, Piece piece) noexcept nogil:
     cdef char *out = address(on.out, piece.start)
     cdef char *a = address(on.a, piece.start)
     cdef size n_rows = piece.stop - piece.start
-    if on.out.is_float32 == on.a.is_float32:
-        memcpy(out, a, n_rows * row_bytes(on.a))
+    if on.out.is_float32 and on.a.is_float32:
+        convert_rows(n_rows, <float *>a, on.a.width, <float *>out, on.out.width)
+    elif not (on.out.is_float32 or on.a.is_float32):
+        convert_rows(n_rows, <double *>a, on.a.width, <double *>out, on.out.width)
     elif on.out.is_float32:
         convert_rows(n_rows, <double *>a, on.a.width, <float *>out, on.out.width)
     else:
@@ -171,10 +192,41 @@ cdef inline void convert_rows(
         for k in range(n_rows * width):
             out[k] = <other_real>a[k]
         return
-    memset(out, 0, n_rows * width * sizeof(other_real))
     for j in range(n_rows):
         for k in range(min(a_width, width)):
             out[j * width + k] = <other_real>a[j * a_width + k]
+        for k in range(a_width, width):
+            out[j * width + k] = 0
+
+
+cdef double transpose_piece(void *context, Piece piece) noexcept nogil:
+    cdef Operands *on = <Operands *>context
+    if on.a.is_float32 and on.out.is_float32:
+        transpose_rows(on, piece, <float *>on.a.data, <float *>on.out.data)
+    elif on.a.is_float32:
+        transpose_rows(on, piece, <float *>on.a.data, <double *>on.out.data)
+    elif on.out.is_float32:
+        transpose_rows(on, piece, <double *>on.a.data, <float *>on.out.data)
+    else:
+        transpose_rows(on, piece, <double *>on.a.data, <double *>on.out.data)
+    return 0
+
+
+cdef inline void transpose_rows(
+    Operands *on, Piece piece, const real *a, other_real *out
+) noexcept nogil:
+    """Square by square, so that both sides use the whole of each cache line."""
+    cdef size a_width = on.a.width, width = on.out.width, n = on.out.n_columns
+    cdef size band, square, first, j, k
+    for band in range((piece.stop - piece.start + SIDE - 1) // SIDE):
+        first = piece.start + band * SIDE
+        for square in range((n + SIDE - 1) // SIDE):
+            for j in range(first, min(first + SIDE, piece.stop)):
+                for k in range(square * SIDE, min((square + 1) * SIDE, n)):
+                    out[j * width + k] = <other_real>a[k * a_width + j]
+    for j in range(piece.start, piece.stop):
+        for k in range(n, width):
+            out[j * width + k] = 0
 
 
 cdef double sum_piece(void *context, Piece piece) noexcept nogil:
@@ -220,15 +272,8 @@ cdef double centre_piece(void *context, Piece piece) noexcept nogil:
 
 
 cdef inline void centre(size count, real *row) noexcept nogil:
-    cdef real[4] sums = [0, 0, 0, 0]  # apart, so that they share a vector
-    cdef real mean
-    cdef size k, lane
-    for k in range(count // 4):
-        for lane in range(4):
-            sums[lane] += row[4 * k + lane]
-    for k in range(count - count % 4, count):
-        sums[0] += row[k]
-    mean = ((sums[0] + sums[2]) + (sums[1] + sums[3])) / count
+    cdef real mean = sum_of(count, row) / count
+    cdef size k
     for k in range(count):
         row[k] -= mean
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from .buffer cimport Arena
-from .kernels cimport Target, cmlr_pattern, cmlr_strided, size
+from .kernels cimport Target, cmlr_pattern, cmlr_rows, cmlr_strided, size
 
 
 # Some rows and columns of a stored matrix x, read as (x - shift) * scale. Its owner keeps it alive.
@@ -58,6 +58,7 @@ cdef class Sparse(Storage):
 cdef const void *data_of(array, dtype) except? NULL
 cdef Design view_of(design) except *
 cdef Design some_rows(Design design, size start, size stop) noexcept nogil
+cdef Tile whole_tile(Design design) noexcept nogil
 cdef Reader open_reader(
     Design design, Target *target, bint is_float32, Arena *arena, size width, size least_height
 ) noexcept nogil
@@ -71,6 +72,10 @@ cdef inline bint advance(Reader *reader) noexcept nogil:
         reader.tile = (<Storage>reader.design.storage).read(reader, count)
         reader.n_rows = reader.tile.pattern.n_rows
     return count > 0
+
+
+cdef inline cmlr_rows all_rows(Tile tile) noexcept nogil:
+    return cmlr_rows(tile.pattern, tile.n_columns, NULL)
 
 
 cdef inline size row_start(const Tile *tile, size row) noexcept nogil:

@@ -1,4 +1,7 @@
 """Feature storage, read as cache-sized tiles that are standardised on the way."""
+import numpy as np
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uintptr_t
 
 from .buffer cimport take
@@ -7,6 +10,8 @@ from .kernels cimport item_size
 cdef enum:
     TILE_BYTES = 96 * 1024  # features and scores of a tile stay in the level 2 cache
     PATCH_ROWS = 24  # a multiple of every product patch's height
+
+cdef dict DTYPES = {name: np.dtype(name) for name in ("f4", "f8", "i4", "i8")}
 
 
 cdef class Storage:
@@ -40,7 +45,7 @@ cdef class Dense(Storage):
         self.n_stored = array.size
         self.longest_row = self.n_columns
         self.is_float32 = array.itemsize == 4
-        self.matrix.data = <const char *><uintptr_t>array.__array_interface__["data"][0]
+        self.matrix.data = address_of(array)
         self.matrix.is_float32 = self.is_float32
         self.matrix.n_columns = self.n_columns
         self.matrix.row_step, self.matrix.column_step = array.strides
@@ -104,17 +109,18 @@ cdef class Sparse(Storage):
         return count
 
     cdef Tile read(self, Reader *reader, size count) noexcept nogil:
-        cdef Tile tile = empty_sparse_tile(reader)
+        cdef Tile tile
         cdef size i, row, s
         if self.is_ready(&reader.design, reader.is_float32):
             row = stored_row(&reader.design, reader.first_row)
             while self.indptr[row + count] - self.indptr[row] > reader.capacity:
                 count //= 2
             s = self.indptr[row]
-            tile.pattern = cmlr_pattern(count, self.indptr + row, self.indices + s)
-            tile.n_values = self.indptr[row + count] - s
-            tile.values = self.values + s * item_size(self.is_float32)
-            return tile
+            return Tile(
+                cmlr_pattern(count, self.indptr + row, self.indices + s), self.n_columns,
+                self.indptr[row + count] - s, self.values + s * item_size(self.is_float32),
+            )
+        tile = empty_sparse_tile(reader)
         cdef Reader local = reader[0]  # so that the compiler knows that writing values spares it
         for i in range(reader.first_row, reader.first_row + count):
             row = stored_row(&local.design, i)
@@ -207,9 +213,19 @@ cdef const void *data_of(array, dtype) except? NULL:
     """Where a contiguous NumPy array of this type begins, or NULL for None."""
     if array is None:
         return NULL
-    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
+    flags = array.flags
+    if array.dtype != DTYPES[dtype] or not (flags.c_contiguous and flags.aligned):
         raise TypeError(f"The kernels need a contiguous array of {dtype}, not {array!r}.")
-    return <const void *><uintptr_t>array.__array_interface__["data"][0]
+    return address_of(array)
+
+
+cdef const char *address_of(array) except? NULL:
+    """Of its first value, which stays there for as long as the array lives."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    cdef const char *data = <const char *>view.buf
+    PyBuffer_Release(&view)
+    return data
 
 
 cdef Design view_of(design) except *:
@@ -230,6 +246,14 @@ cdef Design some_rows(Design design, size start, size stop) noexcept nogil:
     if design.rows:
         design.rows += start
     return design
+
+
+cdef Tile whole_tile(Design design) noexcept nogil:
+    """All the rows of a design that is ready in its own precision, where they lie."""
+    cdef Reader reader
+    reader.design, reader.is_float32 = design, (<Storage>design.storage).is_float32
+    reader.first_row, reader.capacity = 0, (<Storage>design.storage).n_stored
+    return (<Storage>design.storage).read(&reader, design.n_rows)
 
 
 cdef Reader open_reader(

@@ -28,14 +28,19 @@ cdef double pass_cost(
     return n_rows * (8 + lanes * (0.5 + row_length * (0.1 if is_sparse else 0.02)))
 
 
+cdef double cost_of_rows(Design design, size n_vectors) noexcept nogil:
+    cdef double n_stored = (<Storage>design.storage).n_stored
+    return pass_cost(
+        design.n_rows, n_stored / (<Storage>design.storage).n_rows,
+        (<Storage>design.storage).is_sparse, n_vectors,
+    )
+
+
 cdef int add_up(const Sum *job, Rows rows, Team team, Totals *totals) except -1 nogil:
     """Merge the rows' answer into `totals`."""
     cdef Adding adding = Adding(job, rows, <void *>team, totals)
-    cdef size n = rows.design.n_rows, n_stored = (<Storage>rows.design.storage).n_stored
-    cdef double work = pass_cost(
-        n, <double>n_stored / (<Storage>rows.design.storage).n_rows,
-        (<Storage>rows.design.storage).is_sparse, job.theta.n_columns,
-    )
+    cdef size n = rows.design.n_rows
+    cdef double work = cost_of_rows(rows.design, job.theta.n_columns)
     work = work * (1 if job.theta.is_float32 else 2) + n * job.terms.cost_per_row
     cdef double overhead = PER_TOTAL * totals.matrix.n_rows * row_bytes(totals.matrix)
     team.run(add_piece, &adding, n, count_pieces(n, work, overhead))

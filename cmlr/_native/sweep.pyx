@@ -7,7 +7,7 @@ from . cimport blas, kernels
 from .buffer cimport take, take_zeros
 from .kernels cimport item_size, target_for
 from .matrix cimport address, row_bytes
-from .storage cimport advance, data_of, open_reader, some_rows, view_of
+from .storage cimport advance, all_rows, data_of, open_reader, some_rows, view_of
 
 cdef enum:
     # BLAS beats the micro-kernel from this width on, or from half of it with coefficients of this
@@ -98,12 +98,12 @@ cdef void multiply_tile(Sweep *sweep, const real *values, View b, real *out) noe
     kernels.repeat_row(sweep.target, n, width, <const real *>address(b, d), out)
     if not d:
         return
-    if sweep.reader.tile.pattern.indptr:
+    if width == 1:
+        kernels.add_row_dots(sweep.reader.target, all_rows(sweep.reader.tile), values, slopes, out)
+    elif sweep.reader.tile.pattern.indptr:
         kernels.add_sparse_product(
             sweep.target, sweep.reader.tile.pattern, values, width, slopes, out
         )
-    elif width == 1:
-        blas.add_vector_product(False, n, d, values, d, slopes, out)
     elif sweep.uses_blas:
         blas.add_matrix_product(False, n, d, width, values, slopes, out)
     else:
@@ -116,10 +116,10 @@ cdef void add_transposed(Sweep *sweep, const real *values, const real *b, real *
     kernels.add_product(sweep.target, 1, n, width, <const real *>sweep.ones, 0, 1, b, c + d * width)
     if not d:
         return
-    if sweep.reader.tile.pattern.indptr:
+    if width == 1:
+        kernels.add_row_multiples(sweep.reader.target, all_rows(sweep.reader.tile), values, b, c)
+    elif sweep.reader.tile.pattern.indptr:
         kernels.add_sparse_transposed(sweep.target, sweep.reader.tile.pattern, values, width, b, c)
-    elif width == 1:
-        blas.add_vector_product(True, n, d, values, d, b, c)
     elif sweep.uses_blas:
         blas.add_matrix_product(True, d, n, width, values, b, c)
     else:

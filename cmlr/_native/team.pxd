@@ -35,7 +35,8 @@ cdef class Team:
     cdef Seat *seats
     cdef size n_seats
     cdef bint has_recruited
-    cdef double shareable, next_poll
+    cdef readonly double shareable
+    cdef double next_poll
     cdef Task task
     cdef void *context
     cdef size n_items, n_pieces

@@ -49,7 +49,10 @@ cdef size count_pieces(size n_items, double work, double overhead) noexcept nogi
 
 @cython.final
 cdef class Team:
-    """`count_threads()` is asked once the work repays them. `check()` may raise to end a fit."""
+    """`count_threads()` is asked once the work repays them. `check()` may raise to end a fit.
+
+    `shareable` counts the seconds of work that came in several pieces.
+    """
 
     def __cinit__(self, count_threads=None, check=None):
         self.target = cmlr_select_target()
@@ -84,10 +87,8 @@ cdef class Team:
 
     cdef double run(self, Task task, void *context, size n_items, size n_pieces) except? -1 nogil:
         """Run the task on each piece of the items, and return the sum of its results."""
-        cdef double total = 0, started = 0
+        cdef double total = 0, started = system.seconds() if n_pieces > 1 else 0
         cdef size i
-        if n_pieces > 1 and not self.has_recruited:
-            started = system.seconds()
         self.task, self.context, self.n_items, self.n_pieces = task, context, n_items, n_pieces
         self.n_finished = self.turn = 0
         system.store(&self.n_unclaimed, n_pieces)
@@ -95,10 +96,13 @@ cdef class Team:
             self.wake_all()
         try:
             while self.work_on_one(&self.seats[0]):
-                if started and self.shareable + system.seconds() - started > WORTH_THREADS:
-                    started = self.recruit()
-                if n_pieces > 1:
-                    self.poll()
+                if n_pieces == 1:
+                    break
+                if not self.has_recruited and (
+                    self.shareable + system.seconds() - started > WORTH_THREADS
+                ):
+                    self.recruit()
+                self.poll()
         finally:
             self.drop_unclaimed()
         self.shareable += system.seconds() - started if started else 0

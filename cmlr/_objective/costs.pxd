@@ -11,6 +11,7 @@ cdef struct Shape:
     size order  # the rows of theta that may move: the columns, and the intercept if it is fitted
     double row_length  # the mean count of values that a row stores
     bint is_sparse
+    bint may_sketch  # the rows are at hand, the penalty is smooth, and there are many classes
 
 
 # How to compute the Hessian of some members.
@@ -23,6 +24,7 @@ cdef struct Recipe:
 
 
 cdef double cost_of_pass(Shape shape) noexcept nogil
+cdef double cost_of_entry(Shape shape) noexcept nogil
 cdef bint fits_in_memory(Shape shape, size n_members, bint is_coupled) noexcept nogil
 cdef Recipe exact_recipe(Shape shape, size n_members, bint is_coupled) noexcept nogil
 cdef Recipe cheapest_recipe(Shape shape, size n_members, bint is_coupled) noexcept nogil

@@ -4,13 +4,14 @@ Costs come from the problem's shape alone. No clock is read, so the same data ta
 on every run. They need only be right within a small factor: each choice that they make is between
 two ways that cost about the same where the choice turns.
 """
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 
 from .._native.sums cimport pass_cost
 
 cdef double PER_CALL = 1e3  # to set a pass up
 cdef double PER_TERM = 15  # to pick a rank-one term and set it aside
 cdef double DENSE_PRODUCT = 0.012, SPARSE_PRODUCT = 0.4  # for each entry of a term's square
+cdef double DENSE_ENTRY = 0.1, SPARSE_ENTRY = 0.7  # for each value of a row in a sketch
 cdef double PER_CUBE = 0.004, PER_SQUARE = 2  # to factorise a matrix, and to assemble it
 cdef double SAMPLE_PASSES = 3  # for the diagonal, and for the scores and leverage of each row
 cdef double LEAST_RATE = 8  # terms per member; with fewer, a sample is far from the Hessian
@@ -18,6 +19,11 @@ cdef double LEAST_RATE = 8  # terms per member; with fewer, a sample is far from
 
 cdef double cost_of_pass(Shape shape) noexcept nogil:
     return PER_CALL + pass_cost(shape.n_rows, shape.row_length, shape.is_sparse, shape.n_vectors)
+
+
+cdef double cost_of_entry(Shape shape) noexcept nogil:
+    """In a product with a sketch."""
+    return PER_TERM + shape.row_length * (SPARSE_ENTRY if shape.is_sparse else DENSE_ENTRY)
 
 
 cdef bint fits_in_memory(Shape shape, size n_members, bint is_coupled) noexcept nogil:
@@ -68,7 +74,8 @@ cdef Recipe unsampled(Shape shape, size n_members, bint is_coupled) noexcept nog
 cdef double cost_of_term(Shape shape, size n_members, bint by_pair) noexcept nogil:
     cdef double length = min(shape.order, n_members if by_pair else n_members / shape.n_vectors)
     if shape.is_sparse:
-        length = min(length, shape.row_length)
+        # Members lean to the columns that many rows have, hence the root.
+        length = min(length, shape.row_length * sqrt(length / shape.order))
         return PER_TERM + shape.row_length + SPARSE_PRODUCT * length * length
     return PER_TERM + length / 2 + DENSE_PRODUCT * length * length
 

@@ -57,9 +57,7 @@ cdef class Memory:
         self.product.fill(count, 0)
         for i in range(count):
             self.line.at[i] = self.centred.row(i % order)[i // order]
-        blas.add_vector_product(
-            False, count, count, self.coupled, count, self.line.at, self.product.at
-        )
+        blas.add_vector_product(count, self.coupled, self.line.at, self.product.at)
         for i in range(count):
             self.bend.row(i % order)[i // order] += self.product.at[i]
         return 0
@@ -77,9 +75,7 @@ cdef class Memory:
             for j in range(d):
                 self.product.at[j] = self.scatter.at[k * d + j] * self.line.at[j]
         else:
-            blas.add_vector_product(
-                False, d, d, &self.scatter.at[k * d * d], d, self.line.at, self.product.at
-            )
+            blas.add_vector_product(d, &self.scatter.at[k * d * d], self.line.at, self.product.at)
         for j in range(d + 1):
             self.bend.row(j)[k] = self.product.at[j] + pull * self.mean.row(j)[k]
         return 0

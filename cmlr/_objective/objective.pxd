@@ -2,6 +2,7 @@ cimport cython
 
 from .._native.buffer cimport Indices
 from .._native.matrix cimport Matrix
+from .._native.sketch cimport Sketch
 from .._native.sweep cimport Kind, Sum, Totals
 from .._native.team cimport Team
 from .._penalties.penalty cimport Penalty
@@ -46,6 +47,8 @@ cdef class Objective:
     cpdef int hessian(
         self, Matrix theta, Recipe recipe, Matrix importance, Blocks out
     ) except -1 nogil
+    cdef int measure(self, Sketch sketch) except -1 nogil
+    cpdef int sketch(self, Matrix theta, Recipe recipe, Sketch out) except -1 nogil
     cpdef int evaluate_dual(self, Matrix theta, DualPoint dual) except -1 nogil
     cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil
     cpdef int magnitudes(self, Matrix theta, Matrix out) except -1 nogil

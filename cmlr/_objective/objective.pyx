@@ -13,6 +13,7 @@ from .._native.sweep cimport (
     MARGINS,
     MOMENTS,
     PRODUCT,
+    Rows,
     Terms,
 )
 from .assembly cimport BETWEEN_CLASSES, CLASS_GRAMS, PAIR_GRAMS, assemble, mirror
@@ -66,6 +67,7 @@ cdef class Objective:
         self.shape = Shape(
             reducer.n_rows, reducer.n_columns, n_vectors, reducer.n_columns + fit_intercept,
             reducer.row_length, reducer.is_sparse,
+            reducer.lends_rows and penalty.is_smooth and n_vectors > 1,
         )
         self.narrow_theta, self.sums = Matrix(self.team), Matrix(self.team)
         self.list_starts, self.columns = Indices(), Indices()
@@ -182,6 +184,23 @@ cdef class Objective:
         self.sums.zeros_like(out.values)
         ask(self.reducer, job, self.sums, &totals)
         return assemble(out, self.sums, BETWEEN_CLASSES)
+
+    cdef int measure(self, Sketch sketch) except -1 nogil:
+        """Prepare a sketch for these rows, unless that has been done."""
+        cdef Rows rows
+        self.reducer.lend_rows(&rows)
+        return 0 if sketch.lengths.length else sketch.measure(rows)
+
+    cpdef int sketch(self, Matrix theta, Recipe recipe, Sketch out) except -1 nogil:
+        """The loss's Hessian as a sample of about `recipe.rate` entries."""
+        cdef Rows rows
+        cdef Sum job = question(GRAMS, theta, None)
+        if not theta.view.is_float32:
+            self.narrow_theta.convert(theta, True)
+            job.theta = self.narrow_theta.view
+        job.blend, job.terms.phase = recipe.blend, recipe.phase
+        self.reducer.lend_rows(&rows)
+        return out.draw(&job, rows, <size>recipe.rate)
 
     cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
         """The loss's Hessian at a float64 theta, times a move."""

@@ -12,10 +12,11 @@ cdef class Reducer:
     cdef readonly Team team
     cdef readonly size n_rows, n_columns, n_classes
     cdef readonly double row_length
-    cdef readonly bint is_sparse
+    cdef readonly bint is_sparse, lends_rows
     cdef Indices columns, positions
 
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil
+    cdef int lend_rows(self, Rows *out) except -1 nogil
     cdef int select(self, Indices columns) except -1 nogil
     cdef Design selected(self, Design design) noexcept nogil
 

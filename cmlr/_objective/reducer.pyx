@@ -7,7 +7,8 @@ from .._native.sweep cimport GRADIENT, rows_of
 
 
 cdef class Reducer:
-    """`row_length` is the mean count of values that a row stores."""
+    """`row_length` is the mean count of values that a row stores. One that `lends_rows` can also
+    hand them out, ready in float32."""
 
     def __init__(
         self, Team team, size n_rows, size n_columns, size n_classes, double row_length,
@@ -23,6 +24,9 @@ cdef class Reducer:
 
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
         """Merge the answer into `totals`."""
+        raise NotImplementedError
+
+    cdef int lend_rows(self, Rows *out) except -1 nogil:
         raise NotImplementedError
 
     cdef int select(self, Indices columns) except -1 nogil:
@@ -57,6 +61,7 @@ cdef class Resident(Reducer):
         )
         self.batch, self.rows = batch, rows_of(batch, n_classes)
         self.may_copy_all, self.may_copy_some = may_copy_all, may_copy_some
+        self.lends_rows = may_copy_all
         self.wide, self.narrow = Copy(team, self.is_sparse, False), Copy(team, self.is_sparse, True)
 
     def twin(self):
@@ -67,15 +72,20 @@ cdef class Resident(Reducer):
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
         cdef Rows rows = self.rows
         rows.design = self.wide.design() if self.has_wide else self.selected(rows.design)
-        if job.theta.is_float32 and job.kind == GRADIENT and not self.has_narrow:
-            self.has_narrow = (self.has_wide or self.may_copy_all) and not (
-                (<Storage>rows.design.storage).is_ready(&rows.design, True)
-            )
-            if self.has_narrow:
-                self.narrow.fill(rows.design)
-        if job.theta.is_float32 and self.has_narrow:
-            rows.design = self.narrow.design()
+        if job.theta.is_float32 and (self.has_narrow or job.kind == GRADIENT):
+            self.lend_rows(&rows)
         return add_up(job, rows, self.team, totals)
+
+    cdef int lend_rows(self, Rows *out) except -1 nogil:
+        out[0] = self.rows
+        out.design = self.wide.design() if self.has_wide else self.selected(out.design)
+        if not self.has_narrow and (self.has_wide or self.may_copy_all):
+            if not (<Storage>out.design.storage).is_ready(&out.design, True):
+                self.narrow.fill(out.design)
+                self.has_narrow = True
+        if self.has_narrow:
+            out.design = self.narrow.design()
+        return 0
 
     cdef int select(self, Indices columns) except -1 nogil:
         Reducer.select(self, columns)

@@ -102,14 +102,21 @@ cdef class GroupLasso(Penalty):
         return self.within_bounds(theta, j, violation, slack, value)
 
     cdef void pull_shares(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
-        cdef double share = INFINITY
+        cdef double share = self.greatest_pull(theta, gradient, j)
         cdef size k
-        if self.holds_at_zero(theta, j):
-            for k in range(self.n_vectors):
-                out.at[k] = unblocked(gradient.row(j)[k], 0, self.low(j)[k], self.high(j)[k])
-            share = sqrt(sum_of_squares(self.n_vectors, out.at)) / self.lasso.at[j]
         for k in range(self.n_vectors):
             out.at[k] = share
+
+    cdef double greatest_pull(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
+        cdef double square = 0
+        cdef size k
+        if not self.holds_at_zero(theta, j):
+            return INFINITY
+        if not self.has_bounds:
+            return sqrt(sum_of_squares(self.n_vectors, gradient.row(j))) / self.lasso.at[j]
+        for k in range(self.n_vectors):
+            square += unblocked(gradient.row(j)[k], 0, self.low(j)[k], self.high(j)[k]) ** 2
+        return sqrt(square) / self.lasso.at[j]
 
     cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil:
         cdef bint is_held = self.holds_at_zero(theta, j)

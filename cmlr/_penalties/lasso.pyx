@@ -74,6 +74,19 @@ cdef class Lasso(Penalty):
                 slope = unblocked(slope, 0, self.low(j)[k], self.high(j)[k])
             out.at[k] = INFINITY if x[k] or per_lasso == INFINITY else fabs(slope) * per_lasso
 
+    cdef double greatest_pull(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
+        cdef const double *slope = gradient.row(j)
+        cdef double greatest = 0, pull
+        cdef size k
+        if not self.lasso.at[j] or self.norm(theta, j):
+            return INFINITY
+        for k in range(self.n_vectors):
+            pull = slope[k]
+            if self.has_bounds:
+                pull = unblocked(pull, 0, self.low(j)[k], self.high(j)[k])
+            greatest = max(greatest, fabs(pull))
+        return greatest / self.lasso.at[j]
+
     cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil:
         cdef const double *x = theta.row(j)
         cdef size k

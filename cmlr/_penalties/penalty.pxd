@@ -12,7 +12,7 @@ cdef struct Slack:
 
 cdef class Penalty:
     cdef Team team
-    cdef Vector ridge, lasso
+    cdef Vector ridge, lasso, given_ridge, given_lasso
     cdef Matrix lows, highs
     cdef readonly bint is_smooth
     cdef bint has_bounds
@@ -41,6 +41,7 @@ cdef class Penalty:
         self, Matrix theta, size j, Vector violation, double value
     ) noexcept nogil
     cdef void pull_shares(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil
+    cdef double greatest_pull(self, Matrix theta, Matrix gradient, size j) noexcept nogil
     cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil
     cdef void project(self, Matrix face, Matrix theta, size j) noexcept nogil
     cdef double curvature(self, Matrix theta, size j) noexcept nogil

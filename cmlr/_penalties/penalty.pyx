@@ -30,11 +30,17 @@ cdef class Penalty:
             self.highs.zeros(1, n_vectors, False)
             for k in range(n_vectors):
                 self.lows.row(0)[k], self.highs.row(0)[k] = -INFINITY, INFINITY
-        self.weigh(ridge, lasso)
-
-    def weigh(self, ridge, lasso):
-        """Set the weights, of which each row of theta has one."""
         self.ridge, self.lasso = Vector(ridge), Vector(lasso)
+
+    def weaken(self, double factor):
+        """Take this multiple of the weights that were given, one for each row of theta."""
+        if self.given_ridge is None:
+            self.given_ridge, self.given_lasso = self.ridge, self.lasso
+            self.ridge, self.lasso = Vector(), Vector()
+        self.ridge.copy(self.given_ridge)
+        self.lasso.copy(self.given_lasso)
+        self.ridge.scale(factor)
+        self.lasso.scale(factor)
 
     def twin(self):
         """Another penalty of this kind, which can `select` some of this one's rows."""
@@ -184,6 +190,10 @@ cdef class Penalty:
 
         It is infinite where the lasso holds nothing at zero.
         """
+
+    cdef double greatest_pull(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
+        """The greatest of those shares. Any thread may ask."""
+        return INFINITY
 
     cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil:
         """One for the active set, where the penalty is smooth, and zero for the rest."""

@@ -50,14 +50,15 @@ class Request(NamedTuple):
             kind = GroupLasso
         return kind(team, n_vectors, ridge, lasso, self.bounds_in(units))
 
-    def clip(self, coef: Array) -> Array:
-        """Undo what rounding did to coefficients at their bounds."""
+    def clip(self, coef: Array, columns: Array | None) -> Array:
+        """Undo what rounding did to the coefficients of these columns at their bounds."""
         if self.bounds is None:
             return coef
+        bounds = [bound if columns is None else bound[:, columns] for bound in self.bounds]
         with np.errstate(over="ignore"):
-            low, high = (bound.astype(coef.dtype) for bound in self.bounds)
-        low = np.where(low < self.bounds[0], np.nextafter(low, np.inf), low)
-        high = np.where(high > self.bounds[1], np.nextafter(high, -np.inf), high)
+            low, high = (bound.astype(coef.dtype) for bound in bounds)
+        low = np.where(low < bounds[0], np.nextafter(low, np.inf), low)
+        high = np.where(high > bounds[1], np.nextafter(high, -np.inf), high)
         return coef.clip(low, high)
 
     def bounds_in(self, units: Units) -> tuple[Array, Array] | None:

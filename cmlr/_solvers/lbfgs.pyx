@@ -31,6 +31,8 @@ cdef class Lbfgs:
 
     cpdef void forget(self) noexcept nogil:
         self.slots.length, self.stretch = 0, 1
+        if self.proximal is not None:
+            self.proximal.is_settled = False
 
     cpdef int learn(self, Point new, Point old, bint is_stretched) except -1 nogil:
         """From a step between two points. The old one is overwritten, with s and y.

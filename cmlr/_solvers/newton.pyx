@@ -35,8 +35,8 @@ cdef class NewtonSystem:
         if self.penalty.is_smooth:
             direction.end.set_sum(point.theta, 1, direction.step)
         while self.refine_on_face(point, direction):
-            pass
-        return 0
+            direction.step.set_sum(direction.end, -1, point.theta)
+        return direction.aim(point, self.penalty)
 
     cdef bint refine_on_face(self, Point point, Direction direction) except -1 nogil:
         """Return whether a member met its limit, which leaves a smaller face."""
@@ -56,7 +56,6 @@ cdef class NewtonSystem:
             x = direction.end.row(j)[k] + self.step.at[member]
             x = clip(x, self.penalty.low(j)[k], self.penalty.high(j)[k])
             direction.end.row(j)[k] = met.value if member == met.member else x
-        direction.aim(point, self.penalty)
         return met.member >= 0
 
     cdef int choose_face(self, Matrix theta) except -1 nogil:

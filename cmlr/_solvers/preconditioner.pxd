@@ -8,6 +8,7 @@ from .._penalties.penalty cimport Penalty
 from .dense cimport DenseHessian
 from .diagonal cimport Diagonal
 from .schedule cimport Plan
+from .sketched cimport SketchedNewton
 
 
 @cython.final
@@ -16,7 +17,8 @@ cdef class Preconditioner:
     cdef Penalty penalty
     cdef Diagonal diagonal
     cdef DenseHessian dense
-    cdef bint has_diagonal, is_exact
+    cdef SketchedNewton sketched
+    cdef bint has_diagonal, has_sketch, is_exact
     cdef double sampled_at
     cdef Vector shares, stiffness, ranked, moved, values, product
 
@@ -26,5 +28,5 @@ cdef class Preconditioner:
     cdef double square(self, Matrix x) except? -1 nogil
     cdef double least_share(self) noexcept nogil
     cdef size count_movable(self, Point point) noexcept nogil
-    cdef int add_movable(self, Point point, size j) except -1 nogil
+    cdef int add_movable(self, Point point, size j, double least) except -1 nogil
     cdef int add_stiffest(self, Point point, size most) except -1 nogil

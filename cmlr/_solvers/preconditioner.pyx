@@ -7,12 +7,13 @@ cimport cython
 from libc.math cimport INFINITY, sqrt
 
 from .._objective.costs cimport Recipe, cheapest_recipe
-from .schedule cimport COUPLED, DIAGONAL
+from .schedule cimport COUPLED, DIAGONAL, SKETCH
 
 cdef double STIFF = 1e4  # L-BFGS soon learns a valley whose condition number is less
 cdef size MOST_STIFF = 512  # columns; a larger block would cost many steps to factorise
 cdef double RECENT = 1.1  # until the objective falls by this factor, one sample can guide the next
 cdef double NEARLY = 0.95  # a zero under this share of the lasso's hold may be freed by the step
+cdef double SOON = 0.8  # or by one of the next steps, or at the next point of a path
 
 
 @cython.final
@@ -22,6 +23,7 @@ cdef class Preconditioner:
     def __init__(self, Objective objective):
         self.objective, self.penalty = objective, objective.penalty
         self.diagonal, self.dense = Diagonal(objective), DenseHessian(objective)
+        self.sketched = SketchedNewton(objective) if objective.shape.may_sketch else None
         self.shares, self.stiffness, self.ranked = Vector(), Vector(), Vector()
         self.moved, self.values = Vector(), Vector()
         self.product, self.sampled_at = Vector(), INFINITY
@@ -30,12 +32,16 @@ cdef class Preconditioner:
     cpdef int rebuild(self, Point point, Plan plan) except -1 nogil:
         cdef size n_vectors = self.objective.shape.n_vectors, order = self.objective.shape.order, j
         self.dense.members.clear(n_vectors)
+        self.has_sketch = plan.form == SKETCH
+        if self.has_sketch:
+            self.has_diagonal = self.is_exact = False
+            return self.sketched.rebuild(point.theta, plan.n_entries, plan.blend, plan.phase)
         if plan.form == DIAGONAL:
             self.diagonal.rebuild(point.theta, plan.blend)
             self.add_stiffest(point, min(MOST_STIFF, <size>sqrt(plan.step / n_vectors)))
         else:
             for j in range(order):
-                self.add_movable(point, j)
+                self.add_movable(point, j, NEARLY if plan.is_newton else SOON)
         self.dense.members.finish()
         cdef size count = self.dense.members.count
         # An outlier stiffens only the difference between its classes, which takes one block to see.
@@ -73,6 +79,8 @@ cdef class Preconditioner:
     cpdef int solve(self, Matrix x, Matrix out) except -1 nogil:
         """out = M^-1 x. Under a non-smooth penalty, that is on the face last factorised."""
         cdef size last = x.view.n_rows - 1, k
+        if self.has_sketch:
+            return self.sketched.solve(x, out)
         self.dense.members.gather(x, self.values)
         self.dense.factor.solve(self.values)
         if self.has_diagonal:
@@ -106,6 +114,8 @@ cdef class Preconditioner:
 
     cdef double least_share(self) noexcept nogil:
         """Roughly the inverse of the condition number, for columns of unit curvature."""
+        if self.has_sketch:
+            return 1
         cdef double of_diagonal = self.diagonal.least_share if self.has_diagonal else 1
         return min(self.dense.factor.least_pivot(), of_diagonal)
 
@@ -119,12 +129,12 @@ cdef class Preconditioner:
                 count += self.shares.at[k] >= NEARLY
         return count
 
-    cdef int add_movable(self, Point point, size j) except -1 nogil:
+    cdef int add_movable(self, Point point, size j, double least) except -1 nogil:
         cdef size k
         if not self.penalty.is_smooth:
             self.penalty.pull_shares(point.theta, point.gradient, j, self.shares)
         for k in range(self.shares.length):
-            if self.shares.at[k] >= NEARLY:
+            if self.shares.at[k] >= least:
                 self.dense.members.add(j, k)
         return 0
 

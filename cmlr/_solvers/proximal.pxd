@@ -18,7 +18,7 @@ cdef class Proximal:
     cdef Blocks blocks
     cdef Face face
     cdef double stretch
-    cdef bint has_grown
+    cdef bint has_grown, is_settled
     cdef Vector x, slope, metric, group_metric, group_pull, group_x, moved
 
     cpdef int solve(

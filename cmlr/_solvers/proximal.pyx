@@ -19,7 +19,8 @@ cdef double ROUGHLY = 0.1  # the same for a turn, while the step is far from the
 
 @cython.final
 cdef class Proximal:
-    """At the members' values `x`, the quadratic's gradient is `slope`."""
+    """At the members' values `x`, the quadratic's gradient is `slope`. The active set
+    `is_settled` if the last Newton step on it left the sweeps nothing to gain."""
 
     def __init__(self, Preconditioner preconditioner):
         self.preconditioner, self.penalty = preconditioner, preconditioner.penalty
@@ -77,7 +78,7 @@ cdef class Proximal:
         if not is_whole:
             n_sweeps += self.members.count // self.blocks.count // SWEEPS_PER_FACTOR
         self.set_metric()
-        for _ in range(n_sweeps):
+        for _ in range(0 if self.is_settled else n_sweeps):
             swept = self.sweep()
             total += swept
             if swept <= SOLVED * total:
@@ -88,6 +89,7 @@ cdef class Proximal:
             stepped = self.face.step(theta, self.stretch)
             swept = self.sweep()
             total += stepped + swept
+            self.is_settled = not self.has_grown and swept <= SOLVED * total
             if self.face.is_solved and swept + self.has_grown * stepped <= SOLVED * total:
                 break
             if total > much and stepped + swept < ROUGHLY * total:

@@ -6,7 +6,14 @@ once the steps have cost about as much as it does, which is never far from the b
 cimport cython
 from libc.math cimport INFINITY, fmod, log, sqrt
 
-from .._objective.costs cimport Recipe, cheapest_recipe, cost_of, cost_of_pass, fits_in_memory
+from .._objective.costs cimport (
+    Recipe,
+    cheapest_recipe,
+    cost_of,
+    cost_of_entry,
+    cost_of_pass,
+    fits_in_memory,
+)
 
 cdef double CREDIT = 40  # steps' worth of work that a first preconditioner may cost: a short fit
 cdef double NEWTON_PASSES = 3, NEWTON_COST = 5e4  # an exact Hessian within either pays at each step
@@ -16,11 +23,16 @@ cdef double PROXIMAL_SOLVES = 5  # a proximal step costs as much as this many of
 cdef double AGEING = 0.3  # a preconditioner's least life, as a share of the steps before it
 cdef size NEAR_STEPS = 100  # a start near the optimum counts as this many: its Hessian will last
 cdef double SLOW = 0.8  # a decrease above this share of the last one shows a stale Hessian
+cdef double NEAR_SLOW = 0.1  # the same near the optimum, where a fresh one gains two digits a step
+cdef double LIFE = 4  # times its cost: the steps for which a Hessian serves along a path
 cdef double QUADRATIC = 1e-4  # below this relative decrease, the objective is nearly quadratic
 cdef double ROUGH = 3e-3  # above it, a Hessian that has misled once is out of date after any step
 cdef double MAX_BLEND = 0.4  # see hessian.pyx; more would turn Newton's method into a crawl
 cdef double SLIVER = 0.05  # a step cut below this shows that the sample missed a crucial term
 cdef double MORE_TERMS = 4, MOST_TERMS = 1e12  # the factor on a sample for each sliver, and in all
+cdef double SKETCH_SHARE = 0.25  # of a step, for a product with a sketch
+cdef double LEAST_ENTRIES = 3, MOST_ENTRIES = 8  # of a sketch, for each row
+cdef double TRIAL = 10  # steps that show whether a diagonal will do
 cdef double GOLDEN = 0.6180339887498949  # steps of this size spread the samples' phases evenly
 
 
@@ -32,13 +44,19 @@ cdef class Schedule:
         self.penalty, self.phase, self.decreases, self.oversampling = penalty, phase, Vector(), 1
 
     cdef int start(self, Shape shape, size n_movable, bint is_near) except -1 nogil:
-        self.shape, self.n_movable = shape, n_movable
+        self.shape, self.n_movable, self.is_near = shape, n_movable, is_near
         self.decreases.length, self.spent, self.is_rough = 0, 0, False
         self.oversampling = self.oversampling if is_near else 1
         self.n_steps = NEAR_STEPS if is_near else 0
         self.plan, self.is_due = self.richest_within(0), True
         self.plan.blend = 0 if is_near else MAX_BLEND
         return 0
+
+    cdef void keep_if_it_pays(self, Plan last) noexcept nogil:
+        """The last point's preconditioner, on the same columns."""
+        if last.form == self.plan.form >= BY_CLASS and not (last.is_newton or self.plan.is_newton):
+            self.is_due = self.age * self.plan.step > LIFE * self.plan.build
+            self.age = max(self.age, 1)
 
     cdef int after_step(self, double decrease, double length, double shortfall) except -1 nogil:
         """`decrease` is relative to the objective, and `shortfall` is the gap over its goal."""
@@ -56,6 +74,7 @@ cdef class Schedule:
         )
         self.is_due = (
             plan.is_newton
+            or plan.form == SKETCH
             or (self.plan.form == BY_CLASS and length < SLIVER)
             or (self.plan.form == COUPLED and self.is_misleading(length))
             or (
@@ -71,8 +90,14 @@ cdef class Schedule:
 
     cdef void demand(self, bint is_richest) noexcept nogil:
         """Build anew before the next step, with no blend."""
+        self.shape.may_sketch &= not is_richest
         self.plan = self.richest_within(INFINITY) if is_richest else self.plan_for(self.plan.form)
         self.is_due = True
+
+    cdef void rule_out_sketch(self) noexcept nogil:
+        self.shape.may_sketch = False
+        self.plan = self.richest_within(self.spent)
+        self.plan.blend = 0 if self.n_steps else MAX_BLEND
 
     cdef Plan begin_build(self) noexcept nogil:
         self.is_due, self.age, self.phase = False, 0, fmod(self.phase + GOLDEN, 1)
@@ -82,7 +107,8 @@ cdef class Schedule:
     cdef bint is_misleading(self, double length) noexcept nogil:
         """A whole Hessian whose step had the wrong length, or that slows down, has changed."""
         self.is_rough |= length < 1
-        cdef bint is_slow = self.age > 1 and self.latest(0, 1) > SLOW * self.latest(1, 2)
+        cdef double slow = (NEAR_SLOW if self.is_near else SLOW) * self.latest(1, 2)
+        cdef bint is_slow = min(self.age, self.decreases.length) > 1 and self.latest(0, 1) > slow
         return length != 1 or is_slow or (self.is_rough and self.latest(0, 1) > ROUGH)
 
     cdef double steps_left(self, double shortfall) noexcept nogil:
@@ -105,7 +131,7 @@ cdef class Schedule:
         cdef Plan plan = self.plan_for(DIAGONAL), richer
         cdef double allowance = spent + CREDIT * plan.step
         cdef size form
-        for form in range(BY_CLASS if self.shape.n_vectors > 1 else COUPLED, COUPLED + 1):
+        for form in range(SKETCH if self.shape.n_vectors > 1 else COUPLED, COUPLED + 1):
             richer = self.plan_for(<Form>form)
             if richer.is_newton or richer.build < allowance:
                 plan = richer
@@ -115,9 +141,11 @@ cdef class Schedule:
         cdef double one_pass = cost_of_pass(self.shape), n = self.n_movable
         cdef double step = one_pass + PER_COEFFICIENT * self.shape.order * self.shape.n_vectors
         if form == DIAGONAL:
-            return Plan(form, 4 * step, step, False, 0, 1, 0)
+            return Plan(form, 4 * step, step, False, 0, 0, 1, 0)
+        if form == SKETCH:
+            return self.plan_sketch(step)
         if not fits_in_memory(self.shape, self.n_movable, form == COUPLED):
-            return Plan(form, INFINITY, step, False, 0, 1, 0)
+            return Plan(form, INFINITY, step, False, 0, 0, 1, 0)
         cdef Recipe recipe = cheapest_recipe(self.shape, self.n_movable, form == COUPLED)
         cdef double build = cost_of(self.shape, recipe)
         cdef double solve = PER_ENTRY * n * (n if form == COUPLED else n / self.shape.n_vectors)
@@ -127,4 +155,13 @@ cdef class Schedule:
             form == COUPLED and not recipe.rate
             and build <= max(NEWTON_COST, NEWTON_PASSES * one_pass)
         )
-        return Plan(form, build + 3 * solve, step + solve, is_newton, 0, 1, 0)
+        return Plan(form, build + 3 * solve, step + solve, is_newton, 0, 0, 1, 0)
+
+    cdef Plan plan_sketch(self, double step) noexcept nogil:
+        """One that cannot afford a few entries for each row waits until the steps prove slow."""
+        cdef double least = LEAST_ENTRIES * min(self.shape.n_rows, self.n_movable)
+        cdef double count = SKETCH_SHARE * step / cost_of_entry(self.shape)
+        cdef double build = step if count >= least else (CREDIT + TRIAL) * step
+        count = min(max(count, least), MOST_ENTRIES * self.shape.n_rows)
+        build = build if self.shape.may_sketch else INFINITY
+        return Plan(SKETCH, build, step, False, <size>count, 0, 1, 0)

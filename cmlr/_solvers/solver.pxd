@@ -24,7 +24,7 @@ cdef class Solver:
     cdef Lbfgs lbfgs
     cdef LineSearch line_search
     cdef Separation separation
-    cdef double tol, least_decrease, recovered_at
+    cdef double tol, least_decrease, recovered_at, next_look
     cdef size n_idle
     cdef bint has_direction, is_in_valley
 

@@ -4,11 +4,11 @@ Its passes start in float32, which halves their cost, and always end in float64.
 """
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 
 from .line_search cimport noise
 from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, STALLED
-from .schedule cimport COUPLED, DIAGONAL, Plan
+from .schedule cimport COUPLED, DIAGONAL, SKETCH, Plan
 
 cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
 cdef double FLOAT32_SHARE = 1e-5  # nor of a direction with a smaller share of the curvature
@@ -55,6 +55,8 @@ cdef class Solver:
         the last but for its penalty's strength, a whole Hessian is kept until it misleads."""
         cdef Plan last = self.schedule.plan
         self.point.theta.copy(theta)
+        if is_near:
+            self.objective.penalty.recentre(self.point.theta)
         self.objective.is_float32 = False
         if not self.objective.penalty.is_smooth:
             self.objective.evaluate(self.point)
@@ -67,14 +69,14 @@ cdef class Solver:
         if self.objective.penalty.is_smooth:
             self.point.theta.convert(theta, self.objective.is_float32)
             self.objective.evaluate(self.point)
-        if is_same and is_brief and last.form == COUPLED and not (last.is_newton or plan.is_newton):
-            self.schedule.is_due, self.schedule.age = False, 1
+        if is_same and is_near:
+            self.schedule.keep_if_it_pays(last)
         self.is_in_valley &= is_near and plan.form == COUPLED
         self.preconditioner.sampled_at = INFINITY
         self.lbfgs.forget()
         self.certificate.start()
         self.separation.start()
-        self.least_decrease = self.recovered_at = INFINITY
+        self.least_decrease = self.recovered_at = self.next_look = INFINITY
         self.n_idle, self.has_direction, self.preconditioner.is_exact = 0, False, False
         return 0
 
@@ -112,6 +114,8 @@ cdef class Solver:
     cdef int find_direction(self) except -1 nogil:
         while not self.has_direction or self.schedule.is_due:
             if self.schedule.is_due:
+                if self.schedule.plan.form == SKETCH and not self.preconditioner.sketched.suits():
+                    self.schedule.rule_out_sketch()
                 if self.schedule.plan.form != DIAGONAL:  # new blocks know better than the history
                     self.lbfgs.forget()
                 self.preconditioner.rebuild(self.point, self.schedule.begin_build())
@@ -138,7 +142,10 @@ cdef class Solver:
             if self.objective.is_float32 and self.decrease() <= self.tol * self.tol:
                 return self.leave_float32()
             return self.decrease() <= self.tol * self.tol
+        if self.decrease() > self.next_look:
+            return False
         if not self.certificate.is_due(self.point, self.tol):
+            self.next_look = self.decrease() / sqrt(max(self.certificate.shortfall, 1))
             return False
         self.leave_float32()
         if self.certificate.holds(self.point, self.tol):
@@ -198,7 +205,7 @@ cdef class Solver:
             self.schedule.demand(True)
         else:
             return False
-        self.n_idle = 0
+        self.n_idle, self.next_look = 0, INFINITY
         return True
 
     cdef int leave_float32(self) except -1 nogil:

@@ -11,16 +11,21 @@ from libc.math cimport INFINITY, NAN
 from .._native.buffer cimport Indices, Vector
 from .._native.kernels cimport size
 from .._native.matrix cimport Matrix
+from .._native.team cimport Piece
 from .._objective.objective cimport DualPoint, Objective, Point
 from .._penalties.penalty cimport Slack, joined, total_of
 from .certificate cimport relative_gap
+from .forecast cimport Forecast
 from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, Monitor
 from .solver cimport Solver
 
 cdef size FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 cdef double MOST = 0.9  # nor does it for more than this share of them
-cdef size LEAST_NEWCOMERS = 50  # the set may double in a round, or grow by this many
+cdef double MOST_NEAR = 0.5  # the same along a path, whose points take only a few steps each
+cdef size GROWTH = 3, LEAST_NEWCOMERS = 50  # in a round: for each column in use, and in all
 cdef double LIKELY = 0.95  # a column under this share of the lasso's hold often enters later
+cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for several points
+cdef double POSSIBLE = 0.6  # the least share of the lasso's hold for one of those
 cdef double ROUGH = 1e-3  # the tolerance on a set that is known to be too small
 cdef size ROUGH_STEPS = 15  # and the most steps on it
 cdef size FIRST_STEPS = 60  # on a set that may be enough; a missing column can make it crawl
@@ -34,6 +39,7 @@ cdef class WorkingSet:
     cdef Objective whole, part
     cdef Monitor monitor
     cdef Solver solver
+    cdef Forecast forecast
     cdef Point point
     cdef DualPoint dual
     cdef Matrix start
@@ -51,21 +57,36 @@ cdef class WorkingSet:
         self.rows, self.chosen, self.start = Indices(), Indices(), Matrix(objective.team)
         self.row, self.pulls, self.ranked = Vector(), Vector(), Vector()
         self.row.resize(objective.shape.n_vectors)
+        self.forecast = Forecast(objective.penalty)
+        for j in range(0 if may_select else objective.shape.n_columns + 1):
+            self.rows.append(j)
 
-    def solve(self, start, double tol, bint is_near=False, double ceiling=INFINITY):
-        """Minimise from the array `start`, which `is_near` if it comes from the last solution.
-
-        If the objective there is above the `ceiling`, it gives up at once, as DIVERGED.
-        """
+    def solve(self, start, double tol):
+        """Minimise from the array `start`."""
         cdef int outcome
-        self.ceiling = ceiling
         self.point.theta.assign(start)
         with nogil:
-            if self.part is self.whole:
-                outcome = self.solve_whole(tol, is_near)
-            else:
-                outcome = self.solve_in_rounds(tol, is_near)
+            outcome = self.solve_from_point(tol, False, INFINITY)
         return outcome
+
+    def follow(self, double last_position, double position, double tol):
+        """Minimise again, now that the penalty has been weakened. A position is log C."""
+        cdef int outcome = DIVERGED
+        with nogil:
+            self.point.theta.put_rows(self.solver.point.theta, self.rows)
+            self.forecast.note(self.point.theta, self.rows, last_position)
+            # A forecast can upset two large coefficients that cancel, and be far worse than none.
+            if self.forecast.extend(self.point.theta, self.rows, position):
+                outcome = self.solve_from_point(tol, True, self.solver.point.value * (1 + tol))
+            if outcome == DIVERGED:
+                self.forecast.withdraw(self.point.theta, self.rows)
+                outcome = self.solve_from_point(tol, self.forecast.is_near(position), INFINITY)
+        return outcome
+
+    def in_use(self):
+        """The columns in the set or None for all, and their rows of theta with the intercept's."""
+        columns = None if self.part is self.whole else self.rows.to_array()[:self.rows.length - 1]
+        return columns, self.solver.point.theta.to_array()
 
     @property
     def theta(self):
@@ -98,6 +119,13 @@ cdef class WorkingSet:
         whole[self.rows.to_array()] = some
         return whole
 
+    cdef int solve_from_point(self, double tol, bint is_near, double ceiling) except -1 nogil:
+        """If the objective there is above the `ceiling`, it gives up at once, as DIVERGED."""
+        self.ceiling = ceiling
+        if self.part is self.whole:
+            return self.solve_whole(tol, is_near)
+        return self.solve_in_rounds(tol, is_near)
+
     cdef int solve_whole(self, double tol, bint is_near) except -1 nogil:
         self.solver.start(self.point.theta, is_near, True)
         if self.solver.point.value > self.ceiling:
@@ -115,7 +143,7 @@ cdef class WorkingSet:
         if not is_near:  # else the last solution's gradient screens, as in the strong rule
             self.whole.evaluate(self.point)
         while True:
-            is_enough, steps_left = self.choose(may_drop), self.monitor.steps_left
+            is_enough, steps_left = self.choose(may_drop, is_near), self.monitor.steps_left
             self.is_changing = True
             is_same = self.adopt_choice()
             self.start.take_rows(self.point.theta, self.rows)
@@ -144,31 +172,46 @@ cdef class WorkingSet:
             self.solver.polish()
         return outcome
 
-    cdef bint choose(self, bint may_drop) except -1 nogil:
+    cdef bint choose(self, bint may_drop, bint is_near) except -1 nogil:
         """Choose the columns in use and the likeliest others. Return whether no violator waits."""
-        cdef size n_columns = self.whole.shape.n_columns, n_kept = 0, j
-        cdef double least = LIKELY
-        self.pulls.resize(n_columns)
-        for j in range(n_columns):
-            self.whole.penalty.pull_shares(self.point.theta, self.point.gradient, j, self.row)
-            self.pulls.at[j] = self.row.greatest()
+        cdef size n_columns = self.whole.shape.n_columns, n_kept = 0, n_likely = 0, j
+        cdef double least = POSSIBLE if is_near else LIKELY
+        self.find_pulls()
         for j in range(0 if may_drop else self.rows.length - 1):
             self.pulls.at[self.rows.at[j]] = INFINITY
         self.ranked.length = self.chosen.length = 0
         for j in range(n_columns):
             n_kept += self.pulls.at[j] == INFINITY
-            if LIKELY <= self.pulls.at[j] < INFINITY:
+            n_likely += self.pulls.at[j] >= LIKELY
+            if least <= self.pulls.at[j] < INFINITY:
                 self.ranked.append(self.pulls.at[j])
-        cdef size room = max(LEAST_NEWCOMERS, n_kept)
+        if is_near and self.rows.length and self.count_likely() == n_likely:
+            self.chosen.copy(self.rows)
+            return True
+        cdef size room = max(LEAST_NEWCOMERS, GROWTH * n_kept)
+        if is_near:
+            room = min(room, n_likely - n_kept + <size>(SPARE * n_likely) + 2)
         if self.ranked.length > room:
             least = self.ranked.nth_greatest(room)
-        if n_kept + min(room, self.ranked.length) > MOST * n_columns:
+        if n_kept + min(room, self.ranked.length) > (MOST_NEAR if is_near else MOST) * n_columns:
             least = 0
         for j in range(n_columns):
             if self.pulls.at[j] >= least:
                 self.chosen.append(j)
         self.chosen.append(n_columns)
         return least <= 1
+
+    cdef size count_likely(self) noexcept nogil:
+        """Among the columns in the set."""
+        cdef size count = 0, rank
+        for rank in range(self.rows.length - 1):
+            count += self.pulls.at[self.rows.at[rank]] >= LIKELY
+        return count
+
+    cdef int find_pulls(self) except -1 nogil:
+        self.pulls.resize(self.point.theta.view.n_rows)
+        self.point.theta.by_rows(pull_piece, <void *>self)
+        return 0
 
     cdef bint adopt_choice(self) except -1 nogil:
         """Return whether the set stays the same."""
@@ -187,7 +230,7 @@ cdef class WorkingSet:
         """Extend the set's bound to all the columns. Return whether more of them could not help."""
         cdef double value = self.solver.point.value, inside = self.solver.certificate.gap
         cdef Slack slack = Slack(0, 0), of_row
-        cdef size rank = 0, j
+        cdef size rank, j
         self.point.theta.put_rows(self.solver.point.theta, self.rows)
         if self.rows.length == self.point.theta.view.n_rows:
             self.point.gradient.copy(self.solver.point.gradient)
@@ -195,13 +238,14 @@ cdef class WorkingSet:
             self.evaluate_dual()
         else:
             self.whole.evaluate(self.point)
+        self.find_pulls()
+        for rank in range(self.rows.length):
+            self.pulls.at[self.rows.at[rank]] = 0
         for j in range(self.whole.shape.n_columns):
-            if j == self.rows.at[rank]:
-                rank += 1
-                continue
-            self.whole.penalty.kkt_violation(self.point.theta, self.point.gradient, j, self.row)
-            of_row = self.whole.penalty.fenchel_gap(self.point.theta, j, self.row, value)
-            slack = joined(slack, of_row)
+            if not self.pulls.at[j] <= 1:
+                self.whole.penalty.kkt_violation(self.point.theta, self.point.gradient, j, self.row)
+                of_row = self.whole.penalty.fenchel_gap(self.point.theta, j, self.row, value)
+                slack = joined(slack, of_row)
         cdef double outside = total_of(slack, value)
         inside = inside if self.solver.certificate.is_sought else 0
         self.gap = relative_gap(inside + outside, value)
@@ -217,3 +261,12 @@ cdef class WorkingSet:
         self.whole.evaluate_dual(self.point.theta, self.dual)
         self.point.gradient.swap(self.dual.gradient)
         return 0
+
+
+cdef double pull_piece(void *context, Piece piece) noexcept nogil:
+    cdef size j
+    for j in range(piece.start, piece.stop):
+        (<WorkingSet>context).pulls.at[j] = (<WorkingSet>context).whole.penalty.greatest_pull(
+            (<WorkingSet>context).point.theta, (<WorkingSet>context).point.gradient, j
+        )
+    return 0

@@ -45,7 +45,7 @@ def maximise(
     with _problem(sample, counts) as problem:
         warm = None if start is None else _for_estimator(start[order] @ basis)
         method = WorkingSet(problem.objective, problem.monitor(), 0)
-        theta, _, gap, stop = problem.solve(method, problem.start(warm))
+        theta, _, gap, stop, _ = problem.solve(method, problem.start(warm))
         is_separated = stop == Stop.SEPARATION
         fitted = problem.to_user(method.separating_direction if is_separated else theta)[0]
         coef[order] = (fitted[1:] - fitted[0] if len(fitted) > 1 else fitted) @ basis.T

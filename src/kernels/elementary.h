@@ -23,8 +23,14 @@ INLINE vec v_exp(vec x) {
     vec rounded = x * (real)1.4426950408889634 + ROUNDER;
     vec n = rounded - ROUNDER;
     vec r = x - n * LOG2_HEAD - n * LOG2_TAIL;
-    vec series = v_splat((real)taylor[EXP_DEGREE]);
-    UNROLLED for (int k = EXP_DEGREE - 1; k >= 0; k--) series = series * r + (real)taylor[k];
+    /* Even and odd powers apart, which halves the chain of dependent operations. */
+    vec square = r * r, odd = v_splat((real)taylor[EXP_DEGREE]);
+    vec even = v_splat((real)taylor[EXP_DEGREE - 1]);
+    UNROLLED for (int k = EXP_DEGREE - 3; k >= 2; k -= 2) {
+        odd = odd * square + (real)taylor[k + 1];
+        even = even * square + (real)taylor[k];
+    }
+    vec series = 1 + (r + square * (even + r * odd));
     return (vec)((vec_bits)series + ((vec_bits)rounded << FRACTION_BITS));
 }
 

@@ -28,6 +28,13 @@ typedef struct {
     const int32_t *indices;
 } cmlr_pattern;
 
+/* Some rows of a matrix that is CSR, or packed if the pattern has no indptr. */
+typedef struct {
+    cmlr_pattern pattern; /* its n_rows counts the chosen rows */
+    ptrdiff_t n_columns;
+    const int32_t *chosen; /* or NULL for the first ones */
+} cmlr_rows;
+
 #define REAL float
 #define KERNELS cmlr_kernels_f32
 #include "signatures.h"

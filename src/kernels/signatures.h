@@ -22,6 +22,10 @@ typedef struct {
     void (*add_sparse_transposed)(cmlr_pattern a, const REAL *values, ptrdiff_t width,
                                   const REAL *b, REAL *c);
 
+    /* c (n_rows) += a b, and c (n_columns) += a' b, for a vector b. */
+    void (*add_row_dots)(cmlr_rows a, const REAL *values, const REAL *b, REAL *c);
+    void (*add_row_multiples)(cmlr_rows a, const REAL *values, const REAL *b, REAL *c);
+
     /* Copies `row` (width) into each row of out (n_rows, width). */
     void (*repeat_row)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *row, REAL *out);
 

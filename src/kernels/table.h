@@ -5,6 +5,7 @@
 
 #include "columns.h"
 #include "dense.h"
+#include "rows.h"
 #include "softmax.h"
 #include "sparse.h"
 
@@ -22,6 +23,8 @@ const cmlr_kernels_f64 TABLE =
         .add_dots = add_dots,
         .add_sparse_product = add_sparse_product,
         .add_sparse_transposed = add_sparse_transposed,
+        .add_row_dots = add_row_dots,
+        .add_row_multiples = add_row_multiples,
         .repeat_row = repeat_row,
         .remove_padding = remove_padding,
         .subtract_max = subtract_max,

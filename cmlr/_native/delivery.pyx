@@ -1,0 +1,85 @@
+"""From the solver's theta to the user's coefficients. `_data/units.py` describes the units."""
+import numpy as np
+
+from libc.float cimport DBL_EPSILON, FLT_EPSILON, FLT_MAX
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t
+
+from .kernels cimport real, size
+from .storage cimport data_of
+from .team cimport Piece, Team, count_pieces
+
+cdef double PER_COEFFICIENT = 2  # nanoseconds
+cdef enum:
+    BAND = 256  # rows of theta that stay in cache while they are transposed
+
+
+cdef struct Converting:
+    const double *theta
+    const int32_t *columns  # of X, for the rows of theta; or NULL for all
+    const double *shift
+    const double *scale
+    const double *reach
+    size n_columns, n_vectors
+    bint is_float32
+    void *coef
+    double *moved  # for each vector: coef . shift
+    double *sizes  # and the sum of the sizes of the terms that rounding changes
+
+
+def to_user(units, theta, columns, dtype, Team team):
+    """coef (n_vectors, n_columns), the float64 intercepts, and the most that rounding both to
+    `dtype` changes any score. That is infinite if they overflow."""
+    cdef size n_columns = len(theta) - 1, n_vectors = theta.shape[1], k
+    coef, intercept = np.empty((n_vectors, n_columns), dtype), np.zeros(n_vectors)
+    sizes = np.zeros(n_vectors)
+    cdef bint is_float32 = coef.itemsize == sizeof(float)
+    cdef Converting job = Converting(
+        <const double *>data_of(theta, "f8"), <const int32_t *>data_of(columns, "i4"),
+        <const double *>data_of(units.shift, "f8"), <const double *>data_of(units.scale, "f8"),
+        <const double *>data_of(units.reach, "f8"), n_columns, n_vectors, is_float32,
+        <void *>data_of(coef, "f4" if is_float32 else "f8"), <double *>data_of(intercept, "f8"),
+        <double *>data_of(sizes, "f8"),
+    )
+    cdef size n_pieces = count_pieces(n_vectors, PER_COEFFICIENT * n_columns * n_vectors, 0)
+    with nogil:
+        team.run(convert_piece, &job, n_vectors, n_pieces)
+    cdef const double *fitted = &job.theta[n_columns * n_vectors]
+    cdef double greatest = 0, total = 0
+    for k in range(n_vectors):
+        # From the rounded coefficients, so that the intercept makes up for their rounding.
+        job.moved[k] = fitted[k] - job.moved[k]
+        total += job.moved[k]
+        greatest = max(greatest, job.sizes[k] + fabs(fitted[k]))
+    for k in range(n_vectors if len(units.is_present) > 2 else 0):
+        job.moved[k] -= total / n_vectors
+    cdef double error = 2 * (FLT_EPSILON if is_float32 else DBL_EPSILON) * greatest
+    cdef bint fits = fabs(total) + 2 * greatest < (FLT_MAX if is_float32 else INFINITY)
+    return coef, intercept, error if fits else INFINITY
+
+
+cdef double convert_piece(void *context, Piece piece) noexcept nogil:
+    cdef Converting *job = <Converting *>context
+    if job.is_float32:
+        convert(job, piece, <float *>job.coef)
+    else:
+        convert(job, piece, <double *>job.coef)
+    return 0
+
+
+cdef inline void convert(Converting *job, Piece piece, real *coef) noexcept nogil:
+    cdef size d = job.n_columns, band, k, at, j
+    cdef double theta, moved, sizes
+    cdef real value
+    for band in range((d + BAND - 1) // BAND):
+        for k in range(piece.start, piece.stop):
+            moved = sizes = 0
+            for at in range(band * BAND, min((band + 1) * BAND, d)):
+                j, theta = job.columns[at] if job.columns else at, job.theta[at * job.n_vectors + k]
+                coef[k * d + at] = value = <real>(theta * job.scale[j])
+                moved += value * job.shift[j]  # NaN after an overflow, even with no shift
+                sizes += fabs(value * job.shift[j])
+                if real is float:  # in float64, only the intercepts are rounded
+                    sizes += fabs(theta) * job.reach[j]
+            job.moved[k] += moved
+            job.sizes[k] += sizes
