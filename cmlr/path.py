@@ -73,7 +73,7 @@ class Path(Sequence[Model]):
 
     @cached_property
     def coefs(self) -> list[Any]:
-        """Made on first use, since SciPy takes longer over a sparse array than a small fit takes."""
+        # SciPy takes longer over a sparse array than a point of a small path takes.
         return [entries.as_array() for entries in self._entries]
 
     def __getstate__(self) -> dict[str, Any]:

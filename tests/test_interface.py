@@ -40,7 +40,8 @@ def python_surface(module):
             if member.startswith("_") or is_sklearns or member in ("count", "index"):
                 continue
             found = getattr(value, member)
-            if inspect.ismethoddescriptor(found):  # compiled, with its signature in its docstring
+            # A compiled method has its signature in its docstring.
+            if inspect.ismethoddescriptor(found) and callable(found):
                 yield f"{name}.{found.__doc__.partition(':')[0]}"
             else:
                 yield described(f"{name}.{member}", found)

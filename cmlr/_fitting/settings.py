@@ -3,7 +3,8 @@
 import math
 import random
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -65,6 +66,12 @@ def check_options(**options: Any) -> None:
             raise ValueError(f"{name} must be {_RULES[name][1]}; got {value!r}.")
 
 
+@lru_cache
+def _seeded_phase(seed: int) -> float:
+    """Seeding anew would slow a small fit."""
+    return random.Random(seed).random()
+
+
 @dataclass(frozen=True)
 class Settings:
     """All but C, which a path varies. Those that depend on the data are checked against it."""
@@ -87,8 +94,7 @@ class Settings:
     def of(cls, **options: Any) -> "Settings":
         """Check all the options, and keep those that are settings."""
         check_options(**options)
-        names = {field.name for field in fields(cls)}
-        settings = cls(**{name: options[name] for name in names & options.keys()})
+        settings = cls(**{name: options[name] for name in cls.__match_args__ if name in options})
         if settings.step is not None and settings.solver != "gradient-ascent":
             raise ValueError("step belongs to solver='gradient-ascent'; 'auto' needs none.")
         if settings.solver == "gradient-ascent" and (settings.l1_ratio or settings.bounds):
@@ -97,6 +103,6 @@ class Settings:
 
     def random_phase(self) -> float:
         """A number from 0 to 1, which varies the samples of the Hessian."""
-        if isinstance(self.random_state, Integral):  # NumPy's seeding would slow small fits
-            return random.Random(int(self.random_state)).random()
+        if isinstance(self.random_state, Integral):
+            return _seeded_phase(int(self.random_state))
         return check_random_state(self.random_state).random_sample()

@@ -3,7 +3,7 @@ cimport cython
 from .buffer cimport Buffer
 from .kernels cimport size
 from .storage cimport Design, Storage
-from .team cimport MAX_PIECES, Team
+from .team cimport Team
 
 
 @cython.final
@@ -12,11 +12,8 @@ cdef class Copy:
     cdef readonly Storage storage
     cdef Buffer values, indices, indptr
     cdef Design source
-    cdef size starts[MAX_PIECES + 1]
-    cdef size counts[MAX_PIECES]
 
     cdef int fill(self, Design source) except -1 nogil
     cdef Design design(self) noexcept nogil
     cdef int fill_dense(self, size n_pieces) except -1 nogil
     cdef int fill_sparse(self, size n_pieces) except -1 nogil
-    cdef void close_gaps(self, size n_pieces) noexcept nogil

@@ -1,8 +1,9 @@
 """Copies of a design that the kernels can read in place: standardised, packed or compacted."""
 cimport cython
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy
 
+from .buffer cimport take
 from .kernels cimport cmlr_strided, item_size, real
 from .storage cimport (
     Dense,
@@ -15,6 +16,8 @@ from .storage cimport (
     view_of,
 )
 from .team cimport Piece, count_pieces
+
+cdef double PER_VALUE = 3  # nanoseconds, mostly for fresh memory
 
 
 def compacted(design, Team team):
@@ -39,7 +42,7 @@ cdef class Copy:
 
     cdef int fill(self, Design source) except -1 nogil:
         cdef size n_pieces = count_pieces(
-            source.n_rows, (<Storage>source.storage).count_stored(&source), 0
+            source.n_rows, PER_VALUE * (<Storage>source.storage).count_stored(&source), 0
         )
         self.source = source
         self.storage.n_rows, self.storage.n_columns = source.n_rows, source.n_columns
@@ -63,41 +66,19 @@ cdef class Copy:
         return 0
 
     cdef int fill_sparse(self, size n_pieces) except -1 nogil:
-        """Each piece gets room for all that it might store."""
-        cdef size n = self.source.n_rows, piece
-        cdef Design part
-        self.starts[0] = 0
-        for piece in range(n_pieces):
-            part = some_rows(self.source, n * piece // n_pieces, n * (piece + 1) // n_pieces)
-            self.starts[piece + 1] = (<Storage>part.storage).count_stored(&part)
-            self.starts[piece + 1] += self.starts[piece]
-        self.values.reserve(self.starts[n_pieces] * item_size(self.storage.is_float32), 0)
-        self.indices.reserve(self.starts[n_pieces] * sizeof(int32_t), 0)
+        """There is room for all that the source stores, but only what is used gets touched."""
+        cdef size n = self.source.n_rows
+        cdef size most = (<Storage>self.source.storage).count_stored(&self.source)
+        self.values.reserve(most * item_size(self.storage.is_float32), 0)
+        self.indices.reserve(most * sizeof(int32_t), 0)
         self.indptr.reserve((n + 1) * sizeof(int64_t), 0)
+        (<Sparse>self.storage).values = self.values.memory.data
+        (<Sparse>self.storage).indices = <int32_t *>self.indices.memory.data
+        (<Sparse>self.storage).indptr = <int64_t *>self.indptr.memory.data
+        (<int64_t *>self.indptr.memory.data)[0] = 0
+        self.storage.n_stored = self.storage.longest_row = 0
         self.team.run(sparse_piece, <void *>self, n, n_pieces)
-        self.close_gaps(n_pieces)
         return 0
-
-    cdef void close_gaps(self, size n_pieces) noexcept nogil:
-        """Move the pieces together, and turn the rows' lengths into their starts."""
-        cdef char *values = self.values.memory.data
-        cdef int32_t *indices = <int32_t *>self.indices.memory.data
-        cdef int64_t *indptr = <int64_t *>self.indptr.memory.data
-        cdef size item = item_size(self.storage.is_float32), count = 0, piece, start, i
-        for piece in range(n_pieces):
-            start = self.starts[piece]
-            if start > count:
-                memmove(values + count * item, values + start * item, self.counts[piece] * item)
-                memmove(indices + count, indices + start, self.counts[piece] * sizeof(int32_t))
-            count += self.counts[piece]
-        indptr[0] = self.storage.longest_row = 0
-        for i in range(self.storage.n_rows):
-            self.storage.longest_row = max(self.storage.longest_row, indptr[i + 1])
-            indptr[i + 1] += indptr[i]
-        self.storage.n_stored = count
-        (<Sparse>self.storage).values = values
-        (<Sparse>self.storage).indices = indices
-        (<Sparse>self.storage).indptr = indptr
 
 
 cdef inline Reader open_piece(Copy copy, Piece piece) noexcept nogil:
@@ -120,22 +101,42 @@ cdef double dense_piece(void *context, Piece piece) noexcept nogil:
 
 
 cdef double sparse_piece(void *context, Piece piece) noexcept nogil:
-    cdef char *values = (<Copy>context).values.memory.data
     if (<Copy>context).storage.is_float32:
-        write_non_zeros(<Copy>context, piece, <float *>values)
+        append_rows(<Copy>context, piece, <float *>(<Copy>context).values.memory.data)
     else:
-        write_non_zeros(<Copy>context, piece, <double *>values)
+        append_rows(<Copy>context, piece, <double *>(<Copy>context).values.memory.data)
     return 0
 
 
-cdef inline void write_non_zeros(Copy copy, Piece piece, real *values_out) noexcept nogil:
+cdef inline void append_rows(Copy copy, Piece piece, real *values_out) noexcept nogil:
+    """By way of scratch, since where they go is known only once the earlier pieces are counted."""
     cdef Reader reader = open_piece(copy, piece)
-    cdef int32_t *indices_out = <int32_t *>copy.indices.memory.data
-    cdef int64_t *lengths_out = <int64_t *>copy.indptr.memory.data + 1 + piece.start
-    cdef size count = copy.starts[piece.index], before, first, i, s
+    cdef size most = (<Storage>reader.design.storage).count_stored(&reader.design), first, i
+    cdef real *values = <real *>take(piece.arena, most * sizeof(real))
+    cdef int32_t *indices = <int32_t *>take(piece.arena, most * sizeof(int32_t))
+    cdef int64_t *ends = <int64_t *>copy.indptr.memory.data + 1 + piece.start
+    cdef size count = 0, longest = 0
+    if not piece.arena.is_exhausted:
+        count = write_non_zeros(&reader, values, indices, ends, &longest)
+    copy.team.await_turn(piece)
+    first = copy.storage.n_stored
+    copy.storage.n_stored += count
+    copy.storage.longest_row = max(copy.storage.longest_row, longest)
+    copy.team.end_turn()
+    for i in range(reader.design.n_rows):
+        ends[i] += first
+    if count:
+        memcpy(&values_out[first], values, count * sizeof(real))
+        memcpy(<int32_t *>copy.indices.memory.data + first, indices, count * sizeof(int32_t))
+
+
+cdef inline size write_non_zeros(
+    Reader *reader, real *values_out, int32_t *indices_out, int64_t *ends_out, size *longest
+) noexcept nogil:
+    cdef size count = 0, before, first, i, s
     cdef const real *values
     cdef const int32_t *indices
-    while advance(&reader):
+    while advance(reader):
         values, indices = <const real *>reader.tile.values, reader.tile.pattern.indices
         for i in range(reader.n_rows):
             before, first = count, row_start(&reader.tile, i)
@@ -143,5 +144,5 @@ cdef inline void write_non_zeros(Copy copy, Piece piece, real *values_out) noexc
                 values_out[count] = values[s]
                 indices_out[count] = indices[s] if indices else <int32_t>(s - first)
                 count += values[s] != 0
-            lengths_out[reader.first_row + i] = count - before
-    copy.counts[piece.index] = count - copy.starts[piece.index]
+            ends_out[reader.first_row + i], longest[0] = count, max(longest[0], count - before)
+    return count

@@ -55,7 +55,7 @@ cdef inline void add_by_kind(Sweep *sweep, Totals *totals, real *variance) noexc
 
 
 cdef void add_product(Sweep *sweep, Totals *totals) noexcept nogil:
-    """H times the `move`, in float64."""
+    """H times the `move`, in float64. A move of one row, and its product, are the intercept's."""
     cdef double *proba = <double *>sweep.proba
     cdef double *change = <double *>per_score(sweep)
     cdef const double *values
@@ -72,7 +72,13 @@ cdef void add_product(Sweep *sweep, Totals *totals) noexcept nogil:
             sweep.target.f64.tilt(
                 sweep.reader.n_rows, sweep.width, proba, sweep.weight, -INFINITY, 0, change, &unused
             )
-        add_transposed(sweep, values, change, <double *>totals.matrix.data)
+        if totals.matrix.n_rows > 1:
+            add_transposed(sweep, values, change, <double *>totals.matrix.data)
+        else:
+            kernels.add_product(
+                sweep.target, 1, sweep.reader.n_rows, sweep.width, <double *>sweep.ones, 0, 1,
+                change, <double *>totals.matrix.data,
+            )
 
 
 cdef inline bint next_proba(Sweep *sweep, real *proba) noexcept nogil:

@@ -86,6 +86,7 @@ cdef class Sparse(Storage):
     """Valid, contiguous CSR arrays with rising columns. Only stored values are shifted."""
 
     def __init__(self, values, indices, indptr, size n_columns):
+        values, indices, indptr = [np.require(a, None, "A") for a in (values, indices, indptr)]
         self.parts = values, indices, indptr, n_columns
         self.is_sparse = True
         self.is_float32 = values.itemsize == 4

@@ -154,4 +154,11 @@ def _convert(batch: Batch, units: Units) -> Batch:
 
 def _sum(batch: Batch, job: Job[Answer]) -> Answer | None:
     with one_blas_thread:
-        return job.over(batch, Team()) if batch.n_rows else None
+        return job.over(_realigned(batch), Team()) if batch.n_rows else None
+
+
+def _realigned(value: Any) -> Any:
+    """Arrays that came from another worker lie in its message, at any address."""
+    if isinstance(value, tuple):
+        return type(value)(*map(_realigned, value))
+    return np.require(value, None, "A") if isinstance(value, np.ndarray) else value

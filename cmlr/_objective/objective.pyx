@@ -203,9 +203,10 @@ cdef class Objective:
         return out.draw(&job, rows, <size>recipe.rate)
 
     cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
-        """The loss's Hessian at a float64 theta, times a move."""
+        """The loss's Hessian at a float64 theta, times a move. With no memory, a move of one row
+        asks for the intercepts alone."""
         cdef Totals totals
-        out.zeros_like(theta)
+        out.zeros_like(move)
         ask(self.reducer, question(PRODUCT, theta, move), out, &totals)
         return 0 if self.memory is None else self.memory.add_product(move, out)
 

@@ -5,6 +5,9 @@ from .._native.storage cimport Storage
 from .._native.sums cimport add_up
 from .._native.sweep cimport GRADIENT, rows_of
 
+cdef size FEW_CLASSES = 32  # with more, converting a tile costs little beside its products
+cdef size FEW_VALUES = 1 << 20  # a copy of these is too small to matter
+
 
 cdef class Reducer:
     """`row_length` is the mean count of values that a row stores. One that `lends_rows` can also
@@ -50,7 +53,7 @@ cdef class Resident(Reducer):
     """A batch in memory, which answers without the GIL.
 
     Where allowed, it makes copies that are quicker to read: of all the columns in float32, and of
-    the selected ones.
+    the selected ones. Together, dense ones never outgrow the first kind.
     """
 
     def __init__(self, batch, size n_classes, Team team, may_copy_all=False, may_copy_some=False):
@@ -72,7 +75,8 @@ cdef class Resident(Reducer):
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
         cdef Rows rows = self.rows
         rows.design = self.wide.design() if self.has_wide else self.selected(rows.design)
-        if job.theta.is_float32 and (self.has_narrow or job.kind == GRADIENT):
+        cdef bint may_pay = job.kind == GRADIENT and (self.is_sparse or job.theta.width <= FEW_CLASSES)
+        if job.theta.is_float32 and (self.has_narrow or may_pay):
             self.lend_rows(&rows)
         return add_up(job, rows, self.team, totals)
 
@@ -89,7 +93,14 @@ cdef class Resident(Reducer):
 
     cdef int select(self, Indices columns) except -1 nogil:
         Reducer.select(self, columns)
-        self.has_narrow, self.has_wide = False, self.may_copy_some and self.positions.length > 0
+        cdef bint is_small = (
+            self.is_sparse or 3 * columns.length <= self.n_columns
+            or self.n_rows * columns.length <= FEW_VALUES
+        )
+        self.has_narrow = False
+        self.has_wide = self.may_copy_some and self.positions.length > 0 and is_small
+        if not self.has_wide:
+            self.wide.values.discard()
         if self.has_wide:
             self.wide.fill(self.selected(self.rows.design))
             self.row_length = <double>self.wide.storage.n_stored / self.n_rows

@@ -16,13 +16,14 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, sqrt
 
-from .._objective.costs cimport MAX_ORDER, cost_of, cost_of_pass, exact_recipe
+from .._objective.costs cimport MAX_ORDER, Recipe, cost_of, cost_of_pass, exact_recipe
 from .._penalties.penalty cimport joined, shrink, total_of
 
 cdef double HEADROOM = 0.9  # of tol; the rest is left for rounding the coefficients
 cdef double SETTLED = 0.5  # under separation, a Newton step takes all of some class's probability
 cdef double CREDIT = 6  # passes that a proof may cost at once: about what the steps instead would
 cdef double ITERATIONS = 30  # passes that conjugate gradients take without an exact factor
+cdef double IN_FLOAT64 = 3  # more factorisations, for the precision and for memory that is fresh
 cdef size MAX_ATTEMPTS = 8  # each undoes the rounding and the clipping of the one before
 cdef double SHARP = 1e-12  # a factor whose pivots keep this share of the curvature gains 3 digits
 cdef double UNSEEN = 1e-80  # the loss of the probabilities that the sums take for zero
@@ -192,7 +193,8 @@ cdef class Certificate:
     cdef double cost_of_factor(self, size n_members) noexcept nogil:
         if n_members > MAX_ORDER:
             return INFINITY
-        return cost_of(self.objective.shape, exact_recipe(self.objective.shape, n_members, True))
+        cdef Recipe recipe = exact_recipe(self.objective.shape, n_members, True)
+        return cost_of(self.objective.shape, recipe) + IN_FLOAT64 * recipe.algebra
 
     cdef size count_active(self, Matrix theta, size j) noexcept nogil:
         cdef size count = 0, k

@@ -26,6 +26,7 @@ cdef class Lbfgs:
     cdef Matrix modified
 
     cpdef void forget(self) noexcept nogil
+    cdef void discard(self) noexcept nogil
     cpdef int learn(self, Point new, Point old, bint is_stretched) except -1 nogil
     cpdef int find_direction(self, Point point, Direction out) except -1 nogil
     cdef int smooth_direction(self, Point point, Direction out) except -1 nogil

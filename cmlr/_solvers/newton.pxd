@@ -38,5 +38,7 @@ cdef class NewtonSystem:
     cdef int add_penalty_product(self, Matrix face, Vector x, Vector out) except -1 nogil
     cdef bint advance(self, Matrix theta, bint is_exact, double floor) except -1 nogil
     cdef int iterate(self, Matrix theta, Matrix face, double floor, Limit *met) except -1 nogil
+    cdef int multiply(self, Matrix theta, Matrix face) except -1 nogil
+    cdef bint has_intercepts_alone(self) noexcept nogil
     cdef Limit nearest_limit(self, Matrix face) noexcept nogil
     cdef int precondition(self, Matrix theta) except -1 nogil

@@ -128,11 +128,7 @@ cdef class NewtonSystem:
             floor = max(floor, REDUCTION * square)
             self.search.scale(square / last_square)
             self.search.add(-1, self.solved)
-            self.spread.zeros_like(theta)
-            self.members.scatter(self.search, self.spread)
-            self.objective.hessian_product(theta, self.spread, self.spread_out)
-            self.members.gather(self.spread_out, self.product)
-            self.add_penalty_product(face, self.search, self.product)
+            self.multiply(theta, face)
             self.n_products += 1
             curvature, last_square = self.search.dot(self.product), square
             if met:
@@ -147,6 +143,30 @@ cdef class NewtonSystem:
                 break
             self.precondition(theta)
         return 0
+
+    cdef int multiply(self, Matrix theta, Matrix face) except -1 nogil:
+        """The `product` of the Hessian and the search direction."""
+        cdef size k
+        if not self.has_intercepts_alone():
+            self.spread.zeros_like(theta)
+            self.members.scatter(self.search, self.spread)
+            self.objective.hessian_product(theta, self.spread, self.spread_out)
+            self.members.gather(self.spread_out, self.product)
+            return self.add_penalty_product(face, self.search, self.product)
+        self.spread.zeros(1, self.search.length, False)
+        self.product.resize(self.search.length)
+        for k in range(self.search.length):
+            self.spread.row(0)[k] = self.search.at[k]
+        self.objective.hessian_product(theta, self.spread, self.spread_out)
+        for k in range(self.search.length):
+            self.product.at[k] = self.spread_out.row(0)[k]
+        return 0
+
+    cdef bint has_intercepts_alone(self) noexcept nogil:
+        return (
+            self.members.used_rows.length == 1 and self.objective.memory is None
+            and self.members.used_rows.at[0] == self.objective.shape.n_columns
+        )
 
     cdef Limit nearest_limit(self, Matrix face) noexcept nogil:
         """Along the search direction. Groups pass zero smoothly."""
@@ -165,6 +185,8 @@ cdef class NewtonSystem:
         if self.is_factorised:
             self.solved.copy(self.residual)
             return self.dense.factor.solve(self.solved)
+        if self.has_intercepts_alone() and self.preconditioner.has_sketch:
+            return self.preconditioner.sketched.solve_intercepts(self.residual, self.solved)
         self.spread.zeros_like(theta)
         self.members.scatter(self.residual, self.spread)
         self.preconditioner.solve(self.spread, self.spread_out)

@@ -20,6 +20,7 @@ cdef double NEWTON_PASSES = 3, NEWTON_COST = 5e4  # an exact Hessian within eith
 cdef double PER_COEFFICIENT = 4  # nanoseconds of a step's vector arithmetic
 cdef double PER_ENTRY = 0.4  # nanoseconds to apply a factor, for each entry of its matrix
 cdef double PROXIMAL_SOLVES = 5  # a proximal step costs as much as this many of those
+cdef double PROXIMAL_FACTORS = 4  # and its factor as this many: it is float64, and follows the face
 cdef double AGEING = 0.3  # a preconditioner's least life, as a share of the steps before it
 cdef size NEAR_STEPS = 100  # a start near the optimum counts as this many: its Hessian will last
 cdef double SLOW = 0.8  # a decrease above this share of the last one shows a stale Hessian
@@ -32,6 +33,7 @@ cdef double SLIVER = 0.05  # a step cut below this shows that the sample missed 
 cdef double MORE_TERMS = 4, MOST_TERMS = 1e12  # the factor on a sample for each sliver, and in all
 cdef double SKETCH_SHARE = 0.25  # of a step, for a product with a sketch
 cdef double LEAST_ENTRIES = 3, MOST_ENTRIES = 8  # of a sketch, for each row
+cdef double CONFUSED = 0.005  # or this share of the classes, if that is more
 cdef double TRIAL = 10  # steps that show whether a diagonal will do
 cdef double GOLDEN = 0.6180339887498949  # steps of this size spread the samples' phases evenly
 
@@ -113,7 +115,7 @@ cdef class Schedule:
 
     cdef double steps_left(self, double shortfall) noexcept nogil:
         """A forecast from the rate at which the latest decreases have shrunk."""
-        cdef size span = min(self.decreases.length // 2, 3)
+        cdef size span = min(self.decreases.length // 2, max(3, self.decreases.length // 6))
         cdef double newer = self.latest(0, span), older = self.latest(span, 2 * span)
         if span < 2 or not 0 < newer < older:
             return INFINITY
@@ -151,6 +153,7 @@ cdef class Schedule:
         cdef double solve = PER_ENTRY * n * (n if form == COUPLED else n / self.shape.n_vectors)
         if not self.penalty.is_smooth:  # the norms of groups change the factor at every step
             solve = PROXIMAL_SOLVES * solve + recipe.algebra * (self.penalty.group_size > 1)
+            build += (PROXIMAL_FACTORS - 1) * recipe.algebra
         cdef bint is_newton = (
             form == COUPLED and not recipe.rate
             and build <= max(NEWTON_COST, NEWTON_PASSES * one_pass)
@@ -162,6 +165,7 @@ cdef class Schedule:
         cdef double least = LEAST_ENTRIES * min(self.shape.n_rows, self.n_movable)
         cdef double count = SKETCH_SHARE * step / cost_of_entry(self.shape)
         cdef double build = step if count >= least else (CREDIT + TRIAL) * step
-        count = min(max(count, least), MOST_ENTRIES * self.shape.n_rows)
+        cdef double most = max(MOST_ENTRIES, CONFUSED * self.shape.n_vectors) * self.shape.n_rows
+        count = min(max(count, least), most)
         build = build if self.shape.may_sketch else INFINITY
         return Plan(SKETCH, build, step, False, <size>count, 0, 1, 0)

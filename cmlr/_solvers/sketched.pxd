@@ -20,6 +20,7 @@ cdef class SketchedNewton:
     cpdef bint suits(self) except -1 nogil
     cpdef int rebuild(self, Matrix theta, size count, double blend, double phase) except -1 nogil
     cpdef int solve(self, Matrix x, Matrix out) except -1 nogil
+    cdef int solve_intercepts(self, Vector x, Vector out) except -1 nogil
     cdef void discard(self) noexcept nogil
     cdef double couple(self) except? -1 nogil
     cdef double by_classes(self, Task task) except? -1 nogil

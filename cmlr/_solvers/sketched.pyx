@@ -80,13 +80,19 @@ cdef class SketchedNewton:
             square = self.by_classes(advance_piece)
         return out.transpose(self.solution, x.view.is_float32)
 
+    cdef int solve_intercepts(self, Vector x, Vector out) except -1 nogil:
+        """With the slopes held, by the diagonal alone."""
+        cdef size k
+        out.resize(x.length)
+        for k in range(x.length):
+            out.at[k] = x.at[k] * row(self.inverse, k)[self.objective.shape.n_columns]
+        return 0
+
     cdef void discard(self) noexcept nogil:
-        """Free the memory of all that `rebuild` makes."""
+        """Free the memory of all that `solve` makes."""
         self.solution.discard()
         self.residual.discard()
         self.search.discard()
-        self.inverse.discard()
-        self.mean.discard()
 
     cdef double couple(self) except? -1 nogil:
         """Turn the entries' scores into their pulls. Return the curvature that they add."""

@@ -40,3 +40,4 @@ cdef class Solver:
     cdef int learn(self, double decrease, double length) except -1 nogil
     cdef bint recover(self) except -1 nogil
     cdef int leave_float32(self) except -1 nogil
+    cdef void discard_float32(self) noexcept nogil

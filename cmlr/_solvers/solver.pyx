@@ -54,11 +54,10 @@ cdef class Solver:
         """From a float64 theta, which `is_near` the optimum or not. If the objective `is_same` as
         the last but for its penalty's strength, a whole Hessian is kept until it misleads."""
         cdef Plan last = self.schedule.plan
-        self.point.theta.copy(theta)
-        if is_near:
-            self.objective.penalty.recentre(self.point.theta)
         self.objective.is_float32 = False
         if not self.objective.penalty.is_smooth:
+            self.point.theta.copy(theta)
+            self.objective.penalty.recentre(self.point.theta)
             self.objective.evaluate(self.point)
         cdef size n_movable = self.preconditioner.count_movable(self.point)
         self.schedule.start(self.objective.shape, n_movable, is_near)
@@ -211,7 +210,18 @@ cdef class Solver:
     cdef int leave_float32(self) except -1 nogil:
         if self.objective.is_float32:
             self.objective.is_float32 = self.has_direction = False
-            self.line_search.other.theta.convert(self.point.theta, False)
-            self.line_search.other.theta.swap(self.point.theta)
+            if self.point.theta.view.is_float32:
+                self.discard_float32()
+                self.line_search.other.theta.convert(self.point.theta, False)
+                self.line_search.other.theta.swap(self.point.theta)
             self.objective.evaluate(self.point)
         return 0
+
+    cdef void discard_float32(self) noexcept nogil:
+        """Make room for the float64 matrices, which are twice as large."""
+        self.lbfgs.discard()
+        self.direction.step.discard()
+        self.line_search.other.gradient.discard()
+        self.preconditioner.diagonal.moments.discard()
+        if self.preconditioner.sketched is not None:
+            self.preconditioner.sketched.discard()

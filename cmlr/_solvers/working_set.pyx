@@ -21,7 +21,7 @@ from .solver cimport Solver
 
 cdef size FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 cdef double MOST = 0.9  # nor does it for more than this share of them
-cdef double MOST_NEAR = 0.5  # the same along a path, whose points take only a few steps each
+cdef double MOST_NEAR = 0.33  # the same along a path, whose points take only a few steps each
 cdef size GROWTH = 3, LEAST_NEWCOMERS = 50  # in a round: for each column in use, and in all
 cdef double LIKELY = 0.95  # a column under this share of the lasso's hold often enters later
 cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for several points
@@ -73,7 +73,10 @@ cdef class WorkingSet:
         """Minimise again, now that the penalty has been weakened. A position is log C."""
         cdef int outcome = DIVERGED
         with nogil:
-            self.point.theta.put_rows(self.solver.point.theta, self.rows)
+            if self.part is self.whole:
+                self.point.theta.copy(self.solver.point.theta)
+            else:
+                self.point.theta.put_rows(self.solver.point.theta, self.rows)
             self.forecast.note(self.point.theta, self.rows, last_position)
             # A forecast can upset two large coefficients that cancel, and be far worse than none.
             if self.forecast.extend(self.point.theta, self.rows, position):
@@ -128,6 +131,8 @@ cdef class WorkingSet:
 
     cdef int solve_whole(self, double tol, bint is_near) except -1 nogil:
         self.solver.start(self.point.theta, is_near, True)
+        if not is_near:  # a lone fit has no more use for it
+            self.point.theta.discard()
         if self.solver.point.value > self.ceiling:
             return DIVERGED
         cdef int outcome = self.solver.conclude(self.solver.run(tol, True, ALL_STEPS))
