@@ -28,13 +28,15 @@ CASES = [
     for penalty in awkward.PENALTIES
     if (storage, reducer) != ("frame", "dask")
 ]
+N_SEEDS = int(os.environ.get("CMLR_SEEDS", len(CASES)))
+VALLEYS = 752, 854, 901, 1567, 1646  # seeds whose optimum lies far along a narrow valley
 
 
 def true_gap(estimator, objective, optimum):
     return float(objective.of(estimator.coef_, estimator.intercept_) / optimum - 1)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CMLR_SEEDS", len(CASES)))))
+@pytest.mark.parametrize("seed", sorted({*range(N_SEEDS), *VALLEYS}))
 def test_awkward_columns(seed):
     penalty, storage, reducer = CASES[seed % len(CASES)]
     if reducer == "dask" and not find_spec("distributed"):

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 from itertools import count
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from cmlr import SoftmaxRegression, SoftmaxRegressionCV
 
@@ -13,7 +15,8 @@ distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 pd = pytest.importorskip("pandas")
-OnDask = pytest.importorskip("cmlr._objective.distributed").OnDask
+on_dask = pytest.importorskip("cmlr._objective.distributed")
+OnDask = on_dask.OnDask
 
 X, y = reference.table(6, 2000, 6, 3)
 
@@ -43,6 +46,20 @@ def test_frames_with_levels_that_some_partitions_lack():
     whole = SoftmaxRegression().fit(frame.drop(columns="y"), frame.y)
     assert_array_equal(spread.coef_names_, whole.coef_names_)
     assert_allclose(spread.predict_proba(lazy).compute(), whole.predict_proba(frame), atol=1e-3)
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+def test_rows_and_sums_may_arrive_at_any_address(stored, monkeypatch):
+    def moved(value):
+        buffers = []
+        header = pickle.dumps(value, 5, buffer_callback=buffers.append)
+        odd = [memoryview(b"." + buffer.raw())[1:] for buffer in buffers]
+        return pickle.loads(header, buffers=odd)
+
+    lazy = da.from_array(X, (700, -1)).map_blocks(stored, meta=stored(X[:0]))
+    expected, add_up = SoftmaxRegression().fit(lazy, y), on_dask._sum
+    monkeypatch.setattr(on_dask, "_sum", lambda *given: add_up(*moved(given)))
+    assert_array_equal(SoftmaxRegression().fit(lazy, y).coef_, expected.coef_)
 
 
 def test_what_cannot_work_is_refused():

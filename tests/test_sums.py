@@ -39,6 +39,12 @@ def test_hessian_product(small):
     assert_allclose(flat(out), small.hessian() @ flat(move), atol=1e-12)
 
 
+def test_hessian_product_for_the_intercepts_alone(small):
+    move, out = small.rng.normal(size=(1, small.n_vectors)), small.matrix()
+    small.objective.hessian_product(small.matrix(small.theta), small.matrix(move), out)
+    assert_allclose(flat(out), small.hessian()[7::8, 7::8] @ move[0], atol=1e-14)
+
+
 @pytest.mark.parametrize(("dtype", "error"), [("f8", 1e-14), ("f4", 1e-6)])
 def test_moments(small, dtype, error):
     first, second = moments_at(small.objective, small.theta.astype(dtype))
