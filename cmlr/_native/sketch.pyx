@@ -177,17 +177,18 @@ cdef void draw_rows(Sketch sketch, const Sum *job, Rows rows, Piece piece) noexc
     cdef Sweep sweep = open_sweep(
         rows_between(rows, piece.start, piece.stop), job, sketch.team.target, piece.arena
     )
-    cdef size width = sweep.width, count = 0, row, i, k
+    cdef size width = sweep.width, count = 0, height, row, i, k
     cdef float *variances = <float *>per_score(&sweep)
     cdef float *totals = <float *>take_zeros(piece.arena, width * sizeof(float))
     cdef Entry *entries = <Entry *>take(piece.arena, (sketch.capacity + width) * sizeof(Entry))
     cdef double[2] credits = [job.terms.phase, job.terms.phase]
     cdef double per_length = 1 / (sketch.mean_length or 1), variance, picks, chance
     while next_variances(&sweep, variances):
+        height = sweep.reader.n_rows
         kernels.add_product(
-            sweep.target, 1, sweep.reader.n_rows, width, <float *>sweep.ones, 0, 1, variances, totals
+            sweep.target, 1, height, width, <float *>sweep.ones, 0, 1, variances, totals
         )
-        for i in range(sweep.reader.n_rows):
+        for i in range(height):
             row = piece.start + sweep.reader.first_row + i
             variance = sum_of(width, &variances[i * width])
             picks = sketch.rate * variance * (1 + sketch.lengths.at[row] * per_length) / 2

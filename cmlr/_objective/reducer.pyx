@@ -75,8 +75,8 @@ cdef class Resident(Reducer):
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
         cdef Rows rows = self.rows
         rows.design = self.wide.design() if self.has_wide else self.selected(rows.design)
-        cdef bint may_pay = job.kind == GRADIENT and (self.is_sparse or job.theta.width <= FEW_CLASSES)
-        if job.theta.is_float32 and (self.has_narrow or may_pay):
+        cdef bint may_pay = self.is_sparse or job.theta.width <= FEW_CLASSES
+        if job.theta.is_float32 and (self.has_narrow or (may_pay and job.kind == GRADIENT)):
             self.lend_rows(&rows)
         return add_up(job, rows, self.team, totals)
 

@@ -32,6 +32,8 @@ cdef class Certificate:
     cdef bint prove(self, Point point, double goal, bint needs_bound) except -1 nogil
     cdef double try_step(self, Point point, double goal) except? -1 nogil
     cdef bint has_exact_preconditioner(self) noexcept nogil
+    cdef bint is_free(self, size j) noexcept nogil
+    cdef size keep_free_rows(self, Matrix theta) noexcept nogil
     cdef bint choose(self, Point point, bint is_whole_face, bint is_factorised) except -1 nogil
     cdef double cost_of_factor(self, size n_members) noexcept nogil
     cdef size count_active(self, Matrix theta, size j) noexcept nogil

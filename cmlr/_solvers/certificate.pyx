@@ -71,7 +71,7 @@ cdef class Certificate:
 
     cdef bint is_due(self, Point point, double tol) except -1 nogil:
         """Whether to call `holds` now, for a point that seems to be within tol."""
-        return self.debt <= 0 and self.plan(point, goal_for(point, tol), self.allowance)
+        return self.plan(point, goal_for(point, tol), self.allowance)
 
     cdef bint holds(self, Point point, double tol) except -1 nogil:
         """Whether a float64 point is within tol, and as far on as `separation.pyx` needs."""
@@ -97,7 +97,7 @@ cdef class Certificate:
     cdef bint plan(self, Point point, double goal, double allowance) except -1 nogil:
         """Whether a proof is worth trying, at up to this cost. If so, choose its members."""
         cdef size n_members = 0, n_face = 0, n_active, j
-        cdef Slack rest = Slack(0, 0), slack
+        cdef Slack rest = Slack(0, 0), penalised = Slack(0, 0), slack
         cdef double worst = 0  # of the members that have a penalty
         cdef bint is_free
         if self.has_exact_preconditioner() and self.penalty.group_size == 1 and not self.is_refuted:
@@ -107,13 +107,16 @@ cdef class Certificate:
             slack = self.slack_of(point, point.gradient, j, 0)
             n_active = self.count_active(point.theta, j)
             n_face += n_active
-            is_free = j == self.objective.shape.n_columns or self.penalty.is_free(j)
+            is_free = self.is_free(j)
+            penalised = penalised if is_free else joined(penalised, slack)
             if n_active and (is_free or total_of(slack, point.value) > MINOR * goal):
                 self.rows.append(j)
                 n_members += n_active
                 worst = max(worst, 0 if is_free else total_of(slack, point.value))
             else:
                 rest = joined(rest, slack)
+        if worst and total_of(penalised, point.value) < (1 - MINOR) * goal:
+            n_members, worst = self.keep_free_rows(point.theta), 0
         self.shortfall = max(1, total_of(rest, point.value) / goal)
         cdef bint is_enough = self.shortfall == 1
         if is_enough and not worst:  # waiting would not make this any cheaper
@@ -125,6 +128,20 @@ cdef class Certificate:
         if (is_enough or allowance == INFINITY) and self.cost_of_factor(n_members) < allowance:
             return self.choose(point, False, True)
         return allowance == INFINITY and self.choose(point, False, False)
+
+    cdef bint is_free(self, size j) noexcept nogil:
+        return j == self.objective.shape.n_columns or self.penalty.is_free(j)
+
+    cdef size keep_free_rows(self, Matrix theta) noexcept nogil:
+        """Of the `rows`. Return their count of members."""
+        cdef size n_rows = self.rows.length, n_members = 0, rank
+        self.rows.length = 0
+        for rank in range(n_rows):
+            if self.is_free(self.rows.at[rank]):
+                n_members += self.count_active(theta, self.rows.at[rank])
+                self.rows.at[self.rows.length] = self.rows.at[rank]
+                self.rows.length += 1
+        return n_members
 
     cdef bint choose(self, Point point, bint is_whole_face, bint is_factorised) except -1 nogil:
         cdef size j

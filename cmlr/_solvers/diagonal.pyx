@@ -47,6 +47,11 @@ cdef class Diagonal:
             self.least_share = min(self.least_share, self.partial_sums.at[piece])
         return 0
 
+    cdef void discard(self) noexcept nogil:
+        self.moments.discard()
+        self.inverse.discard()
+        self.mean.discard()
+
     cdef void leave_out(self, Members members) noexcept nogil:
         """Dense blocks take these coefficients over."""
         cdef size member

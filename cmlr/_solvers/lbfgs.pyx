@@ -39,7 +39,6 @@ cdef class Lbfgs:
         self.slots.length = self.steps.like.n_rows = 0
         self.steps.discard()
         self.changes.discard()
-        self.modified.discard()
 
     cpdef int learn(self, Point new, Point old, bint is_stretched) except -1 nogil:
         """From a step between two points. The old one is overwritten, with s and y.

@@ -35,6 +35,7 @@ cdef class Preconditioner:
         self.has_sketch = plan.form == SKETCH
         if self.has_sketch:
             self.has_diagonal = self.is_exact = False
+            self.diagonal.discard()
             return self.sketched.rebuild(point.theta, plan.n_entries, plan.blend, plan.phase)
         if plan.form == DIAGONAL:
             self.diagonal.rebuild(point.theta, plan.blend)
@@ -139,16 +140,18 @@ cdef class Preconditioner:
         return 0
 
     cdef int add_stiffest(self, Point point, size most) except -1 nogil:
-        """Stiffness is the loss's curvature over the range that the penalty allows."""
+        """Stiffness is the loss's curvature over the range that the penalty allows a coefficient,
+        for its even `share` of the objective."""
         cdef size n_columns = self.objective.shape.n_columns, j, k
         cdef double curvature, radius, least = STIFF
+        cdef double share = point.value / max(self.count_movable(point), 1)
         self.stiffness.resize(n_columns)
         self.ranked.length = 0
         for j in range(n_columns):
-            curvature, radius = 0, self.penalty.radius(j, point.value)
+            curvature, radius = 0, self.penalty.radius(j, share)
             for k in range(self.shares.length):
                 curvature = max(curvature, self.diagonal.of_loss(j, k))
-            self.stiffness.at[j] = curvature * radius * radius / point.value if curvature else 0
+            self.stiffness.at[j] = curvature * radius * radius / share if curvature else 0
             if self.stiffness.at[j] >= STIFF:
                 self.ranked.append(self.stiffness.at[j])
         if not (self.ranked.length and most):

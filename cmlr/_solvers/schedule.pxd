@@ -30,10 +30,10 @@ cdef class Schedule:
     cdef Plan plan
     cdef bint is_due, is_rough, is_near
     cdef size age, n_steps
-    cdef double spent, oversampling, phase
+    cdef double credit, spent, oversampling, phase
     cdef Vector decreases
 
-    cdef int start(self, Shape shape, size n_movable, bint is_near) except -1 nogil
+    cdef int start(self, Shape shape, size n_movable, bint is_near, size max_steps) except -1 nogil
     cdef void keep_if_it_pays(self, Plan last) noexcept nogil
     cdef int after_step(self, double decrease, double length, double shortfall) except -1 nogil
     cdef void demand(self, bint is_richest) noexcept nogil

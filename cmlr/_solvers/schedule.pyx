@@ -32,9 +32,8 @@ cdef double MAX_BLEND = 0.4  # see hessian.pyx; more would turn Newton's method 
 cdef double SLIVER = 0.05  # a step cut below this shows that the sample missed a crucial term
 cdef double MORE_TERMS = 4, MOST_TERMS = 1e12  # the factor on a sample for each sliver, and in all
 cdef double SKETCH_SHARE = 0.25  # of a step, for a product with a sketch
-cdef double LEAST_ENTRIES = 3, MOST_ENTRIES = 8  # of a sketch, for each row
+cdef double LEAST_ENTRIES = 1.5, MOST_ENTRIES = 8  # of a sketch, for each row
 cdef double CONFUSED = 0.005  # or this share of the classes, if that is more
-cdef double TRIAL = 10  # steps that show whether a diagonal will do
 cdef double GOLDEN = 0.6180339887498949  # steps of this size spread the samples' phases evenly
 
 
@@ -45,7 +44,8 @@ cdef class Schedule:
     def __init__(self, Penalty penalty, double phase):
         self.penalty, self.phase, self.decreases, self.oversampling = penalty, phase, Vector(), 1
 
-    cdef int start(self, Shape shape, size n_movable, bint is_near) except -1 nogil:
+    cdef int start(self, Shape shape, size n_movable, bint is_near, size max_steps) except -1 nogil:
+        self.credit = min(CREDIT, max_steps)
         self.shape, self.n_movable, self.is_near = shape, n_movable, is_near
         self.decreases.length, self.spent, self.is_rough = 0, 0, False
         self.oversampling = self.oversampling if is_near else 1
@@ -131,7 +131,7 @@ cdef class Schedule:
 
     cdef Plan richest_within(self, double spent) noexcept nogil:
         cdef Plan plan = self.plan_for(DIAGONAL), richer
-        cdef double allowance = spent + CREDIT * plan.step
+        cdef double allowance = spent + self.credit * plan.step
         cdef size form
         for form in range(SKETCH if self.shape.n_vectors > 1 else COUPLED, COUPLED + 1):
             richer = self.plan_for(<Form>form)
@@ -161,11 +161,8 @@ cdef class Schedule:
         return Plan(form, build + 3 * solve, step + solve, is_newton, 0, 0, 1, 0)
 
     cdef Plan plan_sketch(self, double step) noexcept nogil:
-        """One that cannot afford a few entries for each row waits until the steps prove slow."""
         cdef double least = LEAST_ENTRIES * min(self.shape.n_rows, self.n_movable)
-        cdef double count = SKETCH_SHARE * step / cost_of_entry(self.shape)
-        cdef double build = step if count >= least else (CREDIT + TRIAL) * step
         cdef double most = max(MOST_ENTRIES, CONFUSED * self.shape.n_vectors) * self.shape.n_rows
-        count = min(max(count, least), most)
-        build = build if self.shape.may_sketch else INFINITY
+        cdef double count = min(max(SKETCH_SHARE * step / cost_of_entry(self.shape), least), most)
+        cdef double build = step if self.shape.may_sketch else INFINITY
         return Plan(SKETCH, build, step, False, <size>count, 0, 1, 0)

@@ -17,10 +17,10 @@ from .._objective.costs cimport Recipe, cost_of_entry
 
 cdef size MAX_ITERATIONS = 40  # they cost several new sketches, which would do more
 cdef double DAMPING = 0.6  # in entries that were left to chance, each of which weighs 1 / rate
-cdef double FORCING = 0.2  # of the mean gain: an iteration that gains less is the last (Nash, 2000)
-# A few rows make up the whole diagonal of a rare column, and bend it along themselves alone. So only
-# this share of it counts (Hsia, Chiang and Lin, 2018).
-cdef double SPARSE_TRUST = 0.05
+cdef double FORCING = 0.4  # of the mean gain: an iteration that gains less is the last (Nash, 2000)
+# A few rows make up the whole diagonal of a rare column, and bend it along themselves alone. So
+# only this share of it counts (Hsia, Chiang and Lin, 2018).
+cdef double SPARSE_TRUST = 0.02
 cdef double STIFFEST = 1e8  # a column's variance over its ridge; float32 loses the valleys of more
 
 

@@ -28,7 +28,7 @@ cdef class Solver:
     cdef size n_idle
     cdef bint has_direction, is_in_valley
 
-    cdef int start(self, Matrix theta, bint is_near, bint is_same) except -1 nogil
+    cdef int start(self, Matrix theta, bint is_near, bint is_same, size max_steps) except -1 nogil
     cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil
     cdef int conclude(self, int outcome) except -1 nogil
     cdef int polish(self) except -1 nogil

@@ -50,7 +50,7 @@ cdef class Solver:
             if self.has_direction and not self.take_step() and not self.recover():
                 return STALLED
 
-    cdef int start(self, Matrix theta, bint is_near, bint is_same) except -1 nogil:
+    cdef int start(self, Matrix theta, bint is_near, bint is_same, size max_steps) except -1 nogil:
         """From a float64 theta, which `is_near` the optimum or not. If the objective `is_same` as
         the last but for its penalty's strength, a whole Hessian is kept until it misleads."""
         cdef Plan last = self.schedule.plan
@@ -60,7 +60,7 @@ cdef class Solver:
             self.objective.penalty.recentre(self.point.theta)
             self.objective.evaluate(self.point)
         cdef size n_movable = self.preconditioner.count_movable(self.point)
-        self.schedule.start(self.objective.shape, n_movable, is_near)
+        self.schedule.start(self.objective.shape, n_movable, is_near, max_steps)
         cdef Plan plan = self.schedule.plan
         # Next to the optimum, a whole Hessian needs too few steps to repay the change of precision.
         cdef bint is_brief = plan.is_newton or (is_near and plan.form == COUPLED)
@@ -117,6 +117,8 @@ cdef class Solver:
                     self.schedule.rule_out_sketch()
                 if self.schedule.plan.form != DIAGONAL:  # new blocks know better than the history
                     self.lbfgs.forget()
+                if self.schedule.plan.form == SKETCH:
+                    self.lbfgs.discard()
                 self.preconditioner.rebuild(self.point, self.schedule.begin_build())
             self.lbfgs.find_direction(self.point, self.direction)
             self.has_direction = True
@@ -141,7 +143,7 @@ cdef class Solver:
             if self.objective.is_float32 and self.decrease() <= self.tol * self.tol:
                 return self.leave_float32()
             return self.decrease() <= self.tol * self.tol
-        if self.decrease() > self.next_look:
+        if self.certificate.debt > 0 or self.decrease() > self.next_look:
             return False
         if not self.certificate.is_due(self.point, self.tol):
             self.next_look = self.decrease() / sqrt(max(self.certificate.shortfall, 1))
@@ -220,6 +222,7 @@ cdef class Solver:
     cdef void discard_float32(self) noexcept nogil:
         """Make room for the float64 matrices, which are twice as large."""
         self.lbfgs.discard()
+        self.lbfgs.modified.discard()
         self.direction.step.discard()
         self.line_search.other.gradient.discard()
         self.preconditioner.diagonal.moments.discard()

@@ -28,7 +28,7 @@ cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for
 cdef double POSSIBLE = 0.6  # the least share of the lasso's hold for one of those
 cdef double ROUGH = 1e-3  # the tolerance on a set that is known to be too small
 cdef size ROUGH_STEPS = 15  # and the most steps on it
-cdef size FIRST_STEPS = 60  # on a set that may be enough; a missing column can make it crawl
+cdef size FIRST_STEPS = 20  # on a set that may be enough, before a look outside it
 cdef size ALL_STEPS = 1 << 30
 
 
@@ -46,6 +46,7 @@ cdef class WorkingSet:
     cdef Indices rows, chosen
     cdef Vector row, pulls, ranked
     cdef double gap, ceiling
+    cdef size patience  # steps until the next look outside the set
     cdef bint is_changing  # the solver's point belongs to another set, and `point` is the latest
 
     def __init__(self, Objective objective, Monitor monitor, double phase):
@@ -130,7 +131,7 @@ cdef class WorkingSet:
         return self.solve_in_rounds(tol, is_near)
 
     cdef int solve_whole(self, double tol, bint is_near) except -1 nogil:
-        self.solver.start(self.point.theta, is_near, True)
+        self.solver.start(self.point.theta, is_near, True, ALL_STEPS)
         if not is_near:  # a lone fit has no more use for it
             self.point.theta.discard()
         if self.solver.point.value > self.ceiling:
@@ -142,9 +143,10 @@ cdef class WorkingSet:
         return outcome
 
     cdef int solve_in_rounds(self, double tol, bint is_near) except -1 nogil:
-        cdef size max_steps = FIRST_STEPS, steps_left
+        cdef size steps_left
         cdef bint is_enough, is_same, may_drop = True
         cdef int outcome
+        self.patience = FIRST_STEPS
         if not is_near:  # else the last solution's gradient screens, as in the strong rule
             self.whole.evaluate(self.point)
         while True:
@@ -152,30 +154,45 @@ cdef class WorkingSet:
             self.is_changing = True
             is_same = self.adopt_choice()
             self.start.take_rows(self.point.theta, self.rows)
-            self.solver.start(self.start, is_near, is_same)
+            self.solver.start(self.start, is_near, is_same, ALL_STEPS if is_enough else ROUGH_STEPS)
             self.is_changing = False
             if self.solver.point.value > self.ceiling:
                 return DIVERGED
-            if is_enough:
-                outcome = self.solver.run(tol, True, max_steps)
-            else:
-                outcome = self.solver.run(max(tol, ROUGH), False, ROUGH_STEPS)
-            if self.monitor.steps_left <= 0 or (is_enough and outcome != MAX_ITER):
-                outcome = self.solver.conclude(outcome if is_enough else MAX_ITER)
+            outcome = self.run_finely(tol) if is_enough else self.run_roughly(tol)
+            if self.monitor.steps_left <= 0 or outcome != MAX_ITER:
+                outcome = self.solver.conclude(outcome)
                 if self.check_outside(outcome) or self.monitor.steps_left <= 0:
                     break
                 may_drop = False
-            else:
-                self.point.theta.put_rows(self.solver.point.theta, self.rows)
-                self.whole.evaluate(self.point)
-                # Every round takes a step or makes the set grow, so the loop ends.
+            else:  # every round takes a step or makes the set grow, so the loop ends
                 may_drop = self.monitor.steps_left < steps_left
-                max_steps = min(2 * max_steps if is_enough else max_steps, ALL_STEPS)
         if outcome == CONVERGED and self.gap > tol:
             return MAX_ITER
         if outcome == CONVERGED:
             self.solver.polish()
         return outcome
+
+    cdef int run_roughly(self, double tol) except -1 nogil:
+        self.solver.run(max(tol, ROUGH), False, ROUGH_STEPS)
+        self.look_outside()
+        return MAX_ITER
+
+    cdef int run_finely(self, double tol) except -1 nogil:
+        """Until the end, or until a column outside the set is seen to be missing."""
+        cdef int outcome = self.solver.run(tol, True, self.patience)
+        while outcome == MAX_ITER and self.monitor.steps_left > 0:
+            self.patience = min(2 * self.patience, ALL_STEPS)
+            if self.look_outside():
+                break
+            outcome = self.solver.run(tol, True, self.patience)
+        return outcome
+
+    cdef bint look_outside(self) except -1 nogil:
+        """Evaluate the solver's point on all the columns. Return whether one outside violates."""
+        self.point.theta.put_rows(self.solver.point.theta, self.rows)
+        self.whole.evaluate(self.point)
+        self.find_outside_pulls()
+        return self.pulls.greatest() > 1
 
     cdef bint choose(self, bint may_drop, bint is_near) except -1 nogil:
         """Choose the columns in use and the likeliest others. Return whether no violator waits."""
@@ -218,6 +235,13 @@ cdef class WorkingSet:
         self.point.theta.by_rows(pull_piece, <void *>self)
         return 0
 
+    cdef int find_outside_pulls(self) except -1 nogil:
+        cdef size rank
+        self.find_pulls()
+        for rank in range(self.rows.length):
+            self.pulls.at[self.rows.at[rank]] = 0
+        return 0
+
     cdef bint adopt_choice(self) except -1 nogil:
         """Return whether the set stays the same."""
         cdef bint is_same = self.chosen.length == self.rows.length
@@ -235,7 +259,7 @@ cdef class WorkingSet:
         """Extend the set's bound to all the columns. Return whether more of them could not help."""
         cdef double value = self.solver.point.value, inside = self.solver.certificate.gap
         cdef Slack slack = Slack(0, 0), of_row
-        cdef size rank, j
+        cdef size j
         self.point.theta.put_rows(self.solver.point.theta, self.rows)
         if self.rows.length == self.point.theta.view.n_rows:
             self.point.gradient.copy(self.solver.point.gradient)
@@ -243,9 +267,7 @@ cdef class WorkingSet:
             self.evaluate_dual()
         else:
             self.whole.evaluate(self.point)
-        self.find_pulls()
-        for rank in range(self.rows.length):
-            self.pulls.at[self.rows.at[rank]] = 0
+        self.find_outside_pulls()
         for j in range(self.whole.shape.n_columns):
             if not self.pulls.at[j] <= 1:
                 self.whole.penalty.kkt_violation(self.point.theta, self.point.gradient, j, self.row)

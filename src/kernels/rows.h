@@ -1,10 +1,19 @@
 /* Products of chosen rows with one vector. Dense rows have their vectors along the columns. */
 
-enum { ROWS_AT_ONCE = 4 };
+enum { ROWS_AT_ONCE = 4, FETCHED = 128 };
 
 INLINE ptrdiff_t chosen_row(cmlr_rows a, ptrdiff_t i) {
     i = i < a.pattern.n_rows ? i : a.pattern.n_rows - 1; /* past the end is only prefetched */
     return a.chosen ? a.chosen[i] : i;
+}
+
+/* Chosen sparse rows lie too far apart for the processor to see the next one coming. */
+INLINE void fetch_sparse_row(cmlr_rows a, ptrdiff_t i, const real *values) {
+    const int64_t *ends = a.pattern.indptr + chosen_row(a, i);
+    for (ptrdiff_t s = ends[0]; s < ends[1] && s < ends[0] + FETCHED; s += 512 / REAL_BITS) {
+        PREFETCH(values + (s - a.pattern.indptr[0]));
+        PREFETCH(a.pattern.indices + (s - a.pattern.indptr[0]));
+    }
 }
 
 /* A dense row's last vector overlaps the one before it. This clears the lanes that they share. */
@@ -61,6 +70,7 @@ static void add_row_dots(cmlr_rows a, const real *values, const real *b, real *c
     for (; a.pattern.indptr && i < n; i++) {
         const int64_t *ends = a.pattern.indptr + chosen_row(a, i);
         ptrdiff_t s = ends[0] - a.pattern.indptr[0], stop = ends[1] - a.pattern.indptr[0];
+        if (a.chosen) fetch_sparse_row(a, i + 2, values);
         real even = 0, odd = 0; /* two sums hide the latency of an addition */
         for (; s + 4 <= stop; s += 4) {
             even += values[s] * b[indices[s]] + values[s + 2] * b[indices[s + 2]];
@@ -85,6 +95,7 @@ static void add_row_multiples(cmlr_rows a, const real *values, const real *b, re
     for (; a.pattern.indptr && i < n; i++) {
         const int64_t *ends = a.pattern.indptr + chosen_row(a, i);
         ptrdiff_t s = ends[0] - a.pattern.indptr[0], stop = ends[1] - a.pattern.indptr[0];
+        if (a.chosen) fetch_sparse_row(a, i + 2, values);
         const real factor = b[i];
         for (; s + 4 <= stop; s += 4) {
             UNROLLED for (int t = 0; t < 4; t++) c[indices[s + t]] += factor * values[s + t];
