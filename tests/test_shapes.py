@@ -10,27 +10,30 @@ from parts import Small, flat
 from scipy import sparse
 
 from cmlr import SoftmaxRegression
+from cmlr._fitting import run
 
 
-def sketch_solves(small, count, phase=0.5):
-    """The share of a Newton step's gain that a step on the sketch makes."""
+def sketch_solves(small, count, phase=0.5, n_steps=1):
+    """The share of a Newton step's gain that steps on the sketch make."""
     newton, out, x = SketchedNewton(small.objective), small.matrix(), small.random()
     assert newton.suits()
     for _ in range(3):  # each draw sets the rate for the next
         newton.rebuild(small.matrix(small.theta), count, 0, phase)
-    newton.solve(small.matrix(x), out)
+    H, step = small.hessian(with_ridge=True), 0 * x
+    for _ in range(n_steps):
+        newton.solve(small.matrix(x - (H @ flat(step)).reshape(x.T.shape).T), out)
+        step = step + out.to_array()
     small.team.close()
-    H, step = small.hessian(with_ridge=True), flat(out)
-    best = flat(x) @ np.linalg.lstsq(H, flat(x), rcond=None)[0] / 2
+    best, step = flat(x) @ np.linalg.lstsq(H, flat(x), rcond=None)[0] / 2, flat(step)
     return (flat(x) @ step - step @ H @ step / 2) / best
 
 
 @pytest.mark.usefixtures("every_isa")
 @pytest.mark.parametrize("is_sparse", [False, True])
 @pytest.mark.parametrize(("n_classes", "d"), [(3, 7), (20, 33), (9, 70)])
-def test_a_sketch_of_every_entry_gives_nearly_a_newton_step(n_classes, d, is_sparse):
+def test_a_sketch_of_every_entry_soon_solves_newtons_equations(n_classes, d, is_sparse):
     small = Small(n_classes, n=400, d=d, is_sparse=is_sparse, ridge=0.001)
-    assert sketch_solves(small, 10**6) > 0.9
+    assert sketch_solves(small, 10**6, n_steps=4) > 0.99
 
 
 @pytest.mark.parametrize("phase", [0.1, 0.8])
@@ -89,8 +92,6 @@ def test_wide_data_starts_in_the_span_of_its_rows(n_classes, fit_intercept):
 
 
 def test_the_start_in_the_span_is_the_optimum(monkeypatch):
-    from cmlr._fitting import run
-
     starts, start_in_span = [], run.start_in_span
     monkeypatch.setattr(
         run, "start_in_span", lambda *given: starts.append(start_in_span(*given)) or starts[0]
