@@ -1,4 +1,5 @@
 import pytest
+from parts import OPEN_TEAMS
 
 from cmlr._native.team import supported_targets
 
@@ -6,3 +7,10 @@ from cmlr._native.team import supported_targets
 @pytest.fixture(params=supported_targets())
 def every_isa(request, monkeypatch):
     monkeypatch.setenv("CMLR_ISA", request.param)
+
+
+@pytest.fixture(autouse=True)
+def close_teams():
+    yield
+    while OPEN_TEAMS:
+        OPEN_TEAMS.pop().close()

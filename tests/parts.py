@@ -12,6 +12,8 @@ from cmlr._objective.objective import Objective, Point
 from cmlr._objective.reducer import Resident
 from cmlr._penalties.ridge import Ridge
 
+OPEN_TEAMS = []  # closed after each test: their threads would keep the interpreter from exiting
+
 
 class Small:
     """theta is (d + 1, n_vectors). Flat vectors and Hessians run vector by vector."""
@@ -19,6 +21,7 @@ class Small:
     def __init__(self, n_classes=4, n=200, d=7, is_sparse=False, has_shares=False, **penalty):
         self.rng = rng = np.random.default_rng(n_classes)
         self.team, self.n_vectors = Team(lambda: 2), 1 if n_classes == 2 else n_classes
+        OPEN_TEAMS.append(self.team)
         self.X = (rng.normal(size=(n, d)) + 0.5) * (rng.random((n, d)) < 0.6)
         self.Z = np.column_stack([self.X, np.ones(n)])
         codes = rng.integers(n_classes, size=n, dtype=np.int32)

@@ -23,7 +23,6 @@ def sketch_solves(small, count, phase=0.5, n_steps=1):
     for _ in range(n_steps):
         newton.solve(small.matrix(x - (H @ flat(step)).reshape(x.T.shape).T), out)
         step = step + out.to_array()
-    small.team.close()
     best, step = flat(x) @ np.linalg.lstsq(H, flat(x), rcond=None)[0] / 2, flat(step)
     return (flat(x) @ step - step @ H @ step / 2) / best
 

@@ -21,11 +21,15 @@ from cmlr._penalties.lasso import Lasso
 DIAGONAL, SKETCH, BY_CLASS, COUPLED = range(4)
 
 
-def preconditioner(small, form, theta=None):
+def plan_of(form):
     """With so much oversampling that every term is kept."""
-    built = Preconditioner(small.objective)
     plan = {"form": form, "build": 0, "step": 1e5, "is_newton": False, "blend": 0, "phase": 0}
-    built.rebuild(small.point(theta), plan | {"oversampling": 1e30, "n_entries": 10**5})
+    return plan | {"oversampling": 1e30, "n_entries": 10**5}
+
+
+def preconditioner(small, form, theta=None):
+    built = Preconditioner(small.objective)
+    built.rebuild(small.point(theta), plan_of(form))
     return built
 
 
@@ -201,3 +205,13 @@ def test_the_line_search_leaves_the_point_if_no_trial_is_finite():
     length, point, _ = search(small, np.full((8, 1), np.nan))
     assert length == 0
     assert_array_equal(point.theta, small.theta)
+
+
+def test_a_preconditioner_of_groups_leaves_no_block_behind():
+    small = Small(d=300, kind=GroupLasso, lasso=0.03)
+    point, x, built = small.point(), small.random(), preconditioner(small, BY_CLASS)
+    Proximal(built).solve(point.theta, point.gradient, 1, np.inf, small.matrix())
+    built.rebuild(point, plan_of(DIAGONAL) | {"step": 1})
+    fresh = Preconditioner(small.objective)
+    fresh.rebuild(point, plan_of(DIAGONAL) | {"step": 1})
+    assert_array_equal(solve(small, built, x), solve(small, fresh, x))

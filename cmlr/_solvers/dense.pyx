@@ -46,6 +46,8 @@ cdef class DenseHessian:
                 j, k = self.members.rows.at[member], self.members.vectors.at[member]
                 self.set_importance(member, moments.get(theta.view.n_rows + j, k))
         self.objective.hessian(theta, recipe, self.importance, self.blocks)
+        if self.bent is not self.blocks:
+            self.bent.lay_out(self.blocks.is_coupled, False)
         self.epsilon = FLT_EPSILON if theta.view.is_float32 else DBL_EPSILON
         for member in range(self.members.count):
             if recipe.rate:
@@ -95,7 +97,6 @@ cdef class DenseHessian:
         cdef double curvature, along
         if self.bent is self.blocks:
             return 0
-        self.bent.lay_out(self.blocks.is_coupled, False)
         self.bent.values.copy(self.blocks.values)
         for member in range(self.members.count):
             j, own = self.members.rows.at[member], self.members.vectors.at[member]
