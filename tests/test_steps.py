@@ -73,7 +73,6 @@ def test_a_factor_of_several_tiles(dtype, error):
     factor.factorise_all()
     x = Vector(H @ np.ones(len(H)))
     factor.solve(x)
-    small.team.close()
     assert_allclose(x.to_array(), 1, atol=error)
 
 
@@ -126,7 +125,6 @@ def test_lbfgs_is_bfgs_on_its_latest_pairs(n_pairs):
         away = np.eye(8) - np.outer(s, y) / (s @ y)
         inverse = away @ inverse @ away.T + np.outer(s, s) / (s @ y)
     lbfgs.find_direction(small.point(thetas[-1]), direction)
-    small.team.close()
     assert_allclose(flat(direction.step), -inverse @ gradients[-1], atol=1e-10)
     assert direction.slope == pytest.approx(gradients[-1] @ flat(direction.step))
 

@@ -19,15 +19,12 @@ EXACT = {"rate": 0, "phase": 0, "blend": 0, "cutoff": -np.inf, "terms": 0, "alge
 @pytest.fixture(params=[(k, s, c) for k in (2, 3, 9) for s, c in [(0, 0), (1, 0), (0, 1)]], ids=str)
 def small(request, every_isa):
     n_classes, is_sparse, has_shares = request.param
-    problem = Small(n_classes, is_sparse=is_sparse, has_shares=has_shares)
-    yield problem
-    problem.team.close()
+    return Small(n_classes, is_sparse=is_sparse, has_shares=has_shares)
 
 
 def test_every_piece_of_a_long_sum_counts():
     small = Small(n=40_000)
     point, theta = small.point(), small.theta
-    small.team.close()
     assert point.value == pytest.approx(small.loss(theta) + small.ridge @ (theta**2).sum(1) / 2)
     expected = small.gradient(np.exp(small.log_proba(theta))) + small.ridge[:, None] * theta
     assert_allclose(point.gradient, expected, atol=1e-14)

@@ -24,6 +24,7 @@ cdef struct Recipe:
 
 
 cdef double cost_of_pass(Shape shape) noexcept nogil
+cdef double cost_of_prox(Shape shape) noexcept nogil
 cdef double cost_of_entry(Shape shape) noexcept nogil
 cdef bint fits_in_memory(Shape shape, size n_members, bint is_coupled) noexcept nogil
 cdef Recipe exact_recipe(Shape shape, size n_members, bint is_coupled) noexcept nogil

@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, sqrt
 from .._native.sums cimport pass_cost
 
 cdef double PER_CALL = 1e3  # to set a pass up
+cdef double PER_PROX = 60  # for each coefficient, in all the loops that go row by row
 cdef double PER_TERM = 15  # to pick a rank-one term and set it aside
 cdef double DENSE_PRODUCT = 0.012, SPARSE_PRODUCT = 0.4  # for each entry of a term's square
 cdef double DENSE_ENTRY = 0.1, SPARSE_ENTRY = 0.7  # for each value of a row in a sketch
@@ -19,6 +20,11 @@ cdef double LEAST_RATE = 8  # terms per member; with fewer, a sample is far from
 
 cdef double cost_of_pass(Shape shape) noexcept nogil:
     return PER_CALL + pass_cost(shape.n_rows, shape.row_length, shape.is_sparse, shape.n_vectors)
+
+
+cdef double cost_of_prox(Shape shape) noexcept nogil:
+    """What a non-smooth penalty adds to a step."""
+    return PER_PROX * shape.order * shape.n_vectors
 
 
 cdef double cost_of_entry(Shape shape) noexcept nogil:

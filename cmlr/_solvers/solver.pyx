@@ -6,6 +6,7 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, sqrt
 
+from .._objective.costs cimport cost_of_prox
 from .line_search cimport noise
 from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, STALLED
 from .schedule cimport COUPLED, DIAGONAL, SKETCH, Plan
@@ -178,16 +179,15 @@ cdef class Solver:
     cdef int learn(self, double decrease, double length) except -1 nogil:
         """Tell each part of the step that was just taken."""
         cdef Plan plan = self.schedule.plan
-        cdef double slope_left
+        cdef double cost = plan.step + (0 if self.schedule.age else plan.build), slope_left
         self.has_direction = self.preconditioner.is_exact = False
         if plan.form == COUPLED and self.is_blind() and not self.is_in_valley:
             slope_left = self.line_search.slope_left(self.point, self.direction, length)
             self.is_in_valley = slope_left > STEEP
-        self.certificate.after_step(
-            plan.step + (0 if self.schedule.age else plan.build), decrease > DBL_EPSILON
-        )
         if not self.objective.penalty.is_smooth:
+            cost += cost_of_prox(self.objective.shape)
             self.schedule.n_movable = self.preconditioner.count_movable(self.point)
+        self.certificate.after_step(cost, decrease > DBL_EPSILON)
         self.schedule.after_step(
             length * decrease, length, max(decrease / self.tol, self.certificate.shortfall)
         )

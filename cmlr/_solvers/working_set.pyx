@@ -12,6 +12,7 @@ from .._native.buffer cimport Indices, Vector
 from .._native.kernels cimport size
 from .._native.matrix cimport Matrix
 from .._native.team cimport Piece
+from .._objective.costs cimport Shape, cost_of_pass, cost_of_prox
 from .._objective.objective cimport DualPoint, Objective, Point
 from .._penalties.penalty cimport Slack, joined, total_of
 from .certificate cimport relative_gap
@@ -21,7 +22,7 @@ from .solver cimport Solver
 
 cdef size FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 cdef double MOST = 0.9  # nor does it for more than this share of them
-cdef double MOST_NEAR = 0.33  # the same along a path, whose points take only a few steps each
+cdef double NEAR_STEPS = 3, SET_PASSES = 2  # for a point of a path: its steps, and a set's upkeep
 cdef size GROWTH = 3, LEAST_NEWCOMERS = 50  # in a round: for each column in use, and in all
 cdef double LIKELY = 0.95  # a column under this share of the lasso's hold often enters later
 cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for several points
@@ -215,13 +216,20 @@ cdef class WorkingSet:
             room = min(room, n_likely - n_kept + <size>(SPARE * n_likely) + 2)
         if self.ranked.length > room:
             least = self.ranked.nth_greatest(room)
-        if n_kept + min(room, self.ranked.length) > (MOST_NEAR if is_near else MOST) * n_columns:
+        if n_kept + min(room, self.ranked.length) > self.most_columns(is_near):
             least = 0
         for j in range(n_columns):
             if self.pulls.at[j] >= least:
                 self.chosen.append(j)
         self.chosen.append(n_columns)
         return least <= 1
+
+    cdef double most_columns(self, bint is_near) noexcept nogil:
+        """For a set that saves more than its upkeep."""
+        cdef Shape shape = self.whole.shape
+        cdef double upkeep = SET_PASSES * cost_of_pass(shape) if is_near else 0
+        cdef double steps = NEAR_STEPS * (cost_of_pass(shape) + cost_of_prox(shape))
+        return min(MOST, 1 - upkeep / steps) * shape.n_columns
 
     cdef size count_likely(self) noexcept nogil:
         """Among the columns in the set."""
