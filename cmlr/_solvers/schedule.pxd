@@ -36,10 +36,12 @@ cdef class Schedule:
     cdef int start(self, Shape shape, size n_movable, bint is_near, size max_steps) except -1 nogil
     cdef void keep_if_it_pays(self, Plan last) noexcept nogil
     cdef int after_step(self, double decrease, double length, double shortfall) except -1 nogil
+    cdef void add_products(self, size count) noexcept nogil
     cdef void demand(self, bint is_richest) noexcept nogil
     cdef void rule_out_sketch(self) noexcept nogil
     cdef Plan begin_build(self) noexcept nogil
     cdef bint is_misleading(self, double length) noexcept nogil
+    cdef bint is_repaid(self, Plan plan, double shortfall) noexcept nogil
     cdef double steps_left(self, double shortfall) noexcept nogil
     cdef double latest(self, size start, size stop) noexcept nogil
     cdef Plan richest_within(self, double allowance) noexcept nogil

@@ -69,7 +69,8 @@ cdef class Schedule:
         self.age += 1
         self.spent += self.plan.step
         cdef Plan plan = self.richest_within(self.spent)
-        if plan.form < self.plan.form:
+        cdef bint keeps_sketch = self.plan.form == SKETCH and not self.is_repaid(plan, shortfall)
+        if plan.form < self.plan.form or keeps_sketch:
             plan = self.plan_for(self.plan.form)
         cdef bint is_old = (
             self.age >= AGEING * (self.n_steps - self.age) and self.age * plan.step >= plan.build
@@ -79,16 +80,17 @@ cdef class Schedule:
             or plan.form == SKETCH
             or (self.plan.form == BY_CLASS and length < SLIVER)
             or (self.plan.form == COUPLED and self.is_misleading(length))
-            or (
-                (is_old or plan.form > self.plan.form)
-                and self.steps_left(shortfall) * self.plan.step > 2 * plan.build
-            )
+            or ((is_old or plan.form > self.plan.form) and self.is_repaid(plan, shortfall))
         )
         if self.is_due:
             self.plan = plan
             if decrease > QUADRATIC:
                 self.plan.blend = min(MAX_BLEND, sqrt(self.latest(0, 2)) / 2)
         return 0
+
+    cdef void add_products(self, size count) noexcept nogil:
+        """To the cost of a step on a sketch, which is known only once it has been solved."""
+        self.plan.step += count * self.plan.n_entries * cost_of_entry(self.shape)
 
     cdef void demand(self, bint is_richest) noexcept nogil:
         """Build anew before the next step, with no blend."""
@@ -112,6 +114,10 @@ cdef class Schedule:
         cdef double slow = (NEAR_SLOW if self.is_near else SLOW) * self.latest(1, 2)
         cdef bint is_slow = min(self.age, self.decreases.length) > 1 and self.latest(0, 1) > slow
         return length != 1 or is_slow or (self.is_rough and self.latest(0, 1) > ROUGH)
+
+    cdef bint is_repaid(self, Plan plan, double shortfall) noexcept nogil:
+        """Whether the steps that are left would cost far more than building this."""
+        return self.steps_left(shortfall) * self.plan.step > 2 * plan.build
 
     cdef double steps_left(self, double shortfall) noexcept nogil:
         """A forecast from the rate at which the latest decreases have shrunk."""

@@ -123,6 +123,8 @@ cdef class Solver:
                 self.preconditioner.rebuild(self.point, self.schedule.begin_build())
             self.lbfgs.find_direction(self.point, self.direction)
             self.has_direction = True
+            if self.preconditioner.has_sketch:
+                self.schedule.add_products(self.preconditioner.sketched.n_iterations)
             if self.objective.is_float32 and self.preconditioner.least_share() < FLOAT32_SHARE:
                 self.schedule.is_due = self.point.theta.view.is_float32
                 self.leave_float32()
