@@ -13,7 +13,7 @@ cdef double EXTENSION = 3  # the factor on a step that is still steep at its end
 cdef double LONGEST = 30  # in steps: a margin that has grown by this much has left the objective
 cdef double LEAST_SHARE = 0.05, MOST_SHARE = 0.9  # of a bracket, so that it always shrinks
 cdef size MAX_TRIALS = 60  # enough to shrink a step by 1e-60, or to bisect to the last bit
-cdef double FLOAT32_NOISE = 1e-7, FLOAT64_NOISE = 1e-13  # relative error of the objective's value
+cdef double FLOAT32_NOISE = 1e-6, FLOAT64_NOISE = 1e-13  # relative error of the objective's value
 cdef double MOST_NOISE = 1e-7  # the same in float64, where large coefficients cancel in the scores
 
 
