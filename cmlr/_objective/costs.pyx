@@ -12,7 +12,7 @@ cdef double PER_CALL = 1e3  # to set a pass up
 cdef double PER_PROX = 60  # for each coefficient, in all the loops that go row by row
 cdef double PER_TERM = 15  # to pick a rank-one term and set it aside
 cdef double DENSE_PRODUCT = 0.012, SPARSE_PRODUCT = 0.4  # for each entry of a term's square
-cdef double DENSE_ENTRY = 0.4, SPARSE_ENTRY = 0.7  # for each value of a row in a sketch
+cdef double DENSE_ENTRY = 0.4, SPARSE_ENTRY = 1.4  # for each value of a row in a sketch
 cdef double PER_CUBE = 0.004, PER_SQUARE = 2  # to factorise a matrix, and to assemble it
 cdef double SAMPLE_PASSES = 3  # for the diagonal, and for the scores and leverage of each row
 cdef double LEAST_RATE = 8  # terms per member; with fewer, a sample is far from the Hessian

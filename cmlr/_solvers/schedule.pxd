@@ -30,7 +30,7 @@ cdef class Schedule:
     cdef Plan plan
     cdef bint is_due, is_rough, is_near
     cdef size age, n_steps
-    cdef double credit, spent, oversampling, phase
+    cdef double credit, spent, spent_on_products, oversampling, phase
     cdef Vector decreases
 
     cdef int start(self, Shape shape, size n_movable, bint is_near, size max_steps) except -1 nogil

@@ -31,7 +31,7 @@ cdef double ROUGH = 3e-3  # above it, a Hessian that has misled once is out of d
 cdef double MAX_BLEND = 0.4  # see hessian.pyx; more would turn Newton's method into a crawl
 cdef double SLIVER = 0.05  # a step cut below this shows that the sample missed a crucial term
 cdef double MORE_TERMS = 4, MOST_TERMS = 1e12  # the factor on a sample for each sliver, and in all
-cdef double SKETCH_SHARE = 0.25  # of a step, for a product with a sketch
+cdef double SKETCH_SHARE = 0.5  # of a step, for a product with a sketch
 cdef double LEAST_ENTRIES = 1.5, MOST_ENTRIES = 8  # of a sketch, for each row
 cdef double CONFUSED = 0.005  # or this share of the classes, if that is more
 cdef double GOLDEN = 0.6180339887498949  # steps of this size spread the samples' phases evenly
@@ -47,7 +47,8 @@ cdef class Schedule:
     cdef int start(self, Shape shape, size n_movable, bint is_near, size max_steps) except -1 nogil:
         self.credit = min(CREDIT, max_steps)
         self.shape, self.n_movable, self.is_near = shape, n_movable, is_near
-        self.decreases.length, self.spent, self.is_rough = 0, 0, False
+        self.decreases.length, self.is_rough = 0, False
+        self.spent = self.spent_on_products = 0
         self.oversampling = self.oversampling if is_near else 1
         self.n_steps = NEAR_STEPS if is_near else 0
         self.plan, self.is_due = self.richest_within(0), True
@@ -90,7 +91,9 @@ cdef class Schedule:
 
     cdef void add_products(self, size count) noexcept nogil:
         """To the cost of a step on a sketch, which is known only once it has been solved."""
-        self.plan.step += count * self.plan.n_entries * cost_of_entry(self.shape)
+        cdef double cost = count * self.plan.n_entries * cost_of_entry(self.shape)
+        self.plan.step += cost
+        self.spent_on_products += cost
 
     cdef void demand(self, bint is_richest) noexcept nogil:
         """Build anew before the next step, with no blend."""
@@ -138,11 +141,15 @@ cdef class Schedule:
     cdef Plan richest_within(self, double spent) noexcept nogil:
         cdef Plan plan = self.plan_for(DIAGONAL), richer
         cdef double allowance = spent + self.credit * plan.step
+        # With fewer rows than coefficients, a sketch lacks little. Blocks save only its products.
+        cdef bint is_sketch_enough = self.shape.may_sketch and self.shape.n_rows < self.n_movable
         cdef size form
         for form in range(SKETCH if self.shape.n_vectors > 1 else COUPLED, COUPLED + 1):
             richer = self.plan_for(<Form>form)
             if richer.is_newton or richer.build < allowance:
                 plan = richer
+            if form == SKETCH and is_sketch_enough:
+                allowance = self.spent_on_products
         return plan
 
     cdef Plan plan_for(self, Form form) noexcept nogil:
