@@ -5,8 +5,8 @@ from typing import Any
 
 import measure
 import problems
+from peers import peer, search
 from problems import Problem
-from sklearn.linear_model import LogisticRegression
 
 # The fastest solver, its loosest sufficient tolerance and its threads on the real data.
 FASTEST = {
@@ -18,32 +18,6 @@ FASTEST = {
     "news20": ("newton-cg", 3e-6, 1),
     "clinc150": ("newton-cg", 3e-5, 1),
 }
-
-
-def peer(problem: Problem, solver: str, tol: float, threads: int = 1) -> Any:
-    if solver != "cyanure":
-        return LogisticRegression(C=problem.C, solver=solver, tol=tol, max_iter=10**5)
-    from cyanure.estimators import Classifier
-
-    return Classifier(
-        loss="multiclass-logistic", penalty="l2", lambda_1=1 / (problem.C * len(problem.y)),
-        fit_intercept=True, tol=tol, max_iter=10**5, n_threads=threads, verbose=False,
-    )  # fmt: skip
-
-
-def search(problem: Problem, optimum: float, cap: float) -> tuple[str, float, int]:
-    best, solvers = ("newton-cg", 1e-8, 2), ["newton-cg", "lbfgs"]
-    if not hasattr(problem.X, "nnz"):  # Cyanure stalls on sparse data
-        solvers += ["cyanure"] + ["newton-cholesky"] * (problem.X.shape[1] < 200)
-    for solver in solvers[::-1]:
-        tol, _ = measure.loosest_sufficient(
-            lambda tol, solver=solver: peer(problem, solver, tol), problem, optimum, 2 * cap, 0.1
-        )
-        for threads in 1, 2:
-            run = best_run(peer(problem, solver, tol, threads), problem, cap, threads)
-            if run.result and problem.objective(*run.result) / optimum - 1 <= measure.GAP:
-                best, cap = (solver, tol, threads), run.seconds
-    return best
 
 
 def best_run(estimator: Any, problem: Problem, cap: float, threads: int | None) -> measure.Run:

@@ -50,7 +50,7 @@ def isolated(work: Callable[[], Any], cap: float = 3600, threads: int | None = N
 
 def fitted(estimator: Any, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     estimator.fit(problem.X, problem.y)
-    coef = estimator.coef_
+    coef = np.atleast_2d(estimator.coef_)
     return coef if coef.shape[1] == problem.X.shape[1] else coef.T, estimator.intercept_
 
 
@@ -60,7 +60,7 @@ def loosest_sufficient(
     """A peer's tolerance that reaches the gap, and that run. The failed tries cost it nothing."""
     for tol in first / 10 ** np.arange(0, 10, 0.5):
         run = isolated(lambda tol=tol: fitted(make(tol), problem), cap, threads=1)
-        if run.result is None or problem.objective(*run.result) / optimum - 1 <= GAP:
+        if run.result is None or problem.objective(*run.result) / optimum - 1 <= problem.gap:
             return tol, run
     return tol, Run(cap, np.nan, None)
 
@@ -71,6 +71,16 @@ def best_times(functions: Iterable[Callable[[], Any]], rounds: int = 7) -> list[
     calls = [max(1, int(0.02 / min(timer.repeat(2, 1)))) for timer in timers]
     pairs = list(zip(timers, calls, strict=True))
     return np.min([[t.timeit(n) / n for t, n in pairs] for _ in range(rounds)], axis=0).tolist()
+
+
+def shortest(work: Callable[[], Any], seconds: float = 1) -> tuple[float, Any]:
+    """The best time in as many calls as fill these seconds, and the result."""
+    times: list[float] = []
+    while not times or (sum(times) < seconds and len(times) < 100):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
 
 
 def ratio(peer: Run, ours: float) -> str:

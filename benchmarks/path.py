@@ -1,30 +1,56 @@
-"""A path against glmnet, on its own 50 penalties and default threshold. It needs R's glmnet."""
+"""Paths and cross-validation against glmnet, on its own 50 penalties. It needs R's glmnet.
+
+Arguments choose cases by the start of their names. glmnet has its default threshold.
+"""
 
 import subprocess
 import sys
 import tempfile
-import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 
 import measure
 import numpy as np
-import problems
-from problems import Problem
+from everyday import halves, shirts
+from problems import Problem, load, standardised, table
 from scipy import sparse
+from sklearn.model_selection import PredefinedSplit
 
 import cmlr
 
-# The classes that are kept, l1_ratio, and whether it is grouped.
-PATHS = {
-    "letter": (26, 1.0, False),
-    "shuttle": (7, 0.5, False),
-    "banking77": (20, 1.0, True),
-    "news20": (20, 1.0, False),
+N_FOLDS = 10
+
+
+def first_classes(problem: Problem, count: int) -> Problem:
+    return problem.take(problem.y < count)
+
+
+# The data, l1_ratio, and whether it is grouped.
+CASES: dict[str, tuple[Callable[[], Problem], float, bool]] = {
+    "everyday/wine": (lambda: table("wine"), 1, False),
+    "everyday/breast-cancer": (lambda: table("breast_cancer"), 1, False),
+    "everyday/jobs": (lambda: table("jobs"), 0.5, False),
+    "everyday/caravan": (lambda: table("caravan"), 1, False),
+    "everyday/loans": (lambda: table("loans"), 0.5, False),
+    "everyday/tissues": (lambda: table("tissues"), 1, False),
+    "everyday/tissues-grouped": (lambda: table("tissues"), 1, True),
+    "everyday/fashion-binary": (shirts, 1, False),
+    "everyday/news20-binary": (lambda: halves("news20"), 1, False),
+    "large/letter": (lambda: load("letter"), 1, False),
+    "large/shuttle": (lambda: load("shuttle"), 0.5, False),
+    "large/banking77": (lambda: first_classes(load("banking77"), 20), 1, True),
+    "large/news20": (lambda: load("news20"), 1, False),
+    "cv/caravan": (lambda: table("caravan"), 1, False),
+    "cv/tissues": (lambda: table("tissues"), 1, False),
+    "cv/letter": (lambda: load("letter"), 1, False),
 }
 
 
-def glmnet(problem: Problem) -> tuple[float, np.ndarray, np.ndarray]:
-    """Its seconds, its lambdas, and its objective at each."""
+def glmnet(problem: Problem, **more: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """Its seconds, its penalties as values of C, and its objective at each."""
     X = problem.X
     if sparse.issparse(X):
         X = X.tocoo()
@@ -32,30 +58,63 @@ def glmnet(problem: Problem) -> tuple[float, np.ndarray, np.ndarray]:
     else:
         arrays = {"dense": X.T}
     with tempfile.TemporaryDirectory() as folder:
-        for name, array in (arrays | {"y": problem.y}).items():
+        for name, array in (arrays | more | {"y": problem.y}).items():
             np.asarray(array, float).tofile(Path(folder, name))
         script = Path(__file__).with_name("glmnet.R")
         command = "Rscript", script, folder, *X.shape, problem.l1_ratio, problem.grouped
         first, *rest = subprocess.check_output(list(map(str, command)), text=True).splitlines()
-    return float(first), *np.loadtxt(rest).T
+    lambdas, values = np.loadtxt(rest).T
+    return float(first), 1 / (lambdas * X.shape[0]), values / lambdas
 
 
-ratios, fit_path = [], cmlr.regularization_path
-for name in sys.argv[1:] or PATHS:
-    (_, X, y, *_), (n_classes, l1_ratio, grouped) = problems.load(name), PATHS[name]
-    kept = y < n_classes
-    problem = problems.standardised(Problem(name, X[kept], y[kept], 1, l1_ratio, grouped))
-    theirs, lambdas, values = glmnet(problem)
-    Cs, start = 1 / (lambdas * kept.sum()), time.perf_counter()
-    path = fit_path(problem.X, problem.y, Cs=Cs, l1_ratio=l1_ratio, grouped=grouped)
-    ours = time.perf_counter() - start
+def compare_paths(problem: Problem) -> tuple[float, float, float]:
+    """Our seconds, glmnet's, and the most by which our objective is above its own."""
+    theirs, Cs, values = glmnet(problem)
+    penalty = {"Cs": Cs, "l1_ratio": problem.l1_ratio, "grouped": problem.grouped}
+    ours, path = measure.shortest(
+        partial(cmlr.regularization_path, problem.X, problem.y, **penalty)
+    )
     reached = [
         problem._replace(C=C).objective(model.coef, model.intercept)
         for C, model in zip(Cs, path, strict=True)
     ]
-    ratios.append(theirs / ours)
-    print(
-        f"{name:10} cmlr {ours:5.2f} s | glmnet {theirs:5.2f} s | {ratios[-1]:.1f}x, "
-        f"most above glmnet {max(reached * lambdas / values) - 1:.0e}"
+    return ours, theirs, max(reached / values) - 1
+
+
+def compare_cross_validation(problem: Problem) -> tuple[float, float, float]:
+    """The same, for the same folds. Each has a share of every class."""
+    folds = np.argsort(np.argsort(problem.y, kind="stable")) % N_FOLDS
+    theirs, Cs, values = glmnet(problem, folds=folds)
+    # A fold has fewer rows, so it needs a larger C for the same lambda.
+    growth = N_FOLDS / (N_FOLDS - 1)
+    estimator = cmlr.SoftmaxRegressionCV(
+        Cs=growth * Cs, l1_ratios=problem.l1_ratio, cv=PredefinedSplit(folds)
     )
-measure.print_mean(ratios)
+    ours, _ = measure.shortest(partial(estimator.fit, problem.X, problem.y))
+    at = np.argmin(np.abs(growth * Cs - estimator.C_))
+    chosen = problem._replace(C=Cs[at])
+    reached = chosen.objective(*measure.fitted(chosen.estimator(), chosen))
+    return ours, theirs, reached / values[at] - 1
+
+
+def prepared(name: str) -> Problem:
+    make, l1_ratio, grouped = CASES[name]
+    return standardised(make())._replace(l1_ratio=l1_ratio, grouped=grouped)
+
+
+def main() -> None:
+    groups = defaultdict(list)
+    for name in [name for name in CASES if name.startswith(tuple(sys.argv[1:] or [""]))]:
+        group = name.partition("/")[0]
+        compare = compare_cross_validation if group == "cv" else compare_paths
+        ours, theirs, excess = compare(prepared(name))
+        groups[group].append(theirs / ours)
+        print(
+            f"{name:24} cmlr {ours:7.3f} s | glmnet {theirs:7.3f} s | {theirs / ours:4.1f}x, "
+            f"most above glmnet {excess:.0e}"
+        )
+    print(", ".join(f"{name} {geometric_mean(ratios):.1f}x" for name, ratios in groups.items()))
+
+
+if __name__ == "__main__":
+    main()

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
+from sklearn import datasets
 
 import cmlr
 
@@ -31,6 +32,17 @@ RECIPES = {
     "news20": Recipe(11_314, 56_436, 20, 10, 150),
     "clinc150": Recipe(15_000, 30_848, 150, 10, 15),
 }
+TABLES = {
+    "glass": Recipe(214, 9, 6, 1),
+    "olive": Recipe(572, 8, 9, 1),
+    "penguins_sex": Recipe(333, 11, 2, 1),
+    "jobs": Recipe(4331, 26, 4, 1),
+    "leaves": Recipe(1907, 80, 32, 1),
+    "caravan": Recipe(5822, 85, 2, 1),
+    "loans": Recipe(9857, 119, 2, 1),
+    "nci60": Recipe(64, 6830, 14, 1),
+    "tissues": Recipe(189, 500, 7, 1),
+}
 
 
 class Problem(NamedTuple):
@@ -40,6 +52,19 @@ class Problem(NamedTuple):
     C: float = 1.0
     l1_ratio: float = 0.0
     grouped: bool = False
+
+    @property
+    def gap(self) -> float:
+        """What a default fit promises."""
+        return 1e-4 if self.X.dtype == np.float32 else 1e-6
+
+    def take(self, rows: Any) -> "Problem":
+        return self._replace(X=self.X[rows], y=self.y[rows])
+
+    def between(self, these: Any, those: Any) -> "Problem":
+        """Telling some classes from others."""
+        some = self.take(np.isin(self.y, [*these, *those]))
+        return some._replace(y=np.isin(some.y, those).astype(int))
 
     def objective(self, coef: np.ndarray, intercept: np.ndarray) -> float:
         coef = np.asarray(coef, float)
@@ -55,7 +80,7 @@ class Problem(NamedTuple):
 
     def optimum(self) -> float:
         """From a far tighter fit. A peer that got lower would show a negative gap."""
-        fitted = self.estimator(tol=1e-11).fit(self.X, self.y)
+        fitted = self.estimator(tol=1e-11).fit(self.X.astype(float, copy=False), self.y)
         return self.objective(fitted.coef_, fitted.intercept_)
 
 
@@ -71,6 +96,17 @@ def load(name: str, part: str = "train") -> Problem:
             parts = stored[f"{key}_data"], stored[f"{key}_indices"], stored[f"{key}_indptr"]
             X = sparse.csr_matrix(parts, tuple(stored[f"{key}_shape"]), float)
         return Problem(name, X, stored[f"y_{part}"].astype(int), recipe.C)
+
+
+def table(name: str) -> Problem:
+    """One of the `TABLES`, or one that comes with scikit-learn."""
+    folder = os.environ.get("CMLR_DATA")
+    if name not in TABLES:
+        return Problem(name, *getattr(datasets, f"load_{name}")(return_X_y=True))
+    if not folder:
+        return Problem(name, *synthetic(TABLES[name]))
+    with np.load(Path(folder, "tables", f"{name}.npz")) as stored:
+        return Problem(name, stored["X"], stored["y"].astype(int))
 
 
 def synthetic(recipe: Recipe, seed: int = 0) -> tuple[Any, np.ndarray]:
@@ -98,4 +134,5 @@ def standardised(problem: Problem, like: Problem | None = None) -> Problem:
     if sparse.issparse(problem.X):
         return problem
     X = (like or problem).X
-    return problem._replace(X=(problem.X - X.mean(axis=0)) / X.std(axis=0))
+    spread = X.std(axis=0)
+    return problem._replace(X=(problem.X - X.mean(axis=0)) / np.where(spread, spread, 1))

@@ -56,6 +56,7 @@ class SoftmaxRegression(Classifier):
         The fixed step of gradient ascent. Without one it searches each line.
     tol : float, default=1e-6
         The fit stops once it has proved that its gap, `objective / optimum - 1`, is within this.
+        For float32 input, the default stands for 1e-4.
     max_iter : int, default=2000
         The most steps to take.
     warm_start : bool, default=False

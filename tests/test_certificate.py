@@ -30,13 +30,14 @@ CASES = [
 ]
 N_SEEDS = int(os.environ.get("CMLR_SEEDS", len(CASES)))
 VALLEYS = 752, 854, 901, 1567, 1646  # seeds whose optimum lies far along a narrow valley
+CLOSE_CALLS = 184, 215  # seeds that are cut short at a gap just within tol
 
 
 def true_gap(estimator, objective, optimum):
     return float(objective.of(estimator.coef_, estimator.intercept_) / optimum - 1)
 
 
-@pytest.mark.parametrize("seed", sorted({*range(N_SEEDS), *VALLEYS}))
+@pytest.mark.parametrize("seed", sorted({*range(N_SEEDS), *VALLEYS, *CLOSE_CALLS}))
 def test_awkward_columns(seed):
     penalty, storage, reducer = CASES[seed % len(CASES)]
     if reducer == "dask" and not find_spec("distributed"):

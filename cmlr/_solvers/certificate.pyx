@@ -89,7 +89,8 @@ cdef class Certificate:
             # Any finite bound is better than none, so settle for the rows without a penalty.
             if not self.plan(point, INFINITY, self.allowance + more_allowance):
                 return False
-        return self.prove(point, goal, True)
+        self.prove(point, goal, True)
+        return relative_gap(self.gap, point.value) <= tol
 
     cdef bint has_exact_preconditioner(self) noexcept nogil:
         return self.preconditioner is not None and self.preconditioner.is_exact

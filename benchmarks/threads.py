@@ -1,0 +1,50 @@
+"""Two threads against one, and the share of a fit that no count of threads can shorten."""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import measure
+import path
+import problems
+
+import cmlr
+from cmlr._native.team import Team
+
+ROUNDS = 3
+
+
+def job(name: str) -> Callable[..., Any]:
+    if name in path.CASES:
+        problem = path.prepared(name)
+        return partial(cmlr.regularization_path, problem.X, problem.y)
+    problem = problems.load(name)
+    return lambda n_jobs: problem.estimator(n_jobs=n_jobs).fit(problem.X, problem.y)
+
+
+def serial_share(work: Callable[[], Any]) -> float:
+    """Of the time on one thread: all but the work that came in several pieces."""
+    teams = []
+
+    def watched(*arguments: Any) -> Team:
+        teams.append(Team(*arguments))
+        return teams[-1]
+
+    with mock.patch("cmlr._objective.workers.Team", watched):
+        start = time.perf_counter()
+        work()
+        return 1 - sum(team.shareable for team in teams) / (time.perf_counter() - start)
+
+
+for name in sys.argv[1:] or ["fashion", "flights", "news20", "large/letter", "large/news20"]:
+    on_one, on_two = (partial(job(name), n_jobs=n_jobs) for n_jobs in (1, 2))
+    times = [[measure.shortest(work, 0)[0] for work in (on_one, on_two)] for _ in range(ROUNDS)]
+    one, two = map(min, zip(*times, strict=True))
+    share = serial_share(on_one)
+    print(
+        f"{name:14} {one:6.2f} s, {two:6.2f} s, {one / two:.2f}x | serial share {share:5.1%}, "
+        f"so at most {1 / (share + (1 - share) / 16):4.1f}x on 16 cores"
+    )
