@@ -18,6 +18,7 @@ from ._fitting.problem import Problem
 from ._fitting.progress import progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings
 from ._fitting.tracing import trace
+from ._native.delivery import non_zeros
 from ._objective.source import InMemory
 from ._objective.workers import working
 from ._types import Array, MatrixLike
@@ -28,23 +29,23 @@ class _Entries(NamedTuple):
     """The non-zeros of a coef with their rows and columns, or else all its values."""
 
     values: Array
-    positions: tuple[Array, Array] | None
+    positions: Array | None
     shape: tuple[int, int]
+    n_columns_used: int
 
     @classmethod
     def of(cls, coef: Array, columns: Array | None, n_columns: int) -> "_Entries":
         """From the coefficients of some columns, or of all."""
         shape = len(coef), n_columns
-        if coef.shape == shape and 2 * np.count_nonzero(coef) >= coef.size:
-            return cls(coef, None, shape)
-        rows, used = coef.nonzero()
-        return cls(coef[rows, used], (rows, used if columns is None else columns[used]), shape)
+        values, positions, n_used = non_zeros(coef, columns)
+        if coef.shape == shape and 2 * len(values) >= coef.size:
+            return cls(coef, None, shape, n_used)
+        return cls(values, positions, shape, n_used)
 
     def as_array(self) -> Any:
         if self.positions is None:
             return self.values
-        rows, columns = (position.astype(np.int32) for position in self.positions)
-        coef = csr_array((self.values, (rows, columns)), shape=self.shape)
+        coef = csr_array((self.values, tuple(self.positions)), shape=self.shape)
         return coef if 2 * coef.nnz < math.prod(self.shape) else coef.toarray()
 
 
@@ -143,7 +144,7 @@ def regularization_path(
     settings = Settings.of(**locals())
     features, matrix = Features.learn(X)
     batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
-    coefs, intercepts, objectives, gaps, stops, n_used = [], [], [], [], [], []
+    coefs, intercepts, objectives, gaps, stops = [], [], [], [], []
     with working(n_jobs) as team:
         dataset = Dataset.of(InMemory(batch, team), classes, team)
         Cs = grid_of(Cs, dataset, settings)
@@ -156,7 +157,6 @@ def regularization_path(
                 objectives.append(problem.user_scale * solution.value)
                 gaps.append(gap)
                 stops.append(stop)
-                n_used.append(np.count_nonzero(coef.any(axis=0)))
                 if bar is not None:
                     bar.update()
     warn_of_shortfalls(stops)
@@ -168,7 +168,7 @@ def regularization_path(
         objectives=np.array(objectives),
         gaps=np.array(gaps),
         converged=np.array([stop == "converged" for stop in stops]),
-        n_features_used=np.array(n_used),
+        n_features_used=np.array([entries.n_columns_used for entries in coefs]),
         classes=classes,
         columns=columns,
         categories=dict(categories),

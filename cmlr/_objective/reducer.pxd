@@ -28,3 +28,5 @@ cdef class Resident(Reducer):
     cdef bint may_copy_all, may_copy_some
     cdef Copy wide, narrow
     cdef bint has_wide, has_narrow
+
+    cdef bint has_room(self, size n_floats) noexcept nogil

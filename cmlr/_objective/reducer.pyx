@@ -83,7 +83,7 @@ cdef class Resident(Reducer):
     cdef int lend_rows(self, Rows *out) except -1 nogil:
         out[0] = self.rows
         out.design = self.wide.design() if self.has_wide else self.selected(out.design)
-        if not self.has_narrow and (self.has_wide or self.may_copy_all):
+        if not self.has_narrow and (self.has_room(3) if self.has_wide else self.may_copy_all):
             if not (<Storage>out.design.storage).is_ready(&out.design, True):
                 self.narrow.fill(out.design)
                 self.has_narrow = True
@@ -91,14 +91,17 @@ cdef class Resident(Reducer):
             out.design = self.narrow.design()
         return 0
 
+    cdef bint has_room(self, size n_floats) noexcept nogil:
+        """For copies of the selected columns that take this many float32s for each value."""
+        return (
+            self.is_sparse or n_floats * self.columns.length <= self.n_columns
+            or self.n_rows * self.columns.length <= FEW_VALUES
+        )
+
     cdef int select(self, Indices columns) except -1 nogil:
         Reducer.select(self, columns)
-        cdef bint is_small = (
-            self.is_sparse or 3 * columns.length <= self.n_columns
-            or self.n_rows * columns.length <= FEW_VALUES
-        )
         self.has_narrow = False
-        self.has_wide = self.may_copy_some and self.positions.length > 0 and is_small
+        self.has_wide = self.may_copy_some and self.positions.length > 0 and self.has_room(2)
         if not self.has_wide:
             self.wide.values.discard()
         if self.has_wide:

@@ -59,7 +59,7 @@ class Request(NamedTuple):
             low, high = (bound.astype(coef.dtype) for bound in bounds)
         low = np.where(low < bounds[0], np.nextafter(low, np.inf), low)
         high = np.where(high > bounds[1], np.nextafter(high, -np.inf), high)
-        return coef.clip(low, high)
+        return coef.clip(low, high, out=coef)
 
     def bounds_in(self, units: Units) -> tuple[Array, Array] | None:
         if self.bounds is None:

@@ -22,7 +22,7 @@ from .solver cimport Solver
 
 cdef size FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 cdef double MOST = 0.9  # nor does it for more than this share of them
-cdef double NEAR_STEPS = 3, SET_PASSES = 2  # for a point of a path: its steps, and a set's upkeep
+cdef double NEAR_STEPS = 7, SET_PASSES = 2  # for a point of a path: its passes, and a set's upkeep
 cdef size GROWTH = 3, LEAST_NEWCOMERS = 50  # in a round: for each column in use, and in all
 cdef double LIKELY = 0.95  # a column under this share of the lasso's hold often enters later
 cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for several points
