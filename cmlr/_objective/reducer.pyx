@@ -100,12 +100,15 @@ cdef class Resident(Reducer):
 
     cdef int select(self, Indices columns) except -1 nogil:
         Reducer.select(self, columns)
+        cdef Design design = self.selected(self.rows.design)
+        cdef bint is_ready = (<Storage>design.storage).is_ready(&design, False)
+        # A fit that read the last set in float32 will want both copies of this one.
+        self.has_wide = self.may_copy_some and self.has_room(2 + self.has_narrow) and not is_ready
         self.has_narrow = False
-        self.has_wide = self.may_copy_some and self.positions.length > 0 and self.has_room(2)
         if not self.has_wide:
             self.wide.values.discard()
         if self.has_wide:
-            self.wide.fill(self.selected(self.rows.design))
+            self.wide.fill(design)
             self.row_length = <double>self.wide.storage.n_stored / self.n_rows
         else:
             self.row_length = (<Storage>self.rows.design.storage).n_stored
