@@ -15,6 +15,7 @@ from problems import Problem
 from threadpoolctl import threadpool_limits
 
 GAP = 1e-6
+SETTLE = 0.4  # seconds for which the BLAS threads of a new process spin, and take a core
 
 
 class Run(NamedTuple):
@@ -35,6 +36,7 @@ def isolated(work: Callable[[], Any], cap: float = 3600, threads: int | None = N
     def child() -> None:
         warnings.simplefilter("ignore")
         threadpool_limits(threads)
+        time.sleep(SETTLE)
         before, start = megabytes("VmRSS"), time.perf_counter()
         result = work()
         outbox.send(Run(time.perf_counter() - start, megabytes("VmHWM") - before, result))
@@ -42,7 +44,7 @@ def isolated(work: Callable[[], Any], cap: float = 3600, threads: int | None = N
     process = multiprocessing.get_context("fork").Process(target=child)
     process.start()
     outbox.close()
-    run = inbox.recv() if inbox.poll(cap) else Run(cap, np.nan, None)
+    run = inbox.recv() if inbox.poll(cap + SETTLE) else Run(cap, np.nan, None)
     process.kill()
     process.join()
     return run
