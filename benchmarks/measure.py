@@ -15,7 +15,7 @@ from problems import Problem
 from threadpoolctl import threadpool_limits
 
 GAP = 1e-6
-SETTLE = 0.4  # seconds for which the BLAS threads of a new process spin, and take a core
+SETTLE = 0.4  # seconds for which BLAS threads spin once a limit has restarted them after a fork
 
 
 class Run(NamedTuple):
@@ -35,7 +35,7 @@ def isolated(work: Callable[[], Any], cap: float = 3600, threads: int | None = N
 
     def child() -> None:
         warnings.simplefilter("ignore")
-        threadpool_limits(threads)
+        threadpool_limits(threads or multiprocessing.cpu_count())
         time.sleep(SETTLE)
         before, start = megabytes("VmRSS"), time.perf_counter()
         result = work()
