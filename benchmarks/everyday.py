@@ -7,8 +7,6 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from statistics import geometric_mean
-from typing import Any
 
 import measure
 import numpy as np
@@ -107,17 +105,6 @@ FASTEST = {
 }
 
 
-def timed(
-    estimator: Any, problem: Problem, optimum: float, cap: float, threads: int | None
-) -> tuple[float, float]:
-    """Its seconds and its gap, which is infinite if it was cut off."""
-    fit = partial(measure.fitted, estimator, problem)
-    run = measure.isolated(partial(measure.shortest, fit), cap + 1, threads)
-    if run.result is None:
-        return cap, np.inf
-    return run.result[0], problem.objective(*run.result[1]) / optimum - 1
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefixes", nargs="*", default=[""], help="such as tiny or wide/nci60")
@@ -128,7 +115,7 @@ def main() -> None:
         problem = CASES[name]()
         optimum = problem.optimum()
         choice = search(problem, optimum, options.cap) if options.search else FASTEST[name]
-        time_of = partial(timed, problem=problem, optimum=optimum, cap=options.cap)
+        time_of = partial(measure.timed, problem=problem, optimum=optimum, cap=options.cap)
         ours, gap = time_of(problem.estimator(), threads=None)
         theirs, their_gap = time_of(peer(problem, *choice), threads=choice[2])
         default, default_gap = time_of(default_call(problem), threads=1)
@@ -138,7 +125,7 @@ def main() -> None:
             f"{theirs / ours:5.1f}x, gap {their_gap:6.0e} | default {default / ours:5.1f}x, "
             f"gap {default_gap:6.0e}"
         )
-    print(", ".join(f"{name} {geometric_mean(ratios):.1f}x" for name, ratios in groups.items()))
+    measure.print_groups(groups)
     measure.print_mean([ratio for ratios in groups.values() for ratio in ratios])
 
 

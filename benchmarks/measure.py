@@ -85,8 +85,22 @@ def shortest(work: Callable[[], Any], seconds: float = 1) -> tuple[float, Any]:
     return min(times), result
 
 
+def timed(
+    estimator: Any, problem: Problem, optimum: float, cap: float, threads: int | None
+) -> tuple[float, float]:
+    """Its best seconds and its gap, which is infinite if it was cut off."""
+    run = isolated(lambda: shortest(lambda: fitted(estimator, problem)), cap + 1, threads)
+    if run.result is None:
+        return cap, np.inf
+    return run.result[0], problem.objective(*run.result[1]) / optimum - 1
+
+
 def ratio(peer: Run, ours: float) -> str:
     return f"{'over ' if peer.result is None else ''}{peer.seconds / ours:.1f}x"
+
+
+def print_groups(groups: dict[str, list[float]]) -> None:
+    print(", ".join(f"{name} {geometric_mean(ratios):.1f}x" for name, ratios in groups.items()))
 
 
 def print_mean(ratios: list[float]) -> None:

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 
 import measure
 import numpy as np
@@ -113,7 +112,7 @@ def main() -> None:
             f"{name:24} cmlr {ours:7.3f} s | glmnet {theirs:7.3f} s | {theirs / ours:4.1f}x, "
             f"most above glmnet {excess:.0e}"
         )
-    print(", ".join(f"{name} {geometric_mean(ratios):.1f}x" for name, ratios in groups.items()))
+    measure.print_groups(groups)
 
 
 if __name__ == "__main__":

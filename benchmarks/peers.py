@@ -54,10 +54,7 @@ def search(problem: Problem, optimum: float, cap: float) -> Choice:
         make = partial(peer, problem, solver)
         tol, _ = measure.loosest_sufficient(make, problem, optimum, 2 * cap + 1, 0.1)
         for threads in 1, 2:
-            fit = partial(measure.fitted, make(tol, threads), problem)
-            run = measure.isolated(partial(measure.shortest, fit, 0.2), cap + 1, threads)
-            if run.result and run.result[0] < cap:
-                seconds, coefficients = run.result
-                if problem.objective(*coefficients) / optimum - 1 <= problem.gap:
-                    best, cap = (solver, float(tol), threads), seconds
+            seconds, gap = measure.timed(make(tol, threads), problem, optimum, cap, threads)
+            if seconds < cap and gap <= problem.gap:
+                best, cap = (solver, float(tol), threads), seconds
     return best

@@ -40,7 +40,8 @@ def serial_share(work: Callable[[], Any]) -> float:
 
 
 for name in sys.argv[1:] or ["fashion", "flights", "news20", "large/letter", "large/news20"]:
-    on_one, on_two = (partial(job(name), n_jobs=n_jobs) for n_jobs in (1, 2))
+    fit = job(name)
+    on_one, on_two = partial(fit, n_jobs=1), partial(fit, n_jobs=2)
     times = [[measure.shortest(work, 0)[0] for work in (on_one, on_two)] for _ in range(ROUNDS)]
     one, two = map(min, zip(*times, strict=True))
     share = serial_share(on_one)

@@ -37,9 +37,9 @@ class _Entries(NamedTuple):
     def of(cls, coef: Array, columns: Array | None, n_columns: int) -> "_Entries":
         """From the coefficients of some columns, or of all."""
         shape = len(coef), n_columns
+        if coef.shape == shape and 2 * np.count_nonzero(coef) >= coef.size:
+            return cls(coef, None, shape, int(np.count_nonzero(coef.any(axis=0))))
         values, positions, n_used = non_zeros(coef, columns)
-        if coef.shape == shape and 2 * len(values) >= coef.size:
-            return cls(coef, None, shape, n_used)
         return cls(values, positions, shape, n_used)
 
     def as_array(self) -> Any:

@@ -25,6 +25,7 @@ from .sweep cimport (
     MOMENTS,
     PRODUCT,
     Terms,
+    add_column_sums,
     add_transposed,
     multiply_tile,
     next_tile,
@@ -75,10 +76,7 @@ cdef void add_product(Sweep *sweep, Totals *totals) noexcept nogil:
         if totals.matrix.n_rows > 1:
             add_transposed(sweep, values, change, <double *>totals.matrix.data)
         else:
-            kernels.add_product(
-                sweep.target, 1, sweep.reader.n_rows, sweep.width, <double *>sweep.ones, 0, 1,
-                change, <double *>totals.matrix.data,
-            )
+            add_column_sums(sweep, change, <double *>totals.matrix.data)
 
 
 cdef inline bint next_proba(Sweep *sweep, real *proba) noexcept nogil:

@@ -13,13 +13,13 @@ from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from . cimport blas, kernels
+from . cimport blas
 from .buffer cimport take, take_zeros
 from .hessian cimport next_variances
 from .matrix cimport address, sum_of
 from .storage cimport row_start, whole_tile
 from .sums cimport add_up, cost_of_rows
-from .sweep cimport MOMENTS, Sweep, Totals, open_sweep, per_score, rows_between
+from .sweep cimport MOMENTS, Sweep, Totals, add_column_sums, open_sweep, per_score, rows_between
 from .team cimport Piece, count_pieces
 
 cdef double LEAST_PICKS = 4  # for a row that is kept at all; curvature lies between its classes
@@ -177,18 +177,15 @@ cdef void draw_rows(Sketch sketch, const Sum *job, Rows rows, Piece piece) noexc
     cdef Sweep sweep = open_sweep(
         rows_between(rows, piece.start, piece.stop), job, sketch.team.target, piece.arena
     )
-    cdef size width = sweep.width, count = 0, height, row, i, k
+    cdef size width = sweep.width, count = 0, row, i, k
     cdef float *variances = <float *>per_score(&sweep)
     cdef float *totals = <float *>take_zeros(piece.arena, width * sizeof(float))
     cdef Entry *entries = <Entry *>take(piece.arena, (sketch.capacity + width) * sizeof(Entry))
     cdef double[2] credits = [job.terms.phase, job.terms.phase]
     cdef double per_length = 1 / (sketch.mean_length or 1), variance, picks, chance
     while next_variances(&sweep, variances):
-        height = sweep.reader.n_rows
-        kernels.add_product(
-            sweep.target, 1, height, width, <float *>sweep.ones, 0, 1, variances, totals
-        )
-        for i in range(height):
+        add_column_sums(&sweep, variances, totals)
+        for i in range(sweep.reader.n_rows):
             row = piece.start + sweep.reader.first_row + i
             variance = sum_of(width, &variances[i * width])
             picks = sketch.rate * variance * (1 + sketch.lengths.at[row] * per_length) / 2

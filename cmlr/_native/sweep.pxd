@@ -73,6 +73,7 @@ cdef void *per_row(Sweep *sweep) noexcept nogil
 cdef void *per_score(Sweep *sweep) noexcept nogil
 cdef void *per_value(Sweep *sweep) noexcept nogil
 cdef void multiply_tile(Sweep *sweep, const real *values, View b, real *out) noexcept nogil
+cdef void add_column_sums(Sweep *sweep, const real *b, real *c) noexcept nogil
 cdef void add_transposed(Sweep *sweep, const real *values, const real *b, real *c) noexcept nogil
 cdef bint predict(Sweep *sweep, bint is_weighted, real *proba_out) noexcept nogil
 cdef bint next_tile(Sweep *sweep) noexcept nogil

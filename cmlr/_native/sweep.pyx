@@ -110,10 +110,17 @@ cdef void multiply_tile(Sweep *sweep, const real *values, View b, real *out) noe
         kernels.add_product(sweep.target, n, d, width, values, d, 1, slopes, out)
 
 
+cdef void add_column_sums(Sweep *sweep, const real *b, real *c) noexcept nogil:
+    """c (width) += 1' b, over the rows of the tile."""
+    kernels.add_product(
+        sweep.target, 1, sweep.reader.n_rows, sweep.width, <const real *>sweep.ones, 0, 1, b, c
+    )
+
+
 cdef void add_transposed(Sweep *sweep, const real *values, const real *b, real *c) noexcept nogil:
     """c (n_columns + 1, width) += [x, 1]' b, where x is the tile with these values."""
     cdef size n = sweep.reader.n_rows, d = sweep.reader.tile.n_columns, width = sweep.width
-    kernels.add_product(sweep.target, 1, n, width, <const real *>sweep.ones, 0, 1, b, c + d * width)
+    add_column_sums(sweep, b, c + d * width)
     if not d:
         return
     if width == 1:

@@ -105,12 +105,11 @@ cdef class Resident(Reducer):
         # A fit that read the last set in float32 will want both copies of this one.
         self.has_wide = self.may_copy_some and self.has_room(2 + self.has_narrow) and not is_ready
         self.has_narrow = False
-        if not self.has_wide:
-            self.wide.values.discard()
         if self.has_wide:
             self.wide.fill(design)
             self.row_length = <double>self.wide.storage.n_stored / self.n_rows
         else:
+            self.wide.values.discard()
             self.row_length = (<Storage>self.rows.design.storage).n_stored
             self.row_length /= (<Storage>self.rows.design.storage).n_rows
         return 0

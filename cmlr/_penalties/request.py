@@ -51,7 +51,7 @@ class Request(NamedTuple):
         return kind(team, n_vectors, ridge, lasso, self.bounds_in(units))
 
     def clip(self, coef: Array, columns: Array | None) -> Array:
-        """Undo what rounding did to the coefficients of these columns at their bounds."""
+        """Undo, in place, what rounding did to these columns' coefficients at their bounds."""
         if self.bounds is None:
             return coef
         bounds = [bound if columns is None else bound[:, columns] for bound in self.bounds]

@@ -22,7 +22,7 @@ from .solver cimport Solver
 
 cdef size FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 cdef double MOST = 0.9  # nor does it for more than this share of them
-cdef double NEAR_STEPS = 7, SET_PASSES = 2  # for a point of a path: its passes, and a set's upkeep
+cdef double NEAR_PASSES = 7, SET_PASSES = 2  # for a point of a path, and for a set's upkeep
 cdef size GROWTH = 3, LEAST_NEWCOMERS = 50  # in a round: for each column in use, and in all
 cdef double LIKELY = 0.95  # a column under this share of the lasso's hold often enters later
 cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for several points
@@ -175,7 +175,7 @@ cdef class WorkingSet:
 
     cdef int run_roughly(self, double tol) except -1 nogil:
         self.solver.run(max(tol, ROUGH), False, ROUGH_STEPS)
-        self.look_outside()
+        self.evaluate_whole()
         return MAX_ITER
 
     cdef int run_finely(self, double tol) except -1 nogil:
@@ -188,10 +188,14 @@ cdef class WorkingSet:
             outcome = self.solver.run(tol, True, self.patience)
         return outcome
 
-    cdef bint look_outside(self) except -1 nogil:
-        """Evaluate the solver's point on all the columns. Return whether one outside violates."""
+    cdef int evaluate_whole(self) except -1 nogil:
+        """At the solver's point."""
         self.point.theta.put_rows(self.solver.point.theta, self.rows)
-        self.whole.evaluate(self.point)
+        return self.whole.evaluate(self.point)
+
+    cdef bint look_outside(self) except -1 nogil:
+        """Return whether a column outside the set violates the KKT conditions."""
+        self.evaluate_whole()
         self.find_outside_pulls()
         return self.pulls.greatest() > 1
 
@@ -228,7 +232,7 @@ cdef class WorkingSet:
         """For a set that saves more than its upkeep."""
         cdef Shape shape = self.whole.shape
         cdef double upkeep = SET_PASSES * cost_of_pass(shape) if is_near else 0
-        cdef double steps = NEAR_STEPS * (cost_of_pass(shape) + cost_of_prox(shape))
+        cdef double steps = NEAR_PASSES * (cost_of_pass(shape) + cost_of_prox(shape))
         return min(MOST, 1 - upkeep / steps) * shape.n_columns
 
     cdef size count_likely(self) noexcept nogil:
