@@ -5,6 +5,7 @@ from . cimport blas
 from .kernels cimport size
 from .likelihood cimport subtract_targets
 from .sweep cimport (
+    add_gradient,
     add_transposed,
     multiply_tile,
     next_tile,
@@ -24,11 +25,9 @@ cdef void add_dual(Sweep *sweep, Totals *totals) noexcept nogil:
     """
     cdef double *residual = <double *>sweep.proba
     cdef double *change = <double *>per_score(sweep)
-    cdef const double *values
     while next_tile(sweep):
-        values = <const double *>sweep.reader.tile.values
         predict(sweep, True, residual)
-        multiply_tile(sweep, values, sweep.job.move, change)
+        multiply_tile(sweep, <const double *>sweep.reader.tile.values, sweep.job.move, change)
         if sweep.is_binary:
             totals.value += tilt_binary(sweep, change, &totals.harm)
         else:
@@ -38,7 +37,7 @@ cdef void add_dual(Sweep *sweep, Totals *totals) noexcept nogil:
             )
         subtract_targets(sweep, residual)
         blas.add_multiple(sweep.reader.n_rows * sweep.width, 1.0, change, residual)
-        add_transposed(sweep, values, residual, <double *>totals.matrix.data)
+        add_gradient(sweep, residual, <double *>totals.matrix.data)
 
 
 cdef double tilt_binary(Sweep *sweep, double *change, double *harm) noexcept nogil:

@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t
 
 from . cimport kernels
 from .kernels cimport size
-from .sweep cimport GRADIENT, add_transposed, next_tile, predict, target_of
+from .sweep cimport GRADIENT, add_gradient, next_tile, predict, target_of
 
 
 cdef void add_likelihood(Sweep *sweep, Totals *totals) noexcept nogil:
@@ -31,9 +31,7 @@ cdef inline void add_tiles(Sweep *sweep, Totals *totals, real *residual) noexcep
             return
         totals.value += subtract_targets(sweep, residual)
         if sweep.job.kind == GRADIENT:
-            add_transposed(
-                sweep, <const real *>sweep.reader.tile.values, residual, <real *>totals.matrix.data
-            )
+            add_gradient(sweep, residual, <real *>totals.matrix.data)
 
 
 cdef double subtract_targets(Sweep *sweep, real *proba) noexcept nogil:

@@ -42,6 +42,8 @@ cdef int add_up(const Sum *job, Rows rows, Team team, Totals *totals) except -1 
     cdef size n = rows.design.n_rows
     cdef double work = cost_of_rows(rows.design, job.theta.n_columns)
     work = work * (1 if job.theta.is_float32 else 2) + n * job.terms.cost_per_row
+    if job.is_unselected:
+        work += cost_of_rows(rows.unselected, job.theta.n_columns)
     cdef double overhead = PER_TOTAL * totals.matrix.n_rows * row_bytes(totals.matrix)
     team.run(add_piece, &adding, n, count_pieces(n, work, overhead))
     return 0

@@ -9,6 +9,7 @@ from .storage cimport Design, Reader
 # A batch, as its arrays' addresses. The targets are either codes or shares.
 cdef struct Rows:
     Design design
+    Design unselected  # the same rows, with the columns that `design` may leave out
     size n_classes
     const int32_t *codes  # (n_rows,)
     const double *shares  # (n_rows, n_classes), summing to one in each row
@@ -39,6 +40,7 @@ cdef struct Sum:
     double blend
     double cutoff  # a class whose score trails the best by this much has no probability
     Terms terms
+    bint is_unselected  # a gradient is for all the columns, though theta has only the design's
 
 
 # The answer. Those of two sets of rows merge: the first two add, and the others take the greater.
@@ -48,7 +50,7 @@ cdef struct Totals:
 
 
 cdef struct Sweep:
-    Reader reader
+    Reader reader, unselected
     Rows rows
     const Sum *job
     Arena *arena
@@ -75,6 +77,7 @@ cdef void *per_value(Sweep *sweep) noexcept nogil
 cdef void multiply_tile(Sweep *sweep, const real *values, View b, real *out) noexcept nogil
 cdef void add_column_sums(Sweep *sweep, const real *b, real *c) noexcept nogil
 cdef void add_transposed(Sweep *sweep, const real *values, const real *b, real *c) noexcept nogil
+cdef void add_gradient(Sweep *sweep, const real *residual, real *c) noexcept nogil
 cdef bint predict(Sweep *sweep, bint is_weighted, real *proba_out) noexcept nogil
 cdef bint next_tile(Sweep *sweep) noexcept nogil
 

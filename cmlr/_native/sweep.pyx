@@ -25,8 +25,9 @@ cdef double FLOAT32_CUTOFF = -30, FLOAT64_CUTOFF = -200
 cdef Rows rows_of(batch, size n_classes) except *:
     """Of a Python `Batch`, which its owner keeps alive."""
     codes, shares = (batch.target, None) if batch.target.ndim == 1 else (None, batch.target)
+    cdef Design design = view_of(batch.design)
     return Rows(
-        view_of(batch.design), n_classes,
+        design, design, n_classes,
         <const int32_t *>data_of(codes, "i4"), <const double *>data_of(shares, "f8"),
         <const double *>data_of(batch.weight, "f8"), <const double *>data_of(batch.offset, "f8"),
     )
@@ -34,6 +35,7 @@ cdef Rows rows_of(batch, size n_classes) except *:
 
 cdef Rows rows_between(Rows rows, size start, size stop) noexcept nogil:
     rows.design = some_rows(rows.design, start, stop)
+    rows.unselected = some_rows(rows.unselected, start, stop)
     rows.weight += start
     if rows.codes:
         rows.codes += start
@@ -59,6 +61,11 @@ cdef Sweep open_sweep(Rows rows, const Sum *job, Target *widest, Arena *arena) n
         rows.design, widest, theta.is_float32, arena, theta.width,
         BLAS_HEIGHT if sweep.uses_blas else LEAST_HEIGHT,
     )
+    if job.is_unselected:
+        sweep.unselected = open_reader(
+            rows.unselected, widest, theta.is_float32, arena, theta.width,
+            BLAS_HEIGHT if sweep.uses_blas else LEAST_HEIGHT,
+        )
     sweep.scores, sweep.proba = per_score(&sweep), per_score(&sweep)
     sweep.weight, sweep.ones = per_row(&sweep), per_row(&sweep)
     sweep.rest, sweep.other = per_row(&sweep), per_row(&sweep)
@@ -131,6 +138,22 @@ cdef void add_transposed(Sweep *sweep, const real *values, const real *b, real *
         blas.add_matrix_product(True, d, n, width, values, b, c)
     else:
         kernels.add_product(sweep.target, d, n, width, values, 1, d, b, c)
+
+
+cdef void add_gradient(Sweep *sweep, const real *residual, real *c) noexcept nogil:
+    """c += [x, 1]' residual, for the tile's rows and the columns that the job asks for."""
+    if not sweep.job.is_unselected:
+        add_transposed(sweep, <const real *>sweep.reader.tile.values, residual, c)
+        return
+    cdef size first = sweep.reader.first_row
+    cdef Sweep wide = sweep[0]
+    wide.reader = sweep.unselected
+    wide.reader.design = some_rows(wide.reader.design, first, first + sweep.reader.n_rows)
+    while advance(&wide.reader):
+        add_transposed(
+            &wide, <const real *>wide.reader.tile.values,
+            residual + wide.reader.first_row * wide.width, c,
+        )
 
 
 cdef bint predict(Sweep *sweep, bint is_weighted, real *proba_out) noexcept nogil:

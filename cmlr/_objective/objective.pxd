@@ -50,6 +50,7 @@ cdef class Objective:
     cdef int measure(self, Sketch sketch) except -1 nogil
     cpdef int sketch(self, Matrix theta, Recipe recipe, Sketch out) except -1 nogil
     cpdef int evaluate_dual(self, Matrix theta, DualPoint dual) except -1 nogil
+    cdef int unselected_gradient(self, Matrix theta, Matrix move, Matrix out) except -1 nogil
     cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil
     cpdef int magnitudes(self, Matrix theta, Matrix out) except -1 nogil
     cdef int margins(self, Matrix theta, Matrix move, double cutoff, Margins *out) except -1 nogil

@@ -113,6 +113,15 @@ cdef class Objective:
         dual.divergence, dual.loss_share = totals.value, totals.harm
         return self.add_to_gradient(theta, dual.gradient, &totals.value)
 
+    cdef int unselected_gradient(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
+        """The loss's gradient at a float64 theta, or that of a `move`'s dual point, for every
+        column of the objective that this one was selected from."""
+        cdef Sum job = question(GRADIENT if move is None else DUAL, theta, move)
+        cdef Totals totals
+        job.is_unselected = True
+        out.zeros(self.reducer.n_columns + 1, self.shape.n_vectors, False)
+        return ask(self.reducer, job, out, &totals)
+
     cdef int add_to_gradient(self, Matrix theta, Matrix gradient, double *value) except -1 nogil:
         cdef size k
         value[0] += self.penalty.add_to(theta, gradient)

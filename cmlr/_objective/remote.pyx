@@ -42,6 +42,7 @@ cdef class Remote(Reducer):
             Job(
                 kind=<int>job.kind, n_classes=self.n_classes, blend=job.blend, cutoff=job.cutoff,
                 selection=self.columns.to_array() if self.positions.length else None,
+                is_unselected=job.is_unselected,
                 theta=array_of(job.theta), move=array_of(job.move) if job.move.n_rows else None,
                 starts=starts, columns=array_from(terms.columns, starts.max(initial=0)),
                 sampling=(terms.by_pair, terms.rate, terms.phase, terms.cost_per_row),
@@ -76,6 +77,7 @@ class Job:
             <Kind><int>self.kind, theta.view, move.view, self.blend, self.cutoff,
             Terms(max(starts.length - 1, 0), starts.at, columns.at, by_pair, rate, phase,
                   cost_per_row),
+            self.is_unselected,
         )
         if self.selection is not None:
             reducer.select(Indices(self.selection))

@@ -1,0 +1,119 @@
+"""Which columns a working set has. They are ranked by their pull: the size of the gradient over
+the lasso's hold, which is above one where the KKT conditions are violated."""
+cimport cython
+from libc.math cimport INFINITY
+
+from .._native.team cimport Piece
+from .._objective.costs cimport Shape, cost_of_pass, cost_of_prox
+from .._penalties.penalty cimport Slack, joined, total_of
+
+cdef double MOST = 0.9  # of the columns: a copy of more saves nothing
+cdef double NEAR_PASSES = 7, SET_PASSES = 2  # for a point of a path, and for a set's upkeep
+cdef size GROWTH = 3, LEAST_NEWCOMERS = 50  # in a round: for each column in use, and in all
+cdef double LIKELY = 0.95  # a column under this share of the lasso's hold often enters later
+cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for several points
+cdef double POSSIBLE = 0.6  # the least share of the lasso's hold for one of those
+
+
+@cython.final
+cdef class Selection:
+    """It makes `part` the objective `whole` on some `rows` of theta, of which the last is the
+    intercept's. Its choices follow the `point`, which has all the rows."""
+
+    def __init__(self, Objective whole, Objective part, Point point):
+        self.whole, self.part, self.point = whole, part, point
+        self.rows, self.chosen = Indices(), Indices()
+        self.violation, self.pulls, self.ranked = Vector(), Vector(), Vector()
+        self.violation.resize(whole.shape.n_vectors)
+        for j in range(whole.shape.n_columns + 1 if part is whole else 0):
+            self.rows.append(j)
+
+    cdef bint choose(self, bint may_drop, bint is_near) except -1 nogil:
+        """Choose the columns in use and the likeliest others. Return whether no violator waits."""
+        cdef size n_columns = self.whole.shape.n_columns, n_kept = 0, n_likely = 0, j
+        cdef double least = POSSIBLE if is_near else LIKELY
+        self.find_pulls()
+        cdef double *pulls = self.pulls.at
+        for j in range(0 if may_drop else self.rows.length - 1):
+            pulls[self.rows.at[j]] = INFINITY
+        self.ranked.length = self.chosen.length = 0
+        for j in range(n_columns):
+            if pulls[j] >= least:
+                n_kept += pulls[j] == INFINITY
+                n_likely += pulls[j] >= LIKELY
+                if pulls[j] < INFINITY:
+                    self.ranked.append(pulls[j])
+        if is_near and self.rows.length and self.count_likely() == n_likely:
+            self.chosen.copy(self.rows)
+            return True
+        cdef size room = max(LEAST_NEWCOMERS, GROWTH * n_kept)
+        if is_near:
+            room = min(room, n_likely - n_kept + <size>(SPARE * n_likely) + 2)
+        if self.ranked.length > room:
+            least = self.ranked.nth_greatest(room)
+        if n_kept + min(room, self.ranked.length) > self.most_columns(is_near):
+            least = 0
+        for j in range(n_columns):
+            if pulls[j] >= least:
+                self.chosen.append(j)
+        self.chosen.append(n_columns)
+        return least <= 1
+
+    cdef bint adopt_choice(self) except -1 nogil:
+        """Return whether the set stays the same."""
+        cdef bint is_same = self.chosen.length == self.rows.length
+        cdef size j
+        for j in range(self.rows.length if is_same else 0):
+            is_same &= self.chosen.at[j] == self.rows.at[j]
+        if is_same:
+            self.part.penalty.select(self.whole.penalty, self.rows)
+        else:
+            self.rows.copy(self.chosen)
+            self.part.select(self.whole, self.rows)
+        return is_same
+
+    cdef double slack_outside(self, double value) except? -1 nogil:
+        """What the other columns add to the duality gap. It is zero if none is a violator."""
+        cdef Slack slack = Slack(0, 0)
+        cdef size j
+        self.find_pulls()
+        for j in range(self.rows.length):
+            self.pulls.at[self.rows.at[j]] = 0
+        for j in range(self.whole.shape.n_columns):
+            if not self.pulls.at[j] <= 1:
+                self.whole.penalty.kkt_violation(
+                    self.point.theta, self.point.gradient, j, self.violation
+                )
+                slack = joined(
+                    slack,
+                    self.whole.penalty.fenchel_gap(self.point.theta, j, self.violation, value),
+                )
+        return total_of(slack, value)
+
+    cdef double most_columns(self, bint is_near) noexcept nogil:
+        """For a set that saves more than its upkeep."""
+        cdef Shape shape = self.whole.shape
+        cdef double upkeep = SET_PASSES * cost_of_pass(shape) if is_near else 0
+        cdef double steps = NEAR_PASSES * (cost_of_pass(shape) + cost_of_prox(shape))
+        return min(MOST, 1 - upkeep / steps) * shape.n_columns
+
+    cdef size count_likely(self) noexcept nogil:
+        """Among the columns in the set."""
+        cdef size count = 0, rank
+        for rank in range(self.rows.length - 1):
+            count += self.pulls.at[self.rows.at[rank]] >= LIKELY
+        return count
+
+    cdef int find_pulls(self) except -1 nogil:
+        self.pulls.resize(self.point.theta.view.n_rows)
+        self.point.theta.by_rows(pull_piece, <void *>self)
+        return 0
+
+
+cdef double pull_piece(void *context, Piece piece) noexcept nogil:
+    cdef size j
+    for j in range(piece.start, piece.stop):
+        (<Selection>context).pulls.at[j] = (<Selection>context).whole.penalty.greatest_pull(
+            (<Selection>context).point.theta, (<Selection>context).point.gradient, j
+        )
+    return 0
