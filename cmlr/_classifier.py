@@ -1,7 +1,9 @@
 """What both estimators share: reading X, and predicting from their live coefficients."""
 
 from copy import copy
+from functools import partial
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from ._data.checks import as_batch, as_offset
 from ._data.design import as_design
 from ._data.features import Features
-from ._data.frames import Schema
 from ._data.labels import codes_among
 from ._data.matrices import is_dask
+from ._data.schema import Schema
 from ._extras import require
 from ._fitting.progress import warn_unless_converged
 from ._fitting.record import Record
@@ -31,6 +33,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _record_: Record | None
     feature_map: Any
     unseen: str
+    n_jobs: int | None
 
     def decision_function(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
         """The scores, (n_rows, n_classes). With two classes, the second's log-odds, (n_rows,)."""
@@ -57,6 +60,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if is_dask(X):
             return self._lazily("predict_log_proba", X, offset)
         return self._score(scorer.LOG_PROBA, X, offset)
+
+    def top_k(self, X: MatrixLike, k: int, offset: MatrixLike = None) -> tuple[Array, Array]:
+        """The k likeliest classes of each row, best first, and their probabilities."""
+        if is_dask(X):
+            frozen, example = self._frozen(X)
+            labels, proba = np.empty((0, k), np.asarray(self.classes_).dtype), example[:, :k]
+            return (
+                _lazily(partial(_part_of_top_k, frozen, k, 0), X, offset, labels),
+                _lazily(partial(_part_of_top_k, frozen, k, 1), X, offset, proba),
+            )
+        codes, proba = self._score(scorer.TOP_K, X, offset, k)
+        return np.asarray(self.classes_)[codes], proba
 
     def score(
         self, X: MatrixLike, y: Any, sample_weight: Any = None, offset: MatrixLike = None
@@ -105,7 +120,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _score(self, kind: int, X: MatrixLike, offset: MatrixLike) -> Array:
+    def _score(self, kind: int, X: MatrixLike, offset: MatrixLike, k: int | None = None) -> Any:
         state = self.__dict__
         if "coef_" not in state:
             check_is_fitted(self)
@@ -116,12 +131,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
         elif state.get("needs_offset_"):
             raise ValueError("This model was fitted with an offset, so pass one in prediction too.")
         name = type(self).__name__
-        return scorer.score(kind, self.coef_, self.intercept_, len(self.classes_), X, offset, name)
+        return scorer.score(
+            kind, self.coef_, self.intercept_, len(self.classes_), X, offset, name, self.n_jobs, k
+        )
 
     def _features(self) -> Features:
         state = self.__dict__
-        names, levels = state.get("feature_names_in_"), state.get("categories_", {})
-        schema = None if names is None else Schema(names, levels)
+        names, levels = state.get("feature_names_in_"), state.get("categories_", _NO_LEVELS)
+        schema = None if names is None else _SCHEMAS.get(self)
+        if names is not None and not (schema and schema.names is names and schema.levels is levels):
+            schema = _SCHEMAS[self] = Schema(names, levels)
         return Features(state.get("n_features_in_"), schema, state.get("feature_map_"))
 
     def _adopt(self, features: Features, fit: Fit, **more: Any) -> Self:
@@ -157,23 +176,38 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _lazily(self, method: str, X: MatrixLike, offset: MatrixLike) -> Array:
-        """A Dask array of a method's results, from the coefficients as they are now."""
-        require("distributed", extra="dask")
-        from ._objective.distributed import lazily
+        """A Dask array of a method's results."""
+        frozen, example = self._frozen(X)
+        if method == "predict":
+            example = np.asarray(self.classes_)
+        elif method == "decision_function" and len(self.classes_) == 2:
+            example = example[:, 0]
+        return _lazily(getattr(frozen, method), X, offset, example)
 
+    def _frozen(self, X: MatrixLike) -> tuple[Self, Array]:
+        """A copy for Dask's workers, of the coefficients as they are now, and no rows of scores."""
         check_is_fitted(self)
         frozen = copy(self)
         frozen.coef_, frozen.intercept_ = np.array(self.coef_), np.array(self.intercept_)
-        frozen._record_ = None  # workers have no use for it
-        n_classes = len(self.classes_)
+        frozen._record_, frozen.n_jobs = None, 1  # workers need no record, and have threads enough
         is_float32 = frozen.coef_.dtype == np.float32 and getattr(X, "dtype", None) == np.float32
-        example = np.empty((0, n_classes), np.float32 if is_float32 else np.float64)
-        if method == "predict":
-            example = np.asarray(self.classes_)
-        elif method == "decision_function" and n_classes == 2:
-            example = example[:, 0]
-        return lazily(getattr(frozen, method), X, offset, example)
+        return frozen, np.empty((0, len(self.classes_)), np.float32 if is_float32 else np.float64)
 
+
+def _lazily(function: Any, X: MatrixLike, offset: MatrixLike, example: Array) -> Array:
+    require("distributed", extra="dask")
+    from ._objective.distributed import lazily
+
+    return lazily(function, X, offset, example)
+
+
+def _part_of_top_k(estimator: Classifier, k: int, part: int, X: MatrixLike, offset: Any) -> Array:
+    return estimator.top_k(X, k, offset)[part]
+
+
+# A schema's lookup is built once. It is kept apart, as predicting must not change an estimator.
+_SCHEMAS: WeakKeyDictionary[Classifier, Schema] = WeakKeyDictionary()
+_NO_LEVELS: dict[str, list[str]] = {}
 
 # A plain array needs no preparation, unless the fit left one of these.
 _SLOW = ("feature_names_in_", "feature_map_")

@@ -23,6 +23,10 @@ cdef extern from "cmlr.h":
         CMLR_BAD_CHECKSUM
         CMLR_MALFORMED
         CMLR_UNKNOWN_NAME
+        CMLR_MISSING_COLUMN
+        CMLR_REPEATED_COLUMN
+        CMLR_UNSEEN_LEVEL
+        CMLR_WRONG_TYPE
 
     ctypedef struct cmlr_model:
         pass
@@ -38,6 +42,11 @@ cdef extern from "cmlr.h":
         const int32_t *indptr
         const int32_t *indices
         const float *values
+
+    ctypedef struct cmlr_field:
+        const char *name
+        const char *level
+        double number
 
 
 cdef int (*cmlr_abi_version)() noexcept nogil
@@ -116,6 +125,10 @@ cdef cmlr_status (*cmlr_predict_top_k_csr_f64)(
 ) noexcept nogil
 cdef cmlr_status (*cmlr_predict_top_k_csr_f32)(
     const cmlr_model *model, const cmlr_csr_f32 *x, int64_t *labels_out, float *proba_out, size_t k
+) noexcept nogil
+cdef cmlr_status (*cmlr_predict_proba_record)(
+    const cmlr_model *model, const cmlr_field *fields, size_t n_fields, double *proba_out,
+    size_t n_classes
 ) noexcept nogil
 
 # `cmlr.log_likelihood` and `cmlr.gradient` on the calling thread. W and the gradient are

@@ -34,6 +34,7 @@ cdef extern from "cmlr.h":
     void *predict_log_proba_csr_f32 "cmlr_predict_log_proba_csr_f32"
     void *predict_top_k_csr_f64 "cmlr_predict_top_k_csr_f64"
     void *predict_top_k_csr_f32 "cmlr_predict_top_k_csr_f32"
+    void *predict_proba_record "cmlr_predict_proba_record"
 
 
 (<void **>&cmlr_abi_version)[0] = abi_version
@@ -65,6 +66,7 @@ cdef extern from "cmlr.h":
 (<void **>&cmlr_predict_log_proba_csr_f32)[0] = predict_log_proba_csr_f32
 (<void **>&cmlr_predict_top_k_csr_f64)[0] = predict_top_k_csr_f64
 (<void **>&cmlr_predict_top_k_csr_f32)[0] = predict_top_k_csr_f32
+(<void **>&cmlr_predict_proba_record)[0] = predict_proba_record
 
 
 cdef cmlr_status likelihood(

@@ -24,7 +24,8 @@ from ._fitting.problem import Coefficients
 from ._fitting.progress import History, progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings
 from ._objective.source import InMemory
-from ._objective.workers import thread_count, working
+from ._objective.workers import working
+from ._threads import thread_count
 from ._types import Array, MatrixLike
 from ._warn import warn
 

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ._data.frames import Schema, Table, as_frame
-from ._data.matrices import as_finite, as_matrix
+from ._data.frames import as_frame
+from ._data.matrices import MAX_CLASSES, as_finite, as_matrix
+from ._data.schema import Schema, Table
 from ._native.handle import Handle, Scorer
+from ._native.records import Lookup
 from ._serving import file
 from ._serving.atomic import replacing
 from ._types import Array, FilePath, MatrixLike
@@ -23,9 +26,9 @@ class Model(Scorer):
     their sorted levels, each of which is a feature. `unseen` is "error" or "ignore".
     """
 
-    coef: Array
     intercept: Array
     unseen: str
+    _handle: Handle
     _schema: Schema | None
 
     def __init__(
@@ -39,11 +42,17 @@ class Model(Scorer):
         unseen: str = "error",
     ) -> None:
         coef, intercept = _weights(coef, intercept)
-        classes = np.arange(len(coef)) if classes is None else np.array(classes)
-        schema = Schema.checked(columns, categories, coef.shape[1])
-        if unseen not in ("error", "ignore"):
-            raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
-        self._set_up(Handle.create(coef, intercept), classes, schema, unseen)
+        if len(coef) > MAX_CLASSES:
+            raise ValueError(f"coef has {len(coef):,} classes; the limit is {MAX_CLASSES:,}.")
+        self._create(coef, intercept, classes, columns, categories, unseen)
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview) -> "Model":
+        """The model in the bytes of a model file, as `to_bytes` gives them. No code in them can run."""
+        return cls._decode(
+            data if isinstance(data, bytes) else memoryview(data).tobytes(),
+            "a model from these bytes",
+        )
 
     @classmethod
     def from_sklearn(cls, estimator: Any) -> "Model":
@@ -55,6 +64,11 @@ class Model(Scorer):
         model = cls(*parts_of(estimator), columns=getattr(estimator, "feature_names_in_", None))
         check_agreement(estimator, model.coef, model.intercept, model.predict_proba)
         return model
+
+    @cached_property
+    def coef(self) -> Array:
+        """(n_classes, n_features), read-only. A mostly zero model makes it when it is first read."""
+        return self._handle.coef()
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -76,15 +90,20 @@ class Model(Scorer):
         if dtype is None or np.dtype(dtype) not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64; got {dtype!r}.")
         with np.errstate(over="ignore"):  # the new model refuses what overflowed
-            coef = self.coef.astype(dtype)
+            coef = self._handle.coef().astype(dtype)
         arguments: dict[str, Any] = self.__getstate__() | {"coef": coef}
         return Model(**arguments)
 
     def save(self, path: FilePath) -> None:
         """Write the model file. An older file at `path` stays whole until the new one is."""
-        data = file.encode(self.coef, self.intercept, self.classes, self._schema, self.unseen)
+        data = self.to_bytes()
         with replacing(path) as draft:
             draft.write_bytes(data)
+
+    def to_bytes(self) -> bytes:
+        """The bytes of the model file."""
+        coef = self._handle.coef()
+        return file.encode(coef, self.intercept, self.classes, self._schema, self.unseen)
 
     def to_onnx(self) -> Any:
         """An `onnx.ModelProto` with the input "X" and the outputs "label" and "probabilities"."""
@@ -93,34 +112,77 @@ class Model(Scorer):
         return export(self.coef, self.intercept, self.classes, self._schema)
 
     def __repr__(self) -> str:
-        n_classes, n_features = self.coef.shape
-        return f"<cmlr.Model: {n_classes} classes, {n_features} features, {self.coef.dtype}>"
+        n_classes, n_features = self._handle.shape
+        return f"<cmlr.Model: {n_classes} classes, {n_features} features, {self.intercept.dtype}>"
 
     def __getstate__(self) -> dict[str, Any]:
         """The constructor's arguments."""
         state = {
-            name: getattr(self, name)
-            for name in ("coef", "intercept", "classes", "columns", "unseen")
+            name: getattr(self, name) for name in ("intercept", "classes", "columns", "unseen")
         }
-        return state | {"categories": dict(self.categories)}
+        return {"coef": self._handle.coef()} | state | {"categories": dict(self.categories)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Model.__init__(self, **state)
+        """What was saved opens, whatever the limits are now."""
+        state = dict(state)
+        self._create(*_weights(state.pop("coef"), state.pop("intercept")), **state)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError("A Model cannot be changed. Make a new one.")
 
     __delattr__ = __setattr__
 
+    def _create(
+        self,
+        coef: Array,
+        intercept: Array,
+        classes: Any,
+        columns: Any,
+        categories: Any,
+        unseen: str,
+    ) -> None:
+        classes = np.arange(len(coef)) if classes is None else np.array(classes)
+        schema = Schema.checked(columns, categories, coef.shape[1])
+        if unseen not in ("error", "ignore"):
+            raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
+        self._set_up(Handle.create(coef, intercept), classes, schema, unseen)
+
+    @classmethod
+    def _decode(cls, data: bytes, source: str) -> "Model":
+        model = cls.__new__(cls)
+        try:
+            handle = Handle.read(data)
+            columns = handle.columns()
+            levels = {name: tuple(found) for name, found in columns.items() if found}
+            model._set_up(
+                handle,
+                file.decode_classes(*handle.class_names()),
+                Schema(tuple(columns), levels) if columns else None,
+                "ignore" if handle.ignores_unseen else "error",
+            )
+        except ValueError as error:
+            raise ValueError(f"Cannot load {source}: {error}.") from None
+        return model
+
     def _set_up(self, handle: Handle, classes: Array, schema: Schema | None, unseen: str) -> None:
-        coef, intercept = handle.arrays()
+        intercept = handle.intercept()
         if classes.shape != intercept.shape or len(set(classes.tolist())) < len(classes):
-            raise ValueError(f"classes must be {len(coef)} different labels, one per row of coef.")
+            raise ValueError(
+                f"classes must be {len(intercept)} different labels, one per row of coef."
+            )
         classes.flags.writeable = False
-        self._attach(handle, classes.view())
-        vars(self).update(coef=coef, intercept=intercept, unseen=unseen, _schema=schema)
+        self._attach(handle, classes.view(), unseen == "ignore")
+        vars(self).update(intercept=intercept, unseen=unseen, _handle=handle, _schema=schema)
+
+    def _lookup(self) -> Lookup:
+        if self._schema is None:
+            raise ValueError("X has named values, but this model has no columns. Pass an array.")
+        return self._schema.lookup
 
     def _prepare(self, X: MatrixLike) -> Any:
+        """Anything but a float array or records."""
+        if isinstance(X, list | tuple) and not X:
+            return np.empty((0, self._handle.shape[1]))
         frame = as_frame(X)
         if frame is None or self._schema is None:
             return as_matrix(X)
@@ -148,17 +210,4 @@ def load(path: FilePath) -> Model:
         data = source.read(len(file.MAGIC))
         if data == file.MAGIC:  # anything else may be huge, and is refused unread
             data += source.read()
-    model = Model.__new__(Model)
-    try:
-        handle = Handle.read(data)
-        columns = handle.columns()
-        levels = {name: tuple(found) for name, found in columns.items() if found}
-        model._set_up(
-            handle,
-            file.decode_classes(*handle.class_names()),
-            Schema(tuple(columns), levels) if columns else None,
-            "ignore" if handle.ignores_unseen else "error",
-        )
-    except ValueError as error:
-        raise ValueError(f"Cannot load {os.fspath(path)}: {error}.") from None
-    return model
+    return Model._decode(data, os.fspath(path))

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from ._data.checks import as_batch
 from ._data.design import as_design
 from ._data.features import Features
-from ._data.frames import Schema
+from ._data.schema import Schema
 from ._fitting.dataset import Dataset
 from ._fitting.grid import grid_of
 from ._fitting.problem import Problem

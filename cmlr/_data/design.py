@@ -8,8 +8,8 @@ import numpy as np
 from .._native.columns import columns_rise
 from .._native.storage import Coded, Dense, Sparse, Storage
 from .._types import Array
-from .frames import Table
 from .matrices import as_numbers, check_structure
+from .schema import Table
 
 # With the limit on classes, this keeps every BLAS size and column index within 32 bits.
 MAX_FEATURES = 2**28

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from .._types import MatrixLike
 from .._warn import warn
-from .frames import Schema, Table, as_frame
+from .frames import as_frame
 from .matrices import as_matrix
+from .schema import Schema, Table
 
 
 class Features(NamedTuple):

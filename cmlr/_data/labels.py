@@ -7,9 +7,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from .._types import Array
 from .._warn import warn
-from .matrices import is_sparse
-
-MAX_CLASSES = 2**20
+from .matrices import MAX_CLASSES, is_sparse
 
 
 def as_target(y: Any) -> Array:

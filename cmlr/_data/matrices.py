@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._native.records import WrongTypeError
 from .._native.scorer import is_plain
 from .._types import Array, MatrixLike
+
+MAX_CLASSES = 2**20
 
 
 def is_sparse(X: object) -> bool:
@@ -32,15 +35,11 @@ def as_numbers(values: Any, name: str) -> Array:
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
     except TypeError as error:
-        raise NotNumbersError(f"{name} must hold numbers, and none missing: {error}") from None
+        raise WrongTypeError(f"{name} must hold numbers, and none missing: {error}") from None
     problem = (
         "Complex data not supported" if array.dtype.kind == "c" else "Convert times to numbers"
     )
     raise ValueError(f"{name} has dtype {array.dtype}. {problem}.")
-
-
-class NotNumbersError(ValueError, TypeError):
-    """Bad input is a ValueError here, while scikit-learn expects a TypeError for this kind."""
 
 
 def as_finite(values: Any, name: str) -> Array:

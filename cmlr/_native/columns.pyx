@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from .buffer cimport take
+from .arena cimport take
 from .kernels cimport size
 from .storage cimport Design, Reader, advance, data_of, open_reader, row_start, some_rows, view_of
 from .team cimport Piece, Team, count_pieces

@@ -3,7 +3,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from .buffer cimport take
+from .arena cimport take
 from .kernels cimport cmlr_strided, item_size, real
 from .storage cimport (
     Dense,

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t
 
-from .buffer cimport Arena
+from .arena cimport Arena
 from .kernels cimport Target, real, size
 from .storage cimport Tile
 

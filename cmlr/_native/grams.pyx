@@ -3,7 +3,7 @@ from libc.math cimport sqrt
 from libc.string cimport memset
 
 from . cimport blas, kernels
-from .buffer cimport take, take_zeros
+from .arena cimport take, take_zeros
 from .kernels cimport item_size, padded, target_for
 from .storage cimport row_start
 

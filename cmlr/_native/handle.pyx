@@ -1,12 +1,23 @@
 # cython: binding=False
 """A model of libcmlr, with the scoring methods that `Model` inherits at C speed."""
 cimport numpy as cnp
-from libc.stdint cimport int64_t
+from libc.stdlib cimport calloc, free
 
 from .kernels cimport size
-from .scorer cimport (
-    CMLR_LABELS, CMLR_LOG_PROBA, CMLR_NO_MEMORY, CMLR_PROBA, CMLR_TOP_K, cmlr_input, cmlr_output,
-    cmlr_result, cmlr_status, cmlr_weights, compute, describe, is_plain, new_array, run,
+from .records cimport Lookup, are_records
+from .scorer cimport compute, describe, is_plain
+from .scoring cimport (
+    CMLR_LABELS,
+    CMLR_LOG_PROBA,
+    CMLR_NO_MEMORY,
+    CMLR_PROBA,
+    CMLR_SCORES,
+    CMLR_TOP_K,
+    cmlr_input,
+    cmlr_result,
+    cmlr_status,
+    cmlr_weights,
+    cmlr_weights_expand,
 )
 
 cnp.import_array()
@@ -22,7 +33,7 @@ cdef extern from "model/model.h" nogil:
         bint is_float32, ignores_unseen
         void *coef
         void *intercept
-        cmlr_weights narrow, wide
+        cmlr_weights weights
         const char **class_names
         const char *class_type
         cmlr_feature *features
@@ -39,6 +50,20 @@ cdef int check(cmlr_status status) except -1:
         error = MemoryError if status == CMLR_NO_MEMORY else ValueError
         raise error(cmlr_status_message(status).decode())
     return 0
+
+
+cdef class Zeros:
+    """Memory of which only the written pages count. NumPy's own would come in large pages."""
+
+    cdef void *data
+
+    def __cinit__(self, size_t count, size_t item_size):
+        self.data = calloc(count, item_size)
+        if not self.data:
+            check(CMLR_NO_MEMORY)
+
+    def __dealloc__(self):
+        free(self.data)
 
 
 cdef class Handle:
@@ -68,15 +93,26 @@ cdef class Handle:
         check(cmlr_model_load_memory(<const char *>data, len(data), &handle.model))
         return handle
 
-    def arrays(self):
-        """Read-only views of the coefficients and the intercepts."""
-        return self.view(2, self.model.coef), self.view(1, self.model.intercept)
+    @property
+    def shape(self):
+        return self.model.n_classes, self.model.n_features
 
-    cdef view(self, int n_axes, void *data):
+    def intercept(self):
+        return self.view(1, self.model.intercept, self)
+
+    def coef(self):
+        """A read-only view. If the model is sparse, it views an array that is made for it."""
+        if self.model.coef:
+            return self.view(2, self.model.coef, self)
+        cdef Zeros zeros = Zeros(self.model.n_classes * self.model.n_features, self.intercept().itemsize)
+        cmlr_weights_expand(&self.model.weights, zeros.data)
+        return self.view(2, zeros.data, zeros)
+
+    cdef view(self, int n_axes, void *data, owner):
         cdef cnp.npy_intp[2] shape = [self.model.n_classes, self.model.n_features]
         cdef int number_type = cnp.NPY_FLOAT32 if self.model.is_float32 else cnp.NPY_FLOAT64
         cdef cnp.ndarray array = cnp.PyArray_SimpleNewFromData(n_axes, shape, number_type, data)
-        cnp.set_array_base(array, self)
+        cnp.set_array_base(array, owner)
         array.setflags(write=False)
         return array
 
@@ -104,87 +140,127 @@ cdef class Handle:
 
 cdef class Scorer:
     cdef Handle handle
+    cdef Lookup lookup
+    cdef bint ignores_unseen
     cdef readonly object classes
 
-    def _attach(self, Handle handle not None, classes):
+    def _attach(self, Handle handle not None, classes, bint ignores_unseen):
         if self.handle is not None:
             raise AttributeError("A Model cannot be changed.")
-        self.handle, self.classes = handle, classes
+        self.handle, self.classes, self.ignores_unseen = handle, classes, ignores_unseen
 
-    def predict(self, X):
-        """predict(X): the likeliest class of each row."""
-        return self.classes.take(self.result(CMLR_LABELS, X, None))
+    def predict(self, X, *, n_jobs=None):
+        """predict($self, X, *, n_jobs=None)\n--\n
+        The likeliest class of each row. Ties go to the earlier class.
 
-    def predict_proba(self, X, out=None):
-        """predict_proba(X, out=None): the probabilities, (n_rows, n_classes).
+        Parameters
+        ----------
+        X : array, sparse array, data frame, dict or list of dicts
+            The rows. A dict is one row, with a value for each of the model's `columns`.
+        n_jobs : int, optional
+            The most threads for a long call; by default, all usable cores. It changes no result.
 
-        They are float32 if both the model and X are. `out` is a C-ordered array of either float
-        type to write them to; with it, nothing is allocated.
+        Returns
+        -------
+        ndarray of shape (n_rows,)
         """
-        return self.result(CMLR_PROBA, X, out)
+        return self.classes.take(self.result(CMLR_LABELS, X, None, None, n_jobs))
 
-    def predict_log_proba(self, X, out=None):
-        """predict_log_proba(X, out=None): the logarithms of the probabilities, always finite."""
-        return self.result(CMLR_LOG_PROBA, X, out)
+    def predict_proba(self, X, out=None, *, n_jobs=None):
+        """predict_proba($self, X, out=None, *, n_jobs=None)\n--\n
+        The probabilities, in the order of `classes`.
 
-    def top_k(self, X, k):
-        """top_k(X, k): the k likeliest classes, best first, and their probabilities."""
-        cdef cmlr_input rows
-        _held = describe(X if is_plain(X) else self._prepare(X), &rows)
-        cdef const cmlr_weights *weights = self.weights_for(&rows)
-        if isinstance(k, bool) or not hasattr(k, "__index__") or not 1 <= k <= weights.n_classes:
-            raise ValueError(f"k must be an integer from 1 to {weights.n_classes}; got {k!r}.")
-        cdef int number_type = cnp.NPY_FLOAT32 if weights.is_float32 else cnp.NPY_FLOAT64
-        codes = new_array(2, rows.matrix.n_rows, k, cnp.NPY_INT64)
-        proba = new_array(2, rows.matrix.n_rows, k, number_type)
-        cdef cmlr_output out = cmlr_output(
-            CMLR_TOP_K, k, weights.is_float32, cnp.PyArray_DATA(proba),
-            <int64_t *>cnp.PyArray_DATA(codes),
-        )
-        run(weights, &rows, &out)
+        Parameters
+        ----------
+        X : array, sparse array, data frame, dict or list of dicts
+            The rows. A dict is one row, with a value for each of the model's `columns`.
+        out : ndarray of shape (n_rows, n_classes), optional
+            A C-ordered array of either float type, to write the result to.
+        n_jobs : int, optional
+            The most threads for a long call; by default, all usable cores. It changes no result.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            It is float32 if both the model and X are.
+        """
+        return self.result(CMLR_PROBA, X, None, out, n_jobs)
+
+    def predict_log_proba(self, X, out=None, *, n_jobs=None):
+        """predict_log_proba($self, X, out=None, *, n_jobs=None)\n--\n
+        The logarithms of the probabilities, which stay finite where those round to zero.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame, dict or list of dicts
+            The rows. A dict is one row, with a value for each of the model's `columns`.
+        out : ndarray of shape (n_rows, n_classes), optional
+            A C-ordered array of either float type, to write the result to.
+        n_jobs : int, optional
+            The most threads for a long call; by default, all usable cores. It changes no result.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            It is float32 if both the model and X are.
+        """
+        return self.result(CMLR_LOG_PROBA, X, None, out, n_jobs)
+
+    def decision_function(self, X, out=None, *, n_jobs=None):
+        """decision_function($self, X, out=None, *, n_jobs=None)\n--\n
+        The scores `X @ coef.T + intercept`, with a column for each class, even of two.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame, dict or list of dicts
+            The rows. A dict is one row, with a value for each of the model's `columns`.
+        out : ndarray of shape (n_rows, n_classes), optional
+            A C-ordered array of either float type, to write the result to.
+        n_jobs : int, optional
+            The most threads for a long call; by default, all usable cores. It changes no result.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            It is float32 if both the model and X are.
+        """
+        return self.result(CMLR_SCORES, X, None, out, n_jobs)
+
+    def top_k(self, X, k, *, n_jobs=None):
+        """top_k($self, X, k, *, n_jobs=None)\n--\n
+        The k likeliest classes of each row, best first. Ties go to the earlier class.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame, dict or list of dicts
+            The rows. A dict is one row, with a value for each of the model's `columns`.
+        k : int
+            From 1 to the count of classes.
+        n_jobs : int, optional
+            The most threads for a long call; by default, all usable cores. It changes no result.
+
+        Returns
+        -------
+        classes, probabilities : ndarray of shape (n_rows, k)
+        """
+        codes, proba = self.result(CMLR_TOP_K, X, k, None, n_jobs)
         return self.classes.take(codes), proba
 
-    cdef const cmlr_weights *weights_for(self, const cmlr_input *rows) except NULL:
+    cdef result(self, cmlr_result kind, X, k, out, n_jobs):
+        cdef cmlr_input rows
         if self.handle is None:
             raise ValueError("This Model was never initialised.")
+        _held = describe(X if is_plain(X) else self.prepared(X), &rows)
         cdef cmlr_model *model = self.handle.model
         if <size_t>rows.matrix.n_columns != model.n_features:
             raise ValueError(
                 f"X has {rows.matrix.n_columns} features, but the model has {model.n_features}."
             )
-        return &model.narrow if model.is_float32 and rows.matrix.is_float32 else &model.wide
+        return compute(&model.weights, &rows, kind, k, out, n_jobs)
 
-    cdef result(self, cmlr_result kind, X, out):
-        cdef cmlr_input rows
-        held = describe(X if is_plain(X) else self._prepare(X), &rows)
-        cdef const cmlr_weights *weights = self.weights_for(&rows)
-        if out is None:
-            return compute(weights, &rows, kind)
-        check_out(out, rows.matrix.n_rows, weights.n_classes, held[0] if rows.indptr else held)
-        cdef cmlr_output output = cmlr_output(
-            kind, weights.n_classes, cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT32,
-            cnp.PyArray_DATA(out), NULL,
-        )
-        run(weights, &rows, &output)
-        return out
-
-
-cdef int check_out(out, size n_rows, size n_classes, cnp.ndarray values) except -1:
-    if not (
-        cnp.PyArray_Check(out) and cnp.PyArray_TYPE(out) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64)
-        and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_NDIM(out) == 2
-        and cnp.PyArray_DIM(out, 0) == n_rows and cnp.PyArray_DIM(out, 1) == n_classes
-    ):
-        raise ValueError(
-            f"out must be a writable, C-ordered float array of shape {(n_rows, n_classes)}."
-        )
-    cdef char *first = cnp.PyArray_BYTES(values)
-    cdef char *end = first + cnp.PyArray_ITEMSIZE(values)
-    cdef size reach
-    for axis in range(cnp.PyArray_NDIM(values)):
-        reach = (cnp.PyArray_DIM(values, axis) - 1) * cnp.PyArray_STRIDE(values, axis)
-        first, end = first + min(reach, 0), end + max(reach, 0)
-    cdef char *start = cnp.PyArray_BYTES(out)
-    if n_rows and start < end and first < start + cnp.PyArray_NBYTES(out):
-        raise ValueError("out must not share memory with X.")
-    return 0
+    cdef prepared(self, X):
+        if not are_records(X):
+            return self._prepare(X)
+        if self.lookup is None:
+            self.lookup = self._lookup()
+        return self.lookup.encode(X, self.ignores_unseen)

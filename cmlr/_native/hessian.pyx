@@ -15,7 +15,7 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
 
 from . cimport kernels
-from .buffer cimport take, take_zeros
+from .arena cimport take, take_zeros
 from .grams cimport Gram, add_term, flush, next_term, open_grams
 from .kernels cimport size
 from .matrix cimport address

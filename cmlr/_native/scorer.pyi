@@ -1,9 +1,12 @@
+from typing import Any
+
 from .._types import Array, MatrixLike
 
 SCORES: int
 PROBA: int
 LOG_PROBA: int
 LABELS: int
+TOP_K: int
 
 def is_plain(X: object) -> bool: ...
 def score(
@@ -14,4 +17,6 @@ def score(
     X: MatrixLike,
     offset: Array | None,
     owner: str,
-) -> Array: ...
+    n_jobs: int | None = None,
+    k: int | None = None,
+) -> Any: ...

@@ -2,15 +2,32 @@
 """Scoring from Python. NumPy's C API stands in for memoryviews, which cost more per call."""
 cimport numpy as cnp
 from libc.stdint cimport int64_t
+from libc.stdlib cimport free
 
-from .kernels cimport cmlr_select_target, size
+from .kernels cimport size
+from .records cimport Rows
+from .scoring cimport (
+    CMLR_BAD_SPARSE,
+    CMLR_LABELS,
+    CMLR_LOG_PROBA,
+    CMLR_NOT_FINITE,
+    CMLR_PROBA,
+    CMLR_SCORES,
+    CMLR_TOP_K,
+    cmlr_output,
+    cmlr_status,
+    cmlr_weights_pack,
+    cmlr_weights_view,
+)
+from .sharing cimport score_shared
 
 cnp.import_array()
 
-SCORES, PROBA, LOG_PROBA, LABELS = CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA, CMLR_LABELS
+SCORES, PROBA, LOG_PROBA = CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA
+LABELS, TOP_K = CMLR_LABELS, CMLR_TOP_K
 
-# Below this many multiplications, handing over the GIL costs more than it frees.
-cdef double WORTH_RELEASING = 1e5
+# From this many values for each feature, dense or sparse, a packed copy of the coefficients pays.
+cdef size DENSE_REUSE = 512, SPARSE_REUSE = 2
 
 
 cpdef bint is_plain(X) noexcept:
@@ -30,7 +47,7 @@ cdef inline cnp.ndarray packed(array, int number_type):
 
 
 cdef describe(X, cmlr_input *rows):
-    """Point `rows` at a plain or CSR matrix. Return what must stay alive while it is read."""
+    """Point `rows` at a plain matrix, a CSR one or `Rows`. Return what must stay alive while it is read."""
     rows.indptr = rows.offset = NULL
     rows.matrix.rows = NULL
     if cnp.PyArray_Check(X):
@@ -40,6 +57,12 @@ cdef describe(X, cmlr_input *rows):
         rows.matrix.row_step = cnp.PyArray_STRIDE(X, 0)
         rows.matrix.column_step = cnp.PyArray_STRIDE(X, 1)
         rows.n_stored = rows.matrix.n_rows * rows.matrix.n_columns
+        return X
+    if isinstance(X, Rows):
+        rows.matrix.data, rows.matrix.is_float32 = <char *>(<Rows>X).values, False
+        rows.matrix.n_rows, rows.matrix.n_columns = (<Rows>X).n_rows, (<Rows>X).n_features
+        rows.indptr, rows.indices = (<Rows>X).indptr, (<Rows>X).indices
+        rows.n_stored, rows.has_int64_indices = (<Rows>X).n_stored, True
         return X
     rows.matrix.n_rows, rows.matrix.n_columns = X.shape
     values, indices, indptr = X.data, X.indices, X.indptr
@@ -70,60 +93,90 @@ cdef failure(cmlr_status status):
     )
 
 
-cdef cnp.ndarray new_array(int n_axes, size n_rows, size n_columns, int number_type):
+cdef inline new_array(int n_axes, size n_rows, size n_columns, int number_type):
     cdef cnp.npy_intp[2] shape = [n_rows, n_columns]
     return cnp.PyArray_EMPTY(n_axes, shape, number_type, False)
 
 
-cdef int run(const cmlr_weights *weights, const cmlr_input *rows, const cmlr_output *out) except -1:
-    cdef cmlr_status status
-    if <double>(rows.n_stored + rows.matrix.n_rows) * weights.n_classes < WORTH_RELEASING:
-        status = cmlr_score(weights, rows, out)
-    else:
-        with nogil:
-            status = cmlr_score(weights, rows, out)
+cdef inline bint is_integer(value) except -1:
+    return type(value) is int or (hasattr(value, "__index__") and not isinstance(value, bool))
+
+
+cdef compute(const cmlr_weights *weights, const cmlr_input *rows, cmlr_result kind, k, out, n_jobs):
+    """Labels, values, or for the top k both. The values go to `out`, unless that is None."""
+    cdef size n_rows = rows.matrix.n_rows
+    cdef bint is_narrow = weights.is_float32 and rows.matrix.is_float32
+    cdef cmlr_output output = cmlr_output(kind, weights.n_classes, is_narrow, NULL, NULL)
+    if n_jobs is not None and not (is_integer(n_jobs) and n_jobs):
+        raise ValueError(f"n_jobs must be None or an integer other than zero; got {n_jobs!r}.")
+    if kind == CMLR_TOP_K:
+        if not (is_integer(k) and 1 <= k <= weights.n_classes):
+            raise ValueError(f"k must be an integer from 1 to {weights.n_classes}; got {k!r}.")
+        output.n_columns = k
+    labels = None
+    if kind == CMLR_LABELS or kind == CMLR_TOP_K:
+        labels = new_array(1 + (kind == CMLR_TOP_K), n_rows, output.n_columns, cnp.NPY_INT64)
+        output.classes = <int64_t *>cnp.PyArray_DATA(labels)
+    if out is not None:
+        check_out(out, rows, weights.n_classes)
+    elif kind != CMLR_LABELS:
+        out = new_array(
+            2, n_rows, output.n_columns, cnp.NPY_FLOAT32 if is_narrow else cnp.NPY_FLOAT64
+        )
+    if out is not None:
+        output.values, output.is_float32 = cnp.PyArray_DATA(out), is_float32(out)
+    cdef cmlr_status status = <cmlr_status>score_shared(weights, rows, &output, n_jobs)
     if status:
         raise failure(status)
+    return (labels, out) if kind == CMLR_TOP_K else labels if kind == CMLR_LABELS else out
+
+
+cdef int check_out(out, const cmlr_input *rows, size n_classes) except -1:
+    cdef size n_rows = rows.matrix.n_rows, item = 4 if rows.matrix.is_float32 else 8
+    if not (
+        cnp.PyArray_Check(out) and cnp.PyArray_TYPE(out) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64)
+        and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_NDIM(out) == 2
+        and cnp.PyArray_DIM(out, 0) == n_rows and cnp.PyArray_DIM(out, 1) == n_classes
+    ):
+        raise ValueError(
+            f"out must be a writable, C-ordered float array of shape {(n_rows, n_classes)}."
+        )
+    cdef size down = 0, across = (rows.n_stored - 1) * item
+    if not rows.indptr:
+        down = (n_rows - 1) * rows.matrix.row_step
+        across = (rows.matrix.n_columns - 1) * rows.matrix.column_step
+    cdef const char *first = rows.matrix.data + min(down, 0) + min(across, 0)
+    cdef const char *end = rows.matrix.data + max(down, 0) + max(across, 0) + item
+    cdef const char *start = cnp.PyArray_BYTES(out)
+    if rows.n_stored and start < end and first < start + cnp.PyArray_NBYTES(out):
+        raise ValueError("out must not share memory with X.")
     return 0
 
 
-cdef cnp.ndarray compute(const cmlr_weights *weights, const cmlr_input *rows, cmlr_result kind):
-    cdef cmlr_output out = cmlr_output(kind, weights.n_classes, weights.is_float32, NULL, NULL)
-    cdef cnp.ndarray result
-    if kind == CMLR_LABELS:
-        result = new_array(1, rows.matrix.n_rows, 1, cnp.NPY_INT64)
-    else:
-        result = new_array(2, rows.matrix.n_rows, weights.n_classes,
-                           cnp.NPY_FLOAT32 if weights.is_float32 else cnp.NPY_FLOAT64)
-    out.values = out.classes = <int64_t *>cnp.PyArray_DATA(result)
-    run(weights, rows, &out)
-    return result
-
-
-def score(cmlr_result kind, coef, intercept, size n_classes, X, offset, owner):
-    """Score a plain or CSR matrix with coefficients as they stand, in any array-like form."""
+def score(cmlr_result kind, coef, intercept, size n_classes, X, offset, owner, n_jobs=None, k=None):
+    """Score what `describe` takes, with coefficients as they stand, in any array-like form."""
     cdef cmlr_input rows
     cdef cmlr_weights weights
     _held = describe(X, &rows)
-    weights.is_float32 = rows.matrix.is_float32 and cnp.PyArray_Check(coef) and is_float32(coef)
-    cdef int number_type = cnp.NPY_FLOAT32 if weights.is_float32 else cnp.NPY_FLOAT64
+    cdef bint is_narrow = rows.matrix.is_float32 and cnp.PyArray_Check(coef) and is_float32(coef)
+    cdef int number_type = cnp.NPY_FLOAT32 if is_narrow else cnp.NPY_FLOAT64
     cdef int loosely = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
     coef = packed(coef, number_type)
     intercept = cnp.PyArray_FROM_OTF(intercept, number_type, loosely)
-    weights.n_vectors = cnp.PyArray_SIZE(intercept)
+    cdef size n_vectors = cnp.PyArray_SIZE(intercept)
     if (
-        cnp.PyArray_NDIM(coef) != 2 or cnp.PyArray_DIM(coef, 0) != weights.n_vectors
-        or not (weights.n_vectors == n_classes or weights.n_vectors == 1 and n_classes == 2)
+        cnp.PyArray_NDIM(coef) != 2 or cnp.PyArray_DIM(coef, 0) != n_vectors
+        or not (n_vectors == n_classes or n_vectors == 1 and n_classes == 2)
     ):
         raise ValueError(
             f"coef_ has shape {coef.shape} and intercept_ {intercept.shape}, "
             f"which do not fit {n_classes} classes."
         )
-    weights.n_features, weights.n_classes = cnp.PyArray_DIM(coef, 1), n_classes
-    if rows.matrix.n_columns != weights.n_features:
+    cdef size n_features = cnp.PyArray_DIM(coef, 1)
+    if rows.matrix.n_columns != n_features:
         raise ValueError(
             f"X has {rows.matrix.n_columns} features, "
-            f"but {owner} is expecting {weights.n_features} features as input."
+            f"but {owner} is expecting {n_features} features as input."
         )
     if offset is not None:
         offset = cnp.PyArray_FROM_OTF(offset, number_type, loosely)
@@ -132,9 +185,15 @@ def score(cmlr_result kind, coef, intercept, size n_classes, X, offset, owner):
                 f"offset has shape {offset.shape}, not {(rows.matrix.n_rows, n_classes)}."
             )
         rows.offset = cnp.PyArray_DATA(offset)
-    weights.target = cmlr_select_target()
-    if not weights.target:
+    if cmlr_weights_view(
+        cnp.PyArray_DATA(coef), cnp.PyArray_DATA(intercept), is_narrow, n_vectors, n_classes,
+        n_features, &weights,
+    ):
         raise ValueError("CMLR_ISA names no instruction set that this processor runs.")
-    weights.is_packed = False
-    weights.coef, weights.intercept = cnp.PyArray_DATA(coef), cnp.PyArray_DATA(intercept)
-    return compute(&weights, &rows, kind)
+    try:
+        if rows.n_stored >= (SPARSE_REUSE if rows.indptr else DENSE_REUSE) * n_features:
+            with nogil:
+                cmlr_weights_pack(&weights)  # without the memory for it, scoring is only slower
+        return compute(&weights, &rows, kind, k, None, n_jobs)
+    finally:
+        free(weights.memory)

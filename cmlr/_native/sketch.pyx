@@ -14,7 +14,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from . cimport blas
-from .buffer cimport take, take_zeros
+from .arena cimport take, take_zeros
 from .hessian cimport next_variances
 from .matrix cimport address, sum_of
 from .storage cimport row_start, whole_tile

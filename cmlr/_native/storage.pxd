@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
-from .buffer cimport Arena
+from .arena cimport Arena
 from .kernels cimport Target, cmlr_pattern, cmlr_rows, cmlr_strided, size
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uintptr_t
 
-from .buffer cimport take
+from .arena cimport take
 from .kernels cimport item_size
 
 cdef enum:

@@ -1,5 +1,5 @@
 """Runs any sum over rows in memory, on the team's threads."""
-from .buffer cimport take_zeros
+from .arena cimport take_zeros
 from .duality cimport add_dual, add_magnitudes, add_margins
 from .hessian cimport add_curvature
 from .likelihood cimport add_likelihood

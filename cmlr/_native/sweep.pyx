@@ -4,7 +4,7 @@ Two classes that share one vector of coefficients are `binary`: a row then has a
 second class's, and the first scores zero.
 """
 from . cimport blas, kernels
-from .buffer cimport take, take_zeros
+from .arena cimport take, take_zeros
 from .kernels cimport item_size, target_for
 from .matrix cimport address, row_bytes
 from .storage cimport advance, all_rows, data_of, open_reader, some_rows, view_of

@@ -1,7 +1,7 @@
 cimport cython
 from cpython.pythread cimport PyThread_type_lock
 
-from .buffer cimport Arena
+from .arena cimport Arena
 from .kernels cimport Target, size
 
 cdef enum:

@@ -19,7 +19,7 @@ from cpython.pythread cimport (
 from libc.stdlib cimport calloc, free
 
 from . cimport system
-from .buffer cimport out_of_memory, release
+from .arena cimport out_of_memory, release
 from .kernels cimport cmlr_select_target, cmlr_supported_target
 
 cdef double HANDOVER = 1e4  # nanoseconds to start a piece on another core, with a cold cache

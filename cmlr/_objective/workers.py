@@ -1,28 +1,16 @@
-"""The threads of one fit: how many there are, and BLAS held to one of its own meanwhile."""
+"""The threads of one fit, with BLAS held to one of its own meanwhile."""
 
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-import joblib
 from threadpoolctl import ThreadpoolController
 
 from .._native.team import Team
-
-
-def thread_count(n_jobs: int | None) -> int:
-    if n_jobs is not None:
-        return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
-    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(_usable_cores(), int(limit)) if limit.isdecimal() and int(limit) else _usable_cores()
-
-
-@cache
-def _usable_cores() -> int:
-    return joblib.cpu_count()  # it knows of affinity masks and container quotas
+from .._threads import thread_count
 
 
 class _OneBlasThread:

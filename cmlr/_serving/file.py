@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._data.frames import Schema
+from .._data.schema import Schema
 from .._types import Array
 
 MAGIC, VERSION = b"\x89CMLR\r\n\x1a", 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from .._data.frames import Schema
+from .._data.schema import Schema
 from .._extras import require
 from .._types import Array
 from .file import plain_classes

@@ -7,7 +7,7 @@ cimport cython
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.string cimport memcpy
 
-from .._native.buffer cimport take_zeros
+from .._native.arena cimport take_zeros
 from .._native.kernels cimport least_curvature, real
 from .._native.matrix cimport View, address, row_bytes
 from .._native.team cimport Piece

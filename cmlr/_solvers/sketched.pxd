@@ -1,6 +1,7 @@
 cimport cython
 
-from .._native.buffer cimport Arena, Vector
+from .._native.arena cimport Arena
+from .._native.buffer cimport Vector
 from .._native.kernels cimport size
 from .._native.matrix cimport Matrix
 from .._native.sketch cimport Sketch

@@ -9,7 +9,7 @@ from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY
 
 from .._native cimport blas, kernels
-from .._native.buffer cimport take, take_zeros
+from .._native.arena cimport take, take_zeros
 from .._native.kernels cimport least_curvature
 from .._native.matrix cimport address, row_bytes, sum_of
 from .._native.team cimport Piece, count_pieces

@@ -40,7 +40,11 @@ typedef enum {
     CMLR_TRUNCATED = 12,
     CMLR_BAD_CHECKSUM = 13,
     CMLR_MALFORMED = 14,
-    CMLR_UNKNOWN_NAME = 15
+    CMLR_UNKNOWN_NAME = 15,
+    CMLR_MISSING_COLUMN = 16,
+    CMLR_REPEATED_COLUMN = 17,
+    CMLR_UNSEEN_LEVEL = 18,
+    CMLR_WRONG_TYPE = 19
 } cmlr_status;
 
 /* The CMLR_ABI_VERSION that the library was built with. */
@@ -150,6 +154,20 @@ CMLR_API cmlr_status cmlr_predict_top_k_csr_f64(
 CMLR_API cmlr_status cmlr_predict_top_k_csr_f32(
     const cmlr_model *model, const cmlr_csr_f32 *x,
     int64_t *labels_out, float *proba_out, size_t k);
+
+/* A named value. `level` is NULL for a number. */
+typedef struct {
+    const char *name;
+    const char *level;
+    double number;
+} cmlr_field;
+
+/* Scores one record, which has a field for each of the model's columns. Fields come in any order,
+ * and those that the model lacks are ignored. A model with no columns gives CMLR_UNKNOWN_NAME.
+ */
+CMLR_API cmlr_status cmlr_predict_proba_record(
+    const cmlr_model *model, const cmlr_field *fields, size_t n_fields,
+    double *proba_out, size_t n_classes);
 
 #ifdef __cplusplus
 }

@@ -65,6 +65,10 @@ static void summarise(ptrdiff_t n_rows, ptrdiff_t n_columns, const real *x, doub
                       summary + 2 * n_columns);
 }
 
+static void interleave(ptrdiff_t count, const real *a, const real *b, real *restrict out) {
+    for (ptrdiff_t i = 0; i < count; i++) out[2 * i] = a[i], out[2 * i + 1] = b[i];
+}
+
 static void multiply(ptrdiff_t count, const real *a, const real *b, real *restrict out) {
     for (ptrdiff_t i = 0; i < count; i++) out[i] = a[i] * b[i];
 }

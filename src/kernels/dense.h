@@ -3,35 +3,48 @@
  * Each inlined patch has constant sizes, so that its sums live in three quarters of the registers.
  */
 
-/* A patch of `height` rows and `span` vectors of c += a b. A lone row has too few sums to hide the
-   latency of an addition, so it deals the depth out to several `strands`. */
-INLINE void product_patch(int height, int span, int strands, ptrdiff_t depth, ptrdiff_t width,
-                          const real *a, ptrdiff_t row_step, ptrdiff_t column_step, const real *b,
-                          real *c, ptrdiff_t ahead) {
+/* c += a b. The rows of b and c are b_step and c_step apart, and b holds floats if it is_narrow. */
+typedef struct {
+    ptrdiff_t depth;
+    const real *a;
+    ptrdiff_t row_step, column_step;
+    const void *b;
+    int is_narrow;
+    ptrdiff_t b_step;
+    real *c;
+    ptrdiff_t c_step;
+} operands;
+
+/* A patch of `height` rows from `first`, and `span` vectors. A lone row has too few sums to hide
+   the latency of an addition, so it deals the depth out to several `strands`. Meanwhile, the patch
+   may fetch memory that is needed later: from `ahead` on, and `stride` more bytes at each step. */
+INLINE void product_patch(int height, int span, int strands, operands on, ptrdiff_t first,
+                          uintptr_t ahead, ptrdiff_t stride, int fetches) {
+    const real *a = on.a + first * on.row_step;
+    real *c = on.c + first * on.c_step;
     vec sums[24];
     UNROLLED for (int s = 0; s < strands * height * span; s++) sums[s] = v_splat(0);
     ptrdiff_t j = 0;
-    for (; j + strands <= depth; j += strands) {
-        /* A transposed product finds its tile in cache, so memory is free to fetch the next. */
-        if (row_step == 1 && height > 1) PREFETCH_LATER(a, ahead + j * height);
+    for (; j + strands <= on.depth; j += strands) {
+        if (fetches) PREFETCH_LATER(ahead + (uintptr_t)(j * stride));
         UNROLLED for (int s = 0; s < strands; s++) {
             UNROLLED for (int i = 0; i < height; i++) {
-                vec factor = v_splat(a[i * row_step + (j + s) * column_step]);
+                vec factor = v_splat(a[i * on.row_step + (j + s) * on.column_step]);
                 UNROLLED for (int v = 0; v < span; v++)
                     sums[(s * height + i) * span + v] +=
-                        factor * v_load(b + (j + s) * width + v * LANES);
+                        factor * v_load_at(on.b, (j + s) * on.b_step + v * LANES, on.is_narrow);
             }
         }
     }
-    for (int s = 1; s < strands && j < depth; s++, j++) {
+    for (int s = 1; s < strands && j < on.depth; s++, j++) {
         UNROLLED for (int v = 0; v < span; v++)
-            sums[v] += a[j * column_step] * v_load(b + j * width + v * LANES);
+            sums[v] += a[j * on.column_step] * v_load_at(on.b, j * on.b_step + v * LANES, on.is_narrow);
     }
     UNROLLED for (int i = 0; i < height; i++) {
         UNROLLED for (int v = 0; v < span; v++) {
-            vec total = v_load(c + i * width + v * LANES);
+            vec total = v_load(c + i * on.c_step + v * LANES);
             UNROLLED for (int s = 0; s < strands; s++) total += sums[(s * height + i) * span + v];
-            v_store(c + i * width + v * LANES, total);
+            v_store(c + i * on.c_step + v * LANES, total);
         }
     }
 }
@@ -39,16 +52,16 @@ INLINE void product_patch(int height, int span, int strands, ptrdiff_t depth, pt
 INLINE void product_panel(int height, int span, ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width,
                           const real *a, ptrdiff_t row_step, ptrdiff_t column_step, const real *b,
                           real *c) {
+    const operands on = {depth, a, row_step, column_step, b, 0, width, c, width};
+    /* A transposed product finds its tile in cache, so memory is free to fetch the next. */
+    const ptrdiff_t item = sizeof(real);
+    const uintptr_t next = (uintptr_t)a + (uintptr_t)(n_rows * depth * item);
     ptrdiff_t i = 0;
     for (; i + height <= n_rows; i += height)
-        product_patch(height, span, 1, depth, width, a + i * row_step, row_step, column_step, b,
-                      c + i * width, (n_rows + i) * depth - i);
+        product_patch(height, span, 1, on, i, next + i * depth * item, height * item, row_step == 1);
     for (; height > 4 && i + 4 <= n_rows; i += 4)
-        product_patch(4, span, 1, depth, width, a + i * row_step, row_step, column_step, b,
-                      c + i * width, (n_rows + i) * depth - i);
-    for (; i < n_rows; i++)
-        product_patch(1, span, 4, depth, width, a + i * row_step, row_step, column_step, b,
-                      c + i * width, 0);
+        product_patch(4, span, 1, on, i, next + i * depth * item, 4 * item, row_step == 1);
+    for (; i < n_rows; i++) product_patch(1, span, 4, on, i, 0, 0, 0);
 }
 
 INLINE void product(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width, const real *a,
@@ -87,48 +100,4 @@ static void add_gram(ptrdiff_t order, ptrdiff_t depth, ptrdiff_t width, const re
         const ptrdiff_t n_rows = k + 2 * LANES < order ? k + 2 * LANES : order;
         product_panel(6, 2, n_rows, depth, width, a, 1, width, a + k, c + k);
     }
-}
-
-/* A patch of `height` rows and `span` classes of c += a b', with vectors along the depth. */
-INLINE void dots_patch(int height, int span, ptrdiff_t depth, ptrdiff_t width, const real *a,
-                       const real *b, ptrdiff_t b_step, real *c) {
-    vec sums[12];
-    UNROLLED for (int s = 0; s < height * span; s++) sums[s] = v_splat(0);
-    ptrdiff_t whole = depth - depth % LANES;
-    for (ptrdiff_t j = 0; j < whole; j += LANES) {
-        UNROLLED for (int k = 0; k < span; k++) {
-            vec weights = v_load(b + k * b_step + j);
-            UNROLLED for (int i = 0; i < height; i++)
-                sums[i * span + k] += weights * v_load(a + i * depth + j);
-        }
-    }
-    UNROLLED for (int i = 0; i < height; i++) {
-        UNROLLED for (int k = 0; k < span; k++)
-            c[i * width + k] += v_first(v_sum_lanes(sums[i * span + k]));
-    }
-    for (ptrdiff_t j = whole; j < depth; j++) {
-        UNROLLED for (int i = 0; i < height; i++) {
-            UNROLLED for (int k = 0; k < span; k++)
-                c[i * width + k] += a[i * depth + j] * b[k * b_step + j];
-        }
-    }
-}
-
-INLINE void dots_panel(int height, ptrdiff_t depth, ptrdiff_t n_classes, ptrdiff_t width,
-                       const real *a, const real *b, ptrdiff_t b_step, real *c) {
-    ptrdiff_t k = 0;
-    for (; k + 4 <= n_classes; k += 4)
-        dots_patch(height, 4, depth, width, a, b + k * b_step, b_step, c + k);
-    for (; k + 2 <= n_classes; k += 2)
-        dots_patch(height, 2, depth, width, a, b + k * b_step, b_step, c + k);
-    if (k < n_classes) dots_patch(height, 1, depth, width, a, b + k * b_step, b_step, c + k);
-}
-
-static void add_dots(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t n_classes, ptrdiff_t width,
-                     const real *a, const real *b, ptrdiff_t b_step, real *c) {
-    ptrdiff_t i = 0;
-    for (; i + 3 <= n_rows; i += 3)
-        dots_panel(3, depth, n_classes, width, a + i * depth, b, b_step, c + i * width);
-    for (; i < n_rows; i++)
-        dots_panel(1, depth, n_classes, width, a + i * depth, b, b_step, c + i * width);
 }

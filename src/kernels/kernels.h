@@ -35,6 +35,36 @@ typedef struct {
     const int32_t *chosen; /* or NULL for the first ones */
 } cmlr_rows;
 
+/* A non-zero coefficient. */
+typedef struct {
+    int32_t feature, label;
+    double value;
+} cmlr_entry;
+
+/* The coefficients of some classes, which may be floats beside double arithmetic.
+ *
+ * Dense `values` are (n_classes, n_features), unless they are packed. They then lie in panels of
+ * CMLR_PANEL_VECTORS vectors of classes, or fewer in the last. Each is a matrix with a row per
+ * feature and no padding, and after the last there is room to read a vector more.
+ *
+ * Sparse ones are `entries`, of which those of feature j begin at starts[j].
+ */
+typedef struct {
+    ptrdiff_t n_classes, n_features;
+    int is_packed, is_float32;
+    const char *values;
+    const cmlr_entry *entries;
+    const int32_t *starts;
+} cmlr_coef;
+
+enum { CMLR_PANEL_VECTORS = 3 };
+
+/* Dense rows that are `step` numbers apart, with `depth` of their features from `first` on. */
+typedef struct {
+    const void *values;
+    ptrdiff_t n_rows, step, first, depth;
+} cmlr_block;
+
 #define REAL float
 #define KERNELS cmlr_kernels_f32
 #include "signatures.h"

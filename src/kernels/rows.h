@@ -16,16 +16,11 @@ INLINE void fetch_sparse_row(cmlr_rows a, ptrdiff_t i, const real *values) {
     }
 }
 
-/* A dense row's last vector overlaps the one before it. This clears the lanes that they share. */
-INLINE vec without_overlap(vec last, ptrdiff_t n_columns) {
-    return v_select(v_lane_numbers() < (real)(-n_columns & (LANES - 1)), v_splat(0), last);
-}
-
 INLINE void dense_dots(int height, cmlr_rows a, ptrdiff_t first, const real *values, const real *b,
                        real *c) {
     const ptrdiff_t d = a.n_columns, last = d - LANES;
     const real *rows[ROWS_AT_ONCE], *next[ROWS_AT_ONCE];
-    vec sums[ROWS_AT_ONCE], weights = without_overlap(v_load(b + last), d);
+    vec sums[ROWS_AT_ONCE], weights = v_without_overlap(v_load(b + last), d);
     UNROLLED for (int i = 0; i < height; i++) {
         rows[i] = values + chosen_row(a, first + i) * d;
         next[i] = values + chosen_row(a, first + height + i) * d;
@@ -60,7 +55,7 @@ INLINE void dense_multiples(int height, cmlr_rows a, ptrdiff_t first, const real
         }
         v_store(c + j, sum);
     }
-    v_store(c + last, v_load(c + last) + without_overlap(tail, d));
+    v_store(c + last, v_load(c + last) + v_without_overlap(tail, d));
 }
 
 static void add_row_dots(cmlr_rows a, const real *values, const real *b, real *c) {

@@ -10,9 +10,13 @@ typedef struct {
     /* c (order, width) += a' a, for a (depth, width). Only its upper triangle is complete. */
     void (*add_gram)(ptrdiff_t order, ptrdiff_t depth, ptrdiff_t width, const REAL *a, REAL *c);
 
-    /* c (n_rows, width) += a (n_rows, depth) b', where b's n_classes rows are b_step apart. */
-    void (*add_dots)(ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t n_classes, ptrdiff_t width,
-                     const REAL *a, const REAL *b, ptrdiff_t b_step, REAL *c);
+    /* scores (n_rows, width) += x coef', for dense or sparse rows. That spoils the padding, and
+       NaN or infinity in a row spoils its scores. The first also fetches the next rows, or else
+       the next coefficients if those `are_streamed` from memory. */
+    void (*add_dense_scores)(const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
+                             ptrdiff_t width, REAL *scores);
+    void (*add_sparse_scores)(const cmlr_coef *coef, cmlr_pattern x, const REAL *values,
+                              ptrdiff_t width, REAL *scores);
 
     /* c (n_rows, width) += a b, for a sparse a. */
     void (*add_sparse_product)(cmlr_pattern a, const REAL *values, ptrdiff_t width, const REAL *b,
@@ -43,6 +47,28 @@ typedef struct {
     void (*softmax)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *scores, const REAL *weight,
                     REAL cutoff, REAL *proba_out, REAL *rest_out);
 
+    /* Finds each row's greatest score, and sets the padding to minus infinity. Returns whether all
+       the scores are below half the greatest number in size, so that differences are finite. */
+    int (*row_maxima)(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, REAL *scores,
+                      REAL *maxima_out);
+
+    /* After row_maxima: where each row first has its maximum. */
+    void (*locate_maxima)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *scores, const REAL *maxima,
+                          REAL *positions_out);
+
+    /* After row_maxima, a softmax that comes in chunks: takes these scores into each row's `top`
+       score and its rest = sum(exp(scores - top)) - 1. They start as minus infinity and -1. */
+    void (*add_exponentials)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *scores,
+                             const REAL *maxima, REAL cutoff, REAL *top, double *rest);
+
+    /* Turns rows of `count` scores, at least a vector of them, into exp(scores - top) / total, or
+       if `is_log` into scores - top - total. */
+    void (*normalise)(ptrdiff_t n_rows, ptrdiff_t count, const REAL *top, const REAL *total,
+                      int is_log, REAL cutoff, REAL *scores);
+
+    /* The start of the first vector from `start` on with a score above `least`, or else `width`. */
+    ptrdiff_t (*next_above)(ptrdiff_t start, ptrdiff_t width, const REAL *scores, REAL least);
+
     /* For two classes, from the second's score z: its probability, the first's, and exp(-|z|),
        which is zero below `cutoff`. All have room for `count` rounded up to whole lanes. */
     void (*logistic)(ptrdiff_t count, const REAL *scores, REAL cutoff, REAL *proba_out,
@@ -72,6 +98,9 @@ typedef struct {
     /* Folds packed x (n_rows, n_columns) into the rows of summary (3, n_columns): each column's
        least value, greatest value and count of non-zeros. NaN or infinity makes the count NaN. */
     void (*summarise)(ptrdiff_t n_rows, ptrdiff_t n_columns, const REAL *x, double *summary);
+
+    /* out (count, 2) = [a, b]. */
+    void (*interleave)(ptrdiff_t count, const REAL *a, const REAL *b, REAL *out);
 
     /* out = a * b, entry by entry. */
     void (*multiply)(ptrdiff_t count, const REAL *a, const REAL *b, REAL *out);

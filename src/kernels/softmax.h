@@ -41,22 +41,22 @@ static int subtract_max(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, 
     return v_first(v_sum_lanes(poison)) == 0;
 }
 
+/* Ones are counted apart: added to them, a confident row's tiny terms would vanish. */
+INLINE void count_term(vec term, vec *ones, vec *others) {
+    *ones += v_select(term == 1, v_splat(1), v_splat(0));
+    *others += v_select(term == 1, v_splat(0), term);
+}
+
+INLINE vec exp_above(vec x, real cutoff) { return v_select(x < cutoff, v_splat(0), v_exp(x)); }
+
 static void softmax(ptrdiff_t n_rows, ptrdiff_t width, const real *scores, const real *weight,
                     real cutoff, real *proba_out, real *rest_out) {
-    const vec zero = v_splat(0), one = v_splat(1);
-    for (ptrdiff_t k = 0; k < n_rows * width; k += LANES) {
-        vec score = v_load(scores + k);
-        v_store(proba_out + k, v_select(score < cutoff, zero, v_exp(score)));
-    }
+    for (ptrdiff_t k = 0; k < n_rows * width; k += LANES)
+        v_store(proba_out + k, exp_above(v_load(scores + k), cutoff));
     for (ptrdiff_t i = 0; i < n_rows; i++) {
-        /* The ones are counted apart: added to them, a confident row's tiny terms would vanish. */
-        real *row = proba_out + i * width;
-        vec ones = zero, others = zero;
-        for (ptrdiff_t k = 0; k < width; k += LANES) {
-            vec term = v_load(row + k);
-            ones += v_select(term == 1, one, zero);
-            others += v_select(term == 1, zero, term);
-        }
+        const real *row = proba_out + i * width;
+        vec ones = v_splat(0), others = ones;
+        for (ptrdiff_t k = 0; k < width; k += LANES) count_term(v_load(row + k), &ones, &others);
         rest_out[i] = v_first(v_sum_lanes(ones) - 1 + v_sum_lanes(others));
     }
     for (ptrdiff_t i = 0; i < n_rows; i++) {
@@ -70,7 +70,7 @@ static void logistic(ptrdiff_t count, const real *scores, real cutoff, real *pro
                      real *other_out, real *rest_out) {
     for (ptrdiff_t i = 0; i < count; i += LANES) {
         vec score = v_load(scores + i), behind = v_select(score < 0, score, -score);
-        vec rest = v_select(behind < cutoff, v_splat(0), v_exp(behind));
+        vec rest = exp_above(behind, cutoff);
         vec greater = 1 / (1 + rest), lesser = rest * greater;
         v_store(proba_out + i, v_select(score < 0, lesser, greater));
         v_store(other_out + i, v_select(score < 0, greater, lesser));

@@ -4,22 +4,25 @@
 enum { LOOKAHEAD = 32 };
 
 /* One sparse row times `span` vectors of classes. `reach` counts the values up to the end of the
-   whole pattern. Transposed, `row` is scattered into the matrix; else it gathers from it. */
+   whole pattern. Transposed, `row` is scattered into the matrix; else it gathers from it, and that
+   holds floats if it `is_narrow`. */
 INLINE void sparse_patch(int transposed, int span, ptrdiff_t count, ptrdiff_t reach,
                          const int32_t *indices, const real *values, ptrdiff_t width,
-                         const real *from, real *to) {
+                         const void *from, int is_narrow, real *to) {
+    const ptrdiff_t item = is_narrow ? sizeof(float) : sizeof(real);
     vec row[8];
-    UNROLLED for (int v = 0; v < span; v++) row[v] = v_load((transposed ? from : to) + v * LANES);
+    UNROLLED for (int v = 0; v < span; v++) row[v] = v_load_at(transposed ? from : to, v * LANES, 0);
     for (ptrdiff_t s = 0; s < count; s++) {
         if (s + LOOKAHEAD < reach) {
-            const real *ahead = (transposed ? to : from) + indices[s + LOOKAHEAD] * width;
-            UNROLLED for (int k = 0; k < span * LANES; k += 512 / REAL_BITS) PREFETCH(ahead + k);
+            const char *ahead = transposed ? to : from;
+            ahead += indices[s + LOOKAHEAD] * width * item;
+            UNROLLED for (int k = 0; k < span * LANES * item; k += 64) PREFETCH(ahead + k);
         }
         vec value = v_splat(values[s]);
         ptrdiff_t at = indices[s] * width;
         UNROLLED for (int v = 0; v < span; v++) {
             if (transposed) v_store(to + at + v * LANES, v_load(to + at + v * LANES) + value * row[v]);
-            else row[v] += value * v_load(from + at + v * LANES);
+            else row[v] += value * v_load_at(from, at + v * LANES, is_narrow);
         }
     }
     if (transposed) return;
@@ -37,7 +40,7 @@ INLINE void sparse_rows(int transposed, cmlr_pattern a, const real *values, ptrd
 #define WHILE_ROOM_FOR(span)                                                                       \
     for (; k + span * LANES <= width; k += span * LANES)                                           \
     sparse_patch(transposed, span, count, reach, a.indices + first, values + first, width,         \
-                 from + k, to + k)
+                 from + k, 0, to + k)
         WHILE_ROOM_FOR(8);
         WHILE_ROOM_FOR(5);
         WHILE_ROOM_FOR(4);

@@ -9,6 +9,9 @@
 #include "softmax.h"
 #include "sparse.h"
 
+#include "chunks.h"
+#include "scores.h"
+
 END_OF_TARGET
 
 #if REAL_BITS == 32
@@ -20,7 +23,8 @@ const cmlr_kernels_f64 TABLE =
         .lanes = LANES,
         .add_product = add_product,
         .add_gram = add_gram,
-        .add_dots = add_dots,
+        .add_dense_scores = add_dense_scores,
+        .add_sparse_scores = add_sparse_scores,
         .add_sparse_product = add_sparse_product,
         .add_sparse_transposed = add_sparse_transposed,
         .add_row_dots = add_row_dots,
@@ -29,6 +33,11 @@ const cmlr_kernels_f64 TABLE =
         .remove_padding = remove_padding,
         .subtract_max = subtract_max,
         .softmax = softmax,
+        .row_maxima = row_maxima,
+        .locate_maxima = locate_maxima,
+        .add_exponentials = add_exponentials,
+        .normalise = normalise,
+        .next_above = next_above,
         .logistic = logistic,
         .log_one_plus = log_one_plus,
         .variances = variances,
@@ -36,5 +45,6 @@ const cmlr_kernels_f64 TABLE =
         .standardise = standardise,
         .standardise_some = standardise_some,
         .summarise = summarise,
+        .interleave = interleave,
         .multiply = multiply,
 };

@@ -43,8 +43,7 @@ ENABLE(FEATURES)
 #define UNROLLED PRAGMA(GCC unroll 24)
 #endif
 #define PREFETCH(address) __builtin_prefetch(address)
-#define PREFETCH_LATER(base, count) /* to the level 2 cache; it may lie outside the array */       \
-    __builtin_prefetch((const void *)((uintptr_t)(base) + (size_t)(count) * sizeof(real)), 0, 2)
+#define PREFETCH_LATER(address) __builtin_prefetch((const void *)(address), 0, 2) /* to level 2 */
 
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef real_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
@@ -85,6 +84,30 @@ INLINE vec v_swap(vec x, int distance) {
 #endif
 }
 
+/* The lanes of a whose number lacks the bit `distance`, and the others of b. */
+INLINE vec v_alternate(vec a, vec b, int distance) {
+#ifdef __clang__
+    UNROLLED for (int i = 0; i < LANES; i++) a[i] = i & distance ? b[i] : a[i];
+    return a;
+#else
+    vec_bits order = {0};
+    UNROLLED for (int i = 0; i < LANES; i++) order[i] = (real_bits)(i & distance ? i + LANES : i);
+    return __builtin_shuffle(a, b, order);
+#endif
+}
+
+INLINE vec v_load_floats(const float *from) {
+#if defined(CMLR_X86_VECTORS) && REAL_BITS == 64 && VECTOR_BYTES == 64
+    return (vec)_mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif defined(CMLR_X86_VECTORS) && REAL_BITS == 64 && VECTOR_BYTES == 32
+    return (vec)_mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    vec x = {0};
+    UNROLLED for (int i = 0; i < LANES; i++) x[i] = from[i];
+    return x;
+#endif
+}
+
 INLINE real v_first(vec x) { return x[0]; }
 
 #else
@@ -94,7 +117,7 @@ INLINE real v_first(vec x) { return x[0]; }
 #define HAS_32_REGISTERS 0
 #define UNROLLED
 #define PREFETCH(address) (void)(address)
-#define PREFETCH_LATER(base, count) (void)(count)
+#define PREFETCH_LATER(address) (void)(address)
 
 typedef real vec;
 
@@ -102,6 +125,8 @@ typedef real vec;
 INLINE vec v_splat(real x) { return x; }
 INLINE vec v_max(vec a, vec b) { return a > b ? a : b; }
 INLINE vec v_swap(vec x, int distance) { return (void)distance, x; }
+INLINE vec v_alternate(vec a, vec b, int distance) { return (void)b, (void)distance, a; }
+INLINE vec v_load_floats(const float *from) { return *from; }
 INLINE real v_first(vec x) { return x; }
 
 #endif
@@ -114,6 +139,11 @@ INLINE vec v_load(const real *from) {
     vec x;
     memcpy(&x, from, sizeof x);
     return x;
+}
+
+/* From position `at` of an array of reals, or of floats if it `is_narrow`. */
+INLINE vec v_load_at(const void *array, ptrdiff_t at, int is_narrow) {
+    return is_narrow ? v_load_floats((const float *)array + at) : v_load((const real *)array + at);
 }
 
 INLINE void v_store(real *to, vec x) { memcpy(to, &x, sizeof x); }
@@ -130,6 +160,28 @@ INLINE vec v_sum_lanes(vec x) {
     if (LANES > 2) x += v_swap(x, 2);
     if (LANES > 1) x += v_swap(x, 1);
     return x;
+}
+
+/* Halves two sums at once. Those of a and b then take turns, in runs of `distance` lanes. */
+INLINE vec v_sum_pairs(vec a, vec b, int distance) {
+    return v_alternate(a, b, distance) + v_swap(v_alternate(b, a, distance), distance);
+}
+
+/* The sums of the lanes of four vectors, in about half the time of one by one. */
+INLINE void v_sum_four(const vec *x, real *sums_out) {
+#if LANES >= 4
+    vec sums = v_sum_pairs(v_sum_pairs(x[0], x[1], 1), v_sum_pairs(x[2], x[3], 1), 2);
+    if (LANES > 8) sums += v_swap(sums, 8);
+    if (LANES > 4) sums += v_swap(sums, 4);
+    memcpy(sums_out, &sums, 4 * sizeof(real));
+#else
+    UNROLLED for (int i = 0; i < 4; i++) sums_out[i] = v_first(v_sum_lanes(x[i]));
+#endif
+}
+
+/* A row's last vector may overlap the one before it. This clears the lanes that they share. */
+INLINE vec v_without_overlap(vec last, ptrdiff_t length) {
+    return v_select(v_lane_numbers() < (real)(-length & (LANES - 1)), v_splat(0), last);
 }
 
 /* The greatest of all lanes, in every lane. */

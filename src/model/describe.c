@@ -1,7 +1,4 @@
 /* What a caller can ask about the library and a model. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "model.h"
 
 int cmlr_abi_version(void) { return CMLR_ABI_VERSION; }
@@ -24,6 +21,10 @@ const char *cmlr_status_message(cmlr_status status) {
     case CMLR_BAD_CHECKSUM: return "the file is damaged: its checksum does not match";
     case CMLR_MALFORMED: return "the file is damaged: its parts do not fit together";
     case CMLR_UNKNOWN_NAME: return "the model has no such column or level";
+    case CMLR_MISSING_COLUMN: return "the record lacks one of the model's columns";
+    case CMLR_REPEATED_COLUMN: return "the record has one of the model's columns twice";
+    case CMLR_UNSEEN_LEVEL: return "the record has a level that the fit did not see";
+    case CMLR_WRONG_TYPE: return "the record has a level for a number, or a number for a level";
     }
     return "unknown status";
 }
@@ -37,7 +38,7 @@ const char *cmlr_model_class_name(const cmlr_model *model, size_t label) {
 }
 
 static cmlr_feature feature_at(const cmlr_model *model, size_t feature) {
-    const cmlr_feature none = {NULL, NULL, 0};
+    const cmlr_feature none = {NULL, NULL};
     return model && model->features && feature < model->n_features ? model->features[feature] : none;
 }
 
@@ -47,23 +48,4 @@ const char *cmlr_model_feature_name(const cmlr_model *model, size_t feature) {
 
 const char *cmlr_model_feature_level(const cmlr_model *model, size_t feature) {
     return feature_at(model, feature).level;
-}
-
-int cmlr_compare_features(const void *first, const void *second) {
-    const cmlr_feature *a = first, *b = second;
-    const int order = a->name == b->name ? 0 : strcmp(a->name, b->name);
-    if (order) return order;
-    return a->level && b->level ? strcmp(a->level, b->level) : !b->level - !a->level;
-}
-
-cmlr_status cmlr_model_find_feature(const cmlr_model *model, const char *name, const char *level,
-                                    size_t *feature_out) {
-    if (!model || !name || !feature_out) return CMLR_BAD_ARGUMENT;
-    if (!model->by_name) return CMLR_UNKNOWN_NAME;
-    const cmlr_feature wanted = {name, level, 0};
-    const cmlr_feature *found =
-        bsearch(&wanted, model->by_name, model->n_features, sizeof wanted, cmlr_compare_features);
-    if (!found) return CMLR_UNKNOWN_NAME;
-    *feature_out = found->position;
-    return CMLR_OK;
 }

@@ -5,79 +5,59 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    ALIGNMENT = 64,
-    /* So few classes leave most of a vector empty, so long rows run along the features instead. */
-    FEW_CLASSES = 4,
-    LONG_ROW = 32
-};
-
-static size_t item_size(int is_float32) { return is_float32 ? sizeof(float) : sizeof(double); }
-
-static double get(const void *array, int is_float32, size_t at) {
-    return is_float32 ? ((const float *)array)[at] : ((const double *)array)[at];
-}
-
-/* Zeros are skipped, so the pages of a mostly zero model are never touched. */
-static void put(void *array, int is_float32, size_t at, double value) {
-    if (value == 0) return;
-    if (is_float32) ((float *)array)[at] = (float)value;
-    else ((double *)array)[at] = value;
-}
-
-cmlr_status cmlr_model_allocate(uint64_t n_classes, uint64_t n_features, int is_float32,
-                                cmlr_model **model_out) {
+cmlr_status cmlr_check_shape(uint64_t n_classes, uint64_t n_features) {
     if (n_classes < 2 || n_features < 1) return CMLR_WRONG_SHAPE;
-    if (n_features > CMLR_MAX_COEFFICIENTS / n_classes) return CMLR_TOO_LARGE;
+    return n_features > CMLR_MAX_COEFFICIENTS / n_classes ? CMLR_TOO_LARGE : CMLR_OK;
+}
+
+/* Returns whether the numbers are all finite. */
+static int count_non_zero(const void *array, int is_float32, size_t length, size_t *count_out) {
+    size_t count = 0;
+    int is_finite = 1;
+    for (size_t at = 0; at < length; at++) {
+        const double value = cmlr_number_at(array, is_float32, at);
+        count += value != 0;
+        is_finite &= isfinite(value) != 0;
+    }
+    *count_out = count;
+    return is_finite;
+}
+
+static cmlr_status hold_densely(cmlr_model *model, cmlr_listing listing) {
+    const size_t d = model->n_features, item = cmlr_item_size(model->is_float32);
+    char *coef = model->coef = calloc(model->n_classes * d, item);
+    if (!coef) return CMLR_NO_MEMORY;
+    if (!listing.positions) memcpy(coef, listing.values, listing.count * item);
+    for (size_t s = 0; listing.positions && s < listing.count; s++)
+        memcpy(coef + listing.positions[s] * item, (const char *)listing.values + s * item, item);
+
+    size_t n_in_first = 1;
+    if (model->n_classes == 2 && cmlr_number_at(model->intercept, model->is_float32, 0) == 0)
+        count_non_zero(coef, model->is_float32, d, &n_in_first);
+    const size_t skipped = !n_in_first;
+    model->weights.n_vectors -= skipped;
+    model->weights.by_class = coef + skipped * d * item;
+    model->weights.intercept = (char *)model->intercept + skipped * item;
+    return cmlr_weights_pack(&model->weights);
+}
+
+cmlr_status cmlr_model_build(cmlr_listing coef, const void *intercept, size_t n_classes,
+                             size_t n_features, int is_float32, cmlr_model **model_out) {
     cmlr_model *model = *model_out = malloc(sizeof *model);
     if (!model) return CMLR_NO_MEMORY;
     *model = (cmlr_model){.n_classes = n_classes, .n_features = n_features, .is_float32 = is_float32};
-    model->coef = calloc(n_classes * n_features, item_size(is_float32));
-    model->intercept = calloc(n_classes, item_size(is_float32));
-    return model->coef && model->intercept ? CMLR_OK : CMLR_NO_MEMORY;
-}
-
-static int class_scores_zero(const cmlr_model *model) {
-    for (size_t j = 0; j < model->n_features; j++)
-        if (get(model->coef, model->is_float32, j) != 0) return 0;
-    return get(model->intercept, model->is_float32, 0) == 0;
-}
-
-/* score.h describes the two layouts. */
-static cmlr_status lay_out(const cmlr_model *model, const cmlr_target *widest, int is_float32,
-                           cmlr_weights *weights, void **block_out) {
-    const size_t n_classes = model->n_classes, d = model->n_features, item = item_size(is_float32);
-    const int is_packed = n_classes > FEW_CLASSES || d < LONG_ROW;
-    const cmlr_target *target = is_packed ? cmlr_fit_target(widest, n_classes, is_float32) : widest;
-    const size_t first = !is_packed && class_scores_zero(model);
-    const size_t width = is_packed ? (size_t)cmlr_width(target, n_classes, is_float32) : n_classes;
-    char *block = *block_out = calloc((d + 1) * width + ALIGNMENT, item);
-    if (!block) return CMLR_NO_MEMORY;
-    char *coef = block + -(uintptr_t)block % ALIGNMENT, *intercept = coef + d * width * item;
-
-    for (size_t k = first; k < n_classes; k++) {
-        const size_t chunk = k - k % CMLR_CHUNK;
-        const size_t start = is_packed ? chunk * d + k - chunk : (k - first) * d;
-        const size_t step = !is_packed ? 1 : width - chunk < CMLR_CHUNK ? width - chunk : CMLR_CHUNK;
-        for (size_t j = 0; j <= d; j++) {
-            double value = j < d ? get(model->coef, model->is_float32, k * d + j)
-                                 : get(model->intercept, model->is_float32, k);
-            if (!isfinite(value)) return CMLR_NOT_FINITE;
-            if (j < d) put(coef, is_float32, start + j * step, value);
-            else put(intercept, is_float32, k - first, value);
-        }
-    }
-    *weights = (cmlr_weights){target, is_float32, is_packed, d, n_classes, n_classes - first,
-                              coef, intercept};
-    return CMLR_OK;
-}
-
-cmlr_status cmlr_model_prepare(cmlr_model *model) {
-    const cmlr_target *target = cmlr_select_target();
-    if (!target) return CMLR_UNKNOWN_ISA;
-    cmlr_status status = lay_out(model, target, 0, &model->wide, &model->wide_block);
-    if (status || !model->is_float32) return status;
-    return lay_out(model, target, 1, &model->narrow, &model->narrow_block);
+    if (!(model->intercept = calloc(n_classes, cmlr_item_size(is_float32)))) return CMLR_NO_MEMORY;
+    if (intercept) memcpy(model->intercept, intercept, n_classes * cmlr_item_size(is_float32));
+    size_t n_non_zero;
+    if (!count_non_zero(model->intercept, is_float32, n_classes, &n_non_zero) ||
+        !count_non_zero(coef.values, is_float32, coef.count, &n_non_zero))
+        return CMLR_NOT_FINITE;
+    const cmlr_status status = cmlr_weights_view(NULL, model->intercept, is_float32, n_classes,
+                                                 n_classes, n_features, &model->weights);
+    if (status) return status;
+    return cmlr_weights_are_sparse(&model->weights, n_non_zero)
+               ? cmlr_weights_list(&model->weights, coef, n_non_zero)
+               : hold_densely(model, coef);
 }
 
 cmlr_status cmlr_model_deliver(cmlr_status status, cmlr_model *model, cmlr_model **model_out) {
@@ -90,13 +70,9 @@ cmlr_status cmlr_model_deliver(cmlr_status status, cmlr_model *model, cmlr_model
 static cmlr_status create(const void *coef, const void *intercept, size_t n_classes,
                           size_t n_features, int is_float32, cmlr_model **model_out) {
     cmlr_model *model = NULL;
-    cmlr_status status =
-        coef ? cmlr_model_allocate(n_classes, n_features, is_float32, &model) : CMLR_BAD_ARGUMENT;
-    if (!status) {
-        memcpy(model->coef, coef, n_classes * n_features * item_size(is_float32));
-        if (intercept) memcpy(model->intercept, intercept, n_classes * item_size(is_float32));
-        status = cmlr_model_prepare(model);
-    }
+    const cmlr_listing listing = {n_classes * n_features, coef, NULL};
+    cmlr_status status = coef ? cmlr_check_shape(n_classes, n_features) : CMLR_BAD_ARGUMENT;
+    if (!status) status = cmlr_model_build(listing, intercept, n_classes, n_features, is_float32, &model);
     return cmlr_model_deliver(status, model, model_out);
 }
 
@@ -114,11 +90,10 @@ void cmlr_model_free(cmlr_model *model) {
     if (!model) return;
     free(model->coef);
     free(model->intercept);
-    free(model->narrow_block);
-    free(model->wide_block);
+    free(model->weights.memory);
     free(model->text);
     free((void *)model->class_names);
     free(model->features);
-    free(model->by_name);
+    free(model->lookup.slots);
     free(model);
 }

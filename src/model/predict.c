@@ -13,7 +13,7 @@ static cmlr_status predict(const cmlr_model *model, cmlr_input x, cmlr_output ou
         (out.kind != CMLR_LABELS && !out.values))
         return CMLR_BAD_ARGUMENT;
     out.is_float32 = x.matrix.is_float32;
-    return cmlr_score(out.is_float32 && model->is_float32 ? &model->narrow : &model->wide, &x, &out);
+    return cmlr_score(&model->weights, &x, &out);
 }
 
 static cmlr_input dense(const void *x, size_t item, size_t n_rows, size_t n_features) {

@@ -6,11 +6,23 @@
 #include "container.h"
 #include "model.h"
 
-static void read_number(void *array, size_t at, const unsigned char *bytes, size_t item) {
-    const uint64_t wide = cmlr_unsigned(bytes, item);
-    const uint32_t narrow = (uint32_t)wide;
-    if (item == 4) memcpy((char *)array + at * 4, &narrow, 4);
-    else memcpy((char *)array + at * 8, &wide, 8);
+/* A section's little-endian numbers, as this machine has them. */
+static void *decoded(cmlr_section section, size_t item) {
+    char *array = malloc(section.size + 1);
+    for (size_t at = 0; array && at < section.size; at += item) {
+        const unsigned char *bytes = section.data + at;
+        const uint32_t narrow = (uint32_t)cmlr_unsigned(bytes, 4);
+        const uint64_t wide = item == 8 ? cmlr_unsigned(bytes, 8) : 0;
+        if (item == 4) memcpy(array + at, &narrow, 4);
+        else memcpy(array + at, &wide, 8);
+    }
+    return array;
+}
+
+static int rise_below(const uint32_t *positions, size_t count, uint64_t end) {
+    for (size_t s = 1; s < count; s++)
+        if (positions[s] <= positions[s - 1]) return 0;
+    return !count || positions[count - 1] < end;
 }
 
 static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_out) {
@@ -19,24 +31,24 @@ static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_ou
     const uint64_t n_features = cmlr_unsigned(file->shape.data + 8, 8);
     const uint64_t item = cmlr_unsigned(file->shape.data + 16, 8);
     if ((item != 4 && item != 8) || n_classes < 2 || !n_features) return CMLR_MALFORMED;
-    if (n_features > CMLR_MAX_COEFFICIENTS / n_classes) return CMLR_TOO_LARGE;
-    const unsigned char *positions = file->positions.data;
-    const uint64_t n_values = positions ? file->positions.size / 4 : n_classes * n_features;
+    if (cmlr_check_shape(n_classes, n_features)) return CMLR_TOO_LARGE;
+    const int is_listed = file->positions.data != NULL;
+    const uint64_t n_values = is_listed ? file->positions.size / 4 : n_classes * n_features;
     if (file->intercepts.size != n_classes * item || file->values.size != n_values * item ||
         file->positions.size % 4)
         return CMLR_MALFORMED;
 
-    const cmlr_status status = cmlr_model_allocate(n_classes, n_features, item == 4, model_out);
-    if (status) return status;
-    for (size_t k = 0; k < n_classes; k++)
-        read_number((*model_out)->intercept, k, file->intercepts.data + k * item, item);
-    for (uint64_t i = 0, next = 0; i < n_values; i++) {
-        const uint64_t at = positions ? cmlr_unsigned(positions + 4 * i, 4) : i;
-        if (at < next || at >= n_classes * n_features) return CMLR_MALFORMED;
-        read_number((*model_out)->coef, at, file->values.data + i * item, item);
-        next = at + 1;
-    }
-    return CMLR_OK;
+    void *intercept = decoded(file->intercepts, item), *values = decoded(file->values, item);
+    uint32_t *positions = decoded(file->positions, 4);
+    const cmlr_listing coef = {n_values, values, is_listed ? positions : NULL};
+    cmlr_status status = intercept && values && positions ? CMLR_OK : CMLR_NO_MEMORY;
+    if (!status && !rise_below(positions, file->positions.size / 4, n_classes * n_features))
+        status = CMLR_MALFORMED;
+    if (!status) status = cmlr_model_build(coef, intercept, n_classes, n_features, item == 4, model_out);
+    free(intercept);
+    free(values);
+    free(positions);
+    return status;
 }
 
 /* Whether a section is exactly `count` strings, each ending in a zero byte. */
@@ -63,20 +75,21 @@ static cmlr_status read_columns(const cmlr_sections *file, const char *cursor, c
         return CMLR_MALFORMED;
 
     cmlr_feature *features = model->features = calloc(d, sizeof *features);
-    cmlr_feature *by_name = model->by_name = calloc(d, sizeof *by_name);
-    if (!features || !by_name) return CMLR_NO_MEMORY;
-    for (size_t column = 0, at = 0; column < n_columns; column++) {
-        const uint64_t n_levels = cmlr_unsigned(file->level_counts.data + 4 * column, 4);
+    if (!features || cmlr_lookup_create(n_strings, &model->lookup)) return CMLR_NO_MEMORY;
+    for (int32_t at = 0; model->n_columns < n_columns; model->n_columns++) {
+        const uint64_t n_levels = cmlr_unsigned(file->level_counts.data + 4 * model->n_columns, 4);
         const char *name = next_string(&cursor);
-        for (uint64_t level = 0; level < n_levels || !level; level++, at++) {
-            by_name[at] = features[at] = (cmlr_feature){name, n_levels ? next_string(&cursor) : NULL, at};
-            if (level && strcmp(features[at - 1].level, features[at].level) >= 0) return CMLR_MALFORMED;
+        const int32_t column = at;
+        if (!cmlr_lookup_add(&model->lookup, CMLR_COLUMNS, name, strlen(name), column))
+            return CMLR_MALFORMED;
+        model->tokens += cmlr_column_token(column);
+        if (!n_levels) features[at++] = (cmlr_feature){name, NULL};
+        for (; (uint64_t)(at - column) < n_levels; at++) {
+            const char *level = next_string(&cursor);
+            features[at] = (cmlr_feature){name, level};
+            if (at > column && strcmp(features[at - 1].level, level) >= 0) return CMLR_MALFORMED;
+            cmlr_lookup_add(&model->lookup, column, level, strlen(level), at);
         }
-    }
-    qsort(by_name, d, sizeof *by_name, cmlr_compare_features);
-    for (size_t at = 1; at < d; at++) {
-        const char *before = by_name[at - 1].name, *name = by_name[at].name;
-        if (before != name && !strcmp(before, name)) return CMLR_MALFORMED;
     }
     return CMLR_OK;
 }
@@ -101,7 +114,6 @@ cmlr_status cmlr_model_load_memory(const void *bytes, size_t size, cmlr_model **
     cmlr_status status = bytes ? cmlr_find_sections(bytes, size, &file) : CMLR_BAD_ARGUMENT;
     if (!status) status = read_numbers(&file, &model);
     if (!status) status = read_names(&file, model);
-    if (!status) status = cmlr_model_prepare(model);
     return cmlr_model_deliver(status == CMLR_NOT_FINITE ? CMLR_MALFORMED : status, model, model_out);
 }
 

@@ -1,12 +1,11 @@
 /* The top k of a row, kept as a heap in the output itself, with the worst entry at the root. */
 
 static double get_value(const cmlr_output *out, ptrdiff_t at) {
-    return out->is_float32 ? ((float *)out->values)[at] : ((double *)out->values)[at];
+    return cmlr_number_at(out->values, out->is_float32, at);
 }
 
 static void put_value(const cmlr_output *out, ptrdiff_t at, double value) {
-    if (out->is_float32) ((float *)out->values)[at] = (float)value;
-    else ((double *)out->values)[at] = value;
+    cmlr_put_number(out->values, out->is_float32, at, value);
 }
 
 /* Ties go to the earlier class. */
@@ -32,28 +31,34 @@ static void sink_root(const cmlr_output *out, ptrdiff_t root, ptrdiff_t size) {
     }
 }
 
-/* Takes the classes of a row in order, from class 0. */
+static void start_ranking(const cmlr_output *out, ptrdiff_t row) {
+    for (ptrdiff_t at = row * out->n_columns; at < (row + 1) * out->n_columns; at++) {
+        put_value(out, at, -INFINITY);
+        out->classes[at] = INT64_MAX;
+    }
+}
+
+/* What a score must be above to enter. */
+static double threshold(const cmlr_output *out, ptrdiff_t row) {
+    return get_value(out, row * out->n_columns);
+}
+
+/* Takes the classes of a row in rising order. */
 static void offer(const cmlr_output *out, ptrdiff_t row, ptrdiff_t class_number, double score) {
     const ptrdiff_t k = out->n_columns, root = row * k;
-    if (class_number == 0) {
-        for (ptrdiff_t at = root; at < root + k; at++) {
-            put_value(out, at, -INFINITY);
-            out->classes[at] = INT64_MAX;
-        }
-    }
-    if (class_number >= k && score <= get_value(out, root)) return;
+    if (class_number >= k && (out->is_float32 ? (float)score : score) <= threshold(out, row)) return;
     put_value(out, root, score);
     out->classes[root] = class_number;
     sink_root(out, root, k);
 }
 
-/* Sorts the heap, best first, and turns its shifted scores into probabilities. */
-static void finish_ranking(const cmlr_output *out, ptrdiff_t row, double rest) {
+/* Sorts the heap, best first, and turns its scores into exp(score - top) / total. */
+static void finish_ranking(const cmlr_output *out, ptrdiff_t row, double top, double total) {
     const ptrdiff_t k = out->n_columns, root = row * k;
     for (ptrdiff_t size = k - 1; size > 0; size--) {
         exchange(out, root, root + size);
         sink_root(out, root, size);
     }
     for (ptrdiff_t at = root; at < root + k; at++)
-        put_value(out, at, exp(get_value(out, at)) / (1 + rest));
+        put_value(out, at, exp(get_value(out, at) - top) / total);
 }

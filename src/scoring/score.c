@@ -7,10 +7,10 @@
 #include "ranking.h"
 
 enum {
-    TILE_SIZE = 2 * CMLR_CHUNK, /* scores in a tile */
-    TILE_ROWS = 96,             /* a multiple of every target's lanes */
-    PATCH_ROWS = 24,            /* a multiple of every product patch's height */
-    STAGE_SIZE = 2048,          /* features converted at a time */
+    TILE_BYTES = 32 * 1024,  /* of scores */
+    STAGE_BYTES = 16 * 1024, /* of features that are converted at a time */
+    TILE_ROWS = 96,          /* at most; a multiple of every target's lanes */
+    PATCH_ROWS = 8,          /* a multiple of every product patch's height */
     ALIGNMENT = 64
 };
 
@@ -21,8 +21,7 @@ static int64_t index_at(const cmlr_input *x, const void *array, int64_t at) {
 }
 
 static double stored_at(const cmlr_input *x, int64_t at) {
-    const void *values = x->matrix.data;
-    return x->matrix.is_float32 ? ((const float *)values)[at] : ((const double *)values)[at];
+    return cmlr_number_at(x->matrix.data, x->matrix.is_float32, at);
 }
 
 /* Any NaN or infinity in the input spoils its row's scores, so only a failure needs this search. */
@@ -46,21 +45,59 @@ static int is_finite(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows)
     return 1;
 }
 
+/* Whether the indices of sparse rows can be trusted. It notes where each row ends. */
+static int is_well_formed(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows, int64_t *ends) {
+    for (ptrdiff_t i = 0; i <= n_rows; i++) {
+        ends[i] = index_at(x, x->indptr, first_row + i);
+        if (ends[i] < (i ? ends[i - 1] : 0) || ends[i] > x->n_stored) return 0;
+    }
+    const uint32_t last = (uint32_t)smaller(x->matrix.n_columns, INT32_MAX) - 1;
+    uint32_t narrow = 0; /* their top bits show an index below zero, or above the last */
+    uint64_t wide = 0;
+    for (int64_t at = ends[0]; at < ends[n_rows] && x->has_int64_indices; at++)
+        wide |= ((const uint64_t *)x->indices)[at] | (last - ((const uint64_t *)x->indices)[at]);
+    for (int64_t at = ends[0]; at < ends[n_rows] && !x->has_int64_indices; at++)
+        narrow |= ((const uint32_t *)x->indices)[at] | (last - ((const uint32_t *)x->indices)[at]);
+    return !(narrow >> 31 || wide >> 63) && (x->matrix.n_columns || ends[0] == ends[n_rows]);
+}
+
+/* Whether to read dense weights in panels. Those leave lanes empty unless the classes fill whole
+   vectors, while a sum along the features costs about five more multiplications at its end. */
+static int prefers_panels(const cmlr_weights *w, const cmlr_input *x, int is_float32) {
+    if (!w->packed || x->indptr || x->matrix.n_rows < PATCH_ROWS) return w->packed != NULL;
+    const double along_classes = (double)cmlr_width(w->fitted, w->n_classes, is_float32) /
+                                 cmlr_width(w->fitted, 1, is_float32) * w->n_features;
+    const double per_class = (double)w->n_features / cmlr_width(w->widest, 1, is_float32) + 5;
+    return along_classes < 1.1 * per_class * w->n_classes;
+}
+
 /* Each CUTOFF is the lowest score whose exponential is a normal number. */
 #define REAL float
 #define KERNELS cmlr_kernels_f32
 #define NAMED(name) name##_f32
 #define CUTOFF -87.0f
-#include "tiles.h"
+#include "results.h"
 
 #define REAL double
 #define KERNELS cmlr_kernels_f64
 #define NAMED(name) name##_f64
 #define CUTOFF -708.0
-#include "tiles.h"
+#include "results.h"
 
-cmlr_status cmlr_score(const cmlr_weights *weights, const cmlr_input *input,
-                       const cmlr_output *output) {
-    return weights->is_float32 ? score_f32(weights->target->f32, weights, input, output)
-                               : score_f64(weights->target->f64, weights, input, output);
+cmlr_status cmlr_score_rows(const cmlr_weights *w, const cmlr_input *x, const cmlr_output *out,
+                            ptrdiff_t start, ptrdiff_t stop) {
+    return w->is_float32 && x->matrix.is_float32
+               ? score_f32(w->widest->f32, w->fitted->f32, w, x, out, start, stop)
+               : score_f64(w->widest->f64, w->fitted->f64, w, x, out, start, stop);
+}
+
+cmlr_status cmlr_score(const cmlr_weights *w, const cmlr_input *x, const cmlr_output *out) {
+    return cmlr_score_rows(w, x, out, 0, x->matrix.n_rows);
+}
+
+double cmlr_score_cost(const cmlr_weights *w, const cmlr_input *x) {
+    double per_value = x->indptr ? 1 + 0.06 * w->n_vectors : 0.1 + 0.02 * w->n_vectors;
+    if (w->starts) per_value = (x->indptr ? 3 : 0.1) + 0.4 * w->n_entries / w->n_features;
+    const double cost = per_value * x->n_stored + (double)x->matrix.n_rows * w->n_classes;
+    return w->is_float32 && x->matrix.is_float32 ? cost : 2 * cost;
 }

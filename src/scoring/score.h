@@ -2,24 +2,7 @@
 #ifndef CMLR_SCORE_H
 #define CMLR_SCORE_H
 
-#include "../include/cmlr.h"
-#include "../kernels/kernels.h"
-
-/* Classes are scored in chunks of at most this many, so that a tile has a bounded size. */
-enum { CMLR_CHUNK = 1024 };
-
-/* Coefficients, in the precision of the arithmetic.
- *
- * Unpacked, coef is (n_vectors, n_features). With one vector fewer than classes, class 0 scores
- * zero. Packed, there is a vector per class, and each chunk of classes is a padded matrix
- * (n_features, width) of its own, with the intercepts padded alike.
- */
-typedef struct {
-    const cmlr_target *target;
-    int is_float32, is_packed;
-    ptrdiff_t n_features, n_classes, n_vectors;
-    const void *coef, *intercept;
-} cmlr_weights;
+#include "weights.h"
 
 /* Rows to score. With an indptr they are CSR, and matrix.data holds n_stored packed values. */
 typedef struct {
@@ -27,7 +10,7 @@ typedef struct {
     const void *indptr, *indices;
     int has_int64_indices;
     ptrdiff_t n_stored;
-    const void *offset; /* (n_rows, n_classes) in the weights' precision, or NULL */
+    const void *offset; /* (n_rows, n_classes) in the arithmetic's precision, or NULL */
 } cmlr_input;
 
 typedef enum { CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA, CMLR_LABELS, CMLR_TOP_K } cmlr_result;
@@ -41,8 +24,17 @@ typedef struct {
     int64_t *classes;
 } cmlr_output;
 
-/* Checks the values and the sparse structure of the input; the shapes are the caller's to check. */
+/* Checks the values and the sparse structure of the input; the shapes are the caller's to check.
+   The arithmetic is float only if the weights and the input both are. An output of its precision
+   may be the offset too. Weights may lack their intercepts. */
 cmlr_status cmlr_score(const cmlr_weights *weights, const cmlr_input *input,
                        const cmlr_output *output);
+
+/* The same for the rows from `start` up to `stop`, so that threads can share a call. */
+cmlr_status cmlr_score_rows(const cmlr_weights *weights, const cmlr_input *input,
+                            const cmlr_output *output, ptrdiff_t start, ptrdiff_t stop);
+
+/* Rough nanoseconds on one core. */
+double cmlr_score_cost(const cmlr_weights *weights, const cmlr_input *input);
 
 #endif

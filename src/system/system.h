@@ -2,7 +2,7 @@
 #ifndef CMLR_SYSTEM_H
 #define CMLR_SYSTEM_H
 
-#include <stddef.h>
+#include "pages.h"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -24,7 +24,6 @@ static inline double cmlr_seconds(void) {
 
 #else
 #include <sched.h>
-#include <sys/mman.h>
 #include <time.h>
 
 static inline long cmlr_load(long *counter) { return __atomic_load_n(counter, __ATOMIC_SEQ_CST); }
@@ -46,15 +45,5 @@ static inline double cmlr_seconds(void) {
 }
 
 #endif
-
-/* Large pages spare a big array most of its page faults. NumPy asks for them from the same size. */
-static inline void cmlr_prefer_large_pages(char *start, size_t n_bytes) {
-#ifdef MADV_HUGEPAGE
-    const size_t page = 4096, skip = -(size_t)start % page;
-    if (n_bytes >= (size_t)4 << 20) madvise(start + skip, n_bytes - skip, MADV_HUGEPAGE);
-#else
-    (void)start, (void)n_bytes;
-#endif
-}
 
 #endif

@@ -1,0 +1,72 @@
+/* Softmax and ranking for rows whose classes come a chunk at a time (Milakov and Gimelshein, 2018,
+   "Online normalizer calculation for softmax"). */
+
+static int row_maxima(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, real *scores,
+                      real *maxima_out) {
+    const ptrdiff_t last = width - LANES;
+    const vec zero = v_splat(0), lowest = v_splat(-(real)INFINITY);
+    const vec padding = v_select(v_lane_numbers() < (real)(n_classes - last), zero, lowest);
+    vec poison = zero; /* x * 0 is NaN unless x is finite */
+    for (ptrdiff_t i = 0; i < n_rows; i++, scores += width) {
+        const vec tail = v_select(padding == 0, v_load(scores + last), zero);
+        vec top = tail + padding, row_poison = (tail + tail) * 0;
+        v_store(scores + last, top);
+        for (ptrdiff_t k = 0; k < last; k += LANES) {
+            const vec score = v_load(scores + k);
+            top = v_max(top, score);
+            row_poison += (score + score) * 0;
+        }
+        maxima_out[i] = v_first(v_max_lanes(top));
+        poison += row_poison;
+    }
+    return v_first(v_sum_lanes(poison)) == 0;
+}
+
+static void locate_maxima(ptrdiff_t n_rows, ptrdiff_t width, const real *scores, const real *maxima,
+                          real *positions_out) {
+    for (ptrdiff_t i = 0; i < n_rows; i++, scores += width) {
+        /* Positions are negated, so that the greatest is the first. */
+        vec found = v_splat(-(real)width), positions = -v_lane_numbers();
+        for (ptrdiff_t k = 0; k < width; k += LANES, positions -= LANES)
+            found = v_max(found, v_select(v_load(scores + k) == maxima[i], positions, found));
+        positions_out[i] = -v_first(v_max_lanes(found));
+    }
+}
+
+static void add_exponentials(ptrdiff_t n_rows, ptrdiff_t width, const real *scores,
+                             const real *maxima, real cutoff, real *top, double *rest) {
+    for (ptrdiff_t i = 0; i < n_rows; i++, scores += width) {
+        const real greatest = maxima[i] > top[i] ? maxima[i] : top[i];
+        vec ones = v_splat(0), others = ones;
+        for (ptrdiff_t k = 0; k < width; k += LANES)
+            count_term(exp_above(v_load(scores + k) - greatest, cutoff), &ones, &others);
+        real count = v_first(v_sum_lanes(ones));
+        if (greatest > top[i]) {
+            rest[i] = (1 + rest[i]) * v_first(exp_above(v_splat(top[i] - greatest), cutoff));
+            top[i] = greatest;
+            count -= 1;
+        }
+        rest[i] += count + v_first(v_sum_lanes(others));
+    }
+}
+
+INLINE vec normalised(vec score, real top, real total, int is_log, real cutoff) {
+    return is_log ? score - top - total : exp_above(score - top, cutoff) * (1 / total);
+}
+
+static void normalise(ptrdiff_t n_rows, ptrdiff_t count, const real *top, const real *total,
+                      int is_log, real cutoff, real *scores) {
+    const ptrdiff_t last = count - LANES;
+    for (ptrdiff_t i = 0; i < n_rows; i++, scores += count) {
+        const real shift = top[i], sum = total[i];
+        const vec tail = v_load(scores + last); /* it may overlap the vector before it */
+        for (ptrdiff_t k = 0; k < last; k += LANES)
+            v_store(scores + k, normalised(v_load(scores + k), shift, sum, is_log, cutoff));
+        v_store(scores + last, normalised(tail, shift, sum, is_log, cutoff));
+    }
+}
+
+static ptrdiff_t next_above(ptrdiff_t start, ptrdiff_t width, const real *scores, real least) {
+    while (start < width && !(v_first(v_max_lanes(v_load(scores + start))) > least)) start += LANES;
+    return start;
+}

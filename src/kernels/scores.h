@@ -1,0 +1,205 @@
+/* Rows times a model's coefficients, in each of the layouts that cmlr_coef describes. */
+
+enum {
+    DEPTH = 256, /* features of a panel that stay in the level 1 cache while the rows go by */
+    DOT_ROWS = 4
+};
+
+/* Only double arithmetic meets narrower coefficients, so float kernels are compiled once. */
+#define WITH_WIDTH(kernel, coef, ...) \
+    (REAL_BITS == 64 && (coef)->is_float32 ? kernel(1, coef, __VA_ARGS__) : kernel(0, coef, __VA_ARGS__))
+
+INLINE ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+INLINE ptrdiff_t item_size(int is_narrow) { return is_narrow ? sizeof(float) : sizeof(real); }
+
+INLINE real number_at(const void *array, ptrdiff_t at, int is_narrow) {
+    return is_narrow ? ((const float *)array)[at] : ((const real *)array)[at];
+}
+
+/* The panel that has class k, from that class on. `step_out` is its count of classes. */
+INLINE const char *panel_at(int is_narrow, const cmlr_coef *coef, ptrdiff_t k, ptrdiff_t *step_out) {
+    const ptrdiff_t panel = CMLR_PANEL_VECTORS * LANES * (is_narrow && LANES > 1 ? 2 : 1);
+    const ptrdiff_t first = k - k % panel;
+    *step_out = lesser(panel, coef->n_classes - first);
+    return coef->values + (first * coef->n_features + k - first) * item_size(is_narrow);
+}
+
+/* ---- Panels: vectors run along the classes. ---- */
+
+INLINE void panel_rows(int span, ptrdiff_t n_rows, operands on, uintptr_t ahead, ptrdiff_t stride) {
+    const int height = HAS_32_REGISTERS || span == 1 ? 8 : 4;
+    ptrdiff_t i = 0;
+    for (; i + height <= n_rows; i += height)
+        product_patch(height, span, 1, on, i, ahead + i * on.depth * stride, height * stride, 1);
+    for (; height > 4 && i + 4 <= n_rows; i += 4) product_patch(4, span, 1, on, i, 0, 0, 0);
+    for (; i < n_rows; i++) product_patch(1, span, 4, on, i, 0, 0, 0);
+}
+
+INLINE void add_panels(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
+                       ptrdiff_t width, real *scores) {
+    const ptrdiff_t item = item_size(is_narrow), most = CMLR_PANEL_VECTORS * LANES;
+    const int32_t n_rows = (int32_t)x->n_rows;
+    for (ptrdiff_t k = 0, step; k < coef->n_classes; k += most) {
+        const char *panel = panel_at(is_narrow, coef, k, &step);
+        panel += x->first * step * item;
+        for (ptrdiff_t j = 0; j < x->depth; j += DEPTH) {
+            const operands on = {lesser(DEPTH, x->depth - j), (const real *)x->values + j, x->step, 1,
+                                 panel + j * step * item, is_narrow, step, scores + k, width};
+            uintptr_t ahead = (uintptr_t)x->values + (x->step + j) * n_rows * sizeof(real);
+            ptrdiff_t stride = k ? 0 : sizeof(real);
+            if (are_streamed) {
+                ahead = (uintptr_t)on.b + on.depth * step * item;
+                stride = ((int32_t)(step * item) + n_rows - 1) / n_rows;
+            }
+            if (coef->n_classes - k > 2 * LANES) panel_rows(3, n_rows, on, ahead, stride);
+            else if (coef->n_classes - k > LANES) panel_rows(2, n_rows, on, ahead, stride);
+            else panel_rows(1, n_rows, on, ahead, stride);
+        }
+    }
+}
+
+INLINE void sparse_panel(int is_narrow, int span, cmlr_pattern x, const real *values,
+                         const char *panel, ptrdiff_t step, ptrdiff_t width, real *scores) {
+    for (ptrdiff_t i = 0; i < x.n_rows; i++) {
+        const ptrdiff_t first = x.indptr[i] - x.indptr[0];
+        sparse_patch(0, span, x.indptr[i + 1] - x.indptr[i], x.indptr[x.n_rows] - x.indptr[i],
+                     x.indices + first, values + first, step, panel, is_narrow, scores + i * width);
+    }
+}
+
+INLINE void add_sparse_panels(int is_narrow, const cmlr_coef *coef, cmlr_pattern x,
+                              const real *values, ptrdiff_t width, real *scores) {
+    for (ptrdiff_t k = 0, step; k < coef->n_classes; k += CMLR_PANEL_VECTORS * LANES) {
+        const char *panel = panel_at(is_narrow, coef, k, &step);
+        const ptrdiff_t left = coef->n_classes - k;
+        if (left > 2 * LANES) sparse_panel(is_narrow, 3, x, values, panel, step, width, scores + k);
+        else if (left > LANES) sparse_panel(is_narrow, 2, x, values, panel, step, width, scores + k);
+        else sparse_panel(is_narrow, 1, x, values, panel, step, width, scores + k);
+    }
+}
+
+/* ---- Class by class: vectors run along the features, so any count of classes fills them. ---- */
+
+/* `height` rows and `span` classes, whose coefficients are b_step apart. It needs a vector's depth. */
+INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdiff_t k,
+                       uintptr_t ahead, ptrdiff_t stride) {
+    const real *a = on.a + first * on.row_step;
+    const char *b = (const char *)on.b + k * on.b_step * item_size(on.is_narrow);
+    const ptrdiff_t last = on.depth - LANES;
+    vec sums[12];
+    UNROLLED for (int s = 0; s < 12; s++) sums[s] = v_splat(0);
+    UNROLLED for (int v = 0; v < span; v++) {
+        const vec tail = v_without_overlap(v_load_at(b, v * on.b_step + last, on.is_narrow), on.depth);
+        UNROLLED for (int i = 0; i < height; i++)
+            sums[v * height + i] = tail * v_load(a + i * on.row_step + last);
+    }
+    for (ptrdiff_t j = 0; j < last; j += LANES) {
+        if (height > 1) PREFETCH_LATER(ahead + (uintptr_t)(j * stride));
+        UNROLLED for (int i = 0; i < height; i++) {
+            const vec row = v_load(a + i * on.row_step + j);
+            UNROLLED for (int v = 0; v < span; v++)
+                sums[v * height + i] += row * v_load_at(b, v * on.b_step + j, on.is_narrow);
+        }
+    }
+    real totals[12], *c = on.c + first * on.c_step + k;
+    UNROLLED for (int s = 0; s < height * span; s += 4) v_sum_four(sums + s, totals + s);
+    UNROLLED for (int s = 0; s < height * span; s++) c[s % height * on.c_step + s / height] += totals[s];
+}
+
+INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, ptrdiff_t width,
+                     real *scores) {
+    const ptrdiff_t n_classes = coef->n_classes, row_size = x->step * (ptrdiff_t)sizeof(real);
+    const operands on = {x->depth, x->values, x->step, 1,
+                         coef->values + x->first * item_size(is_narrow), is_narrow,
+                         coef->n_features, scores, width};
+    ptrdiff_t i = 0, k;
+    for (; on.depth < LANES && i < x->n_rows; i++)
+        for (k = 0; k < n_classes; k++)
+            for (ptrdiff_t j = 0; j < on.depth; j++)
+                scores[i * width + k] += on.a[i * x->step + j] * number_at(on.b, k * on.b_step + j, is_narrow);
+    for (; i + DOT_ROWS <= x->n_rows; i += DOT_ROWS) {
+        /* Each patch fetches a row of a later one. */
+        uintptr_t ahead = (uintptr_t)on.a + (i + DOT_ROWS) * row_size;
+        for (k = 0; n_classes - k == 3 || n_classes - k > 4; k += 3, ahead += row_size)
+            dots_patch(DOT_ROWS, 3, on, i, k, ahead, sizeof(real));
+        for (; k + 2 <= n_classes; k += 2, ahead += row_size)
+            dots_patch(DOT_ROWS, 2, on, i, k, ahead, sizeof(real));
+        if (k < n_classes) dots_patch(DOT_ROWS, 1, on, i, k, ahead, sizeof(real));
+    }
+    for (; i < x->n_rows; i++) {
+        for (k = 0; k + 4 <= n_classes; k += 4) dots_patch(1, 4, on, i, k, 0, 0);
+        for (; k < n_classes; k++) dots_patch(1, 1, on, i, k, 0, 0);
+    }
+}
+
+INLINE void add_sparse_dots(int is_narrow, const cmlr_coef *coef, cmlr_pattern x, const real *values,
+                            ptrdiff_t width, real *scores) {
+    for (ptrdiff_t k = 0; k < coef->n_classes; k++) {
+        const char *b = coef->values + k * coef->n_features * item_size(is_narrow);
+        for (ptrdiff_t i = 0, s = 0; i < x.n_rows; i++) {
+            const ptrdiff_t stop = x.indptr[i + 1] - x.indptr[0];
+            real even = 0, odd = 0; /* two sums hide the latency of an addition */
+            for (; s + 2 <= stop; s += 2) {
+                even += values[s] * number_at(b, x.indices[s], is_narrow);
+                odd += values[s + 1] * number_at(b, x.indices[s + 1], is_narrow);
+            }
+            for (; s < stop; s++) even += values[s] * number_at(b, x.indices[s], is_narrow);
+            scores[i * width + k] += even + odd;
+        }
+    }
+}
+
+/* ---- Entries. The zeros that they skip would have passed on any NaN or infinity. ---- */
+
+/* Zero if the values are finite, else NaN. */
+static real poison_of(ptrdiff_t count, const real *values) {
+    int is_finite = 1;
+    for (ptrdiff_t j = 0; j < count; j++) is_finite &= values[j] * 0 == 0;
+    return is_finite ? 0 : (real)NAN;
+}
+
+INLINE void entries_patch(int height, const cmlr_coef *coef, const cmlr_block *x, ptrdiff_t first,
+                          ptrdiff_t width, real *scores) {
+    const real *rows = (const real *)x->values + first * x->step;
+    const ptrdiff_t step = x->step, skipped = x->first, stop = coef->starts[skipped + x->depth];
+    scores += first * width;
+    for (ptrdiff_t s = coef->starts[skipped]; s < stop; s++) {
+        const cmlr_entry entry = coef->entries[s];
+        UNROLLED for (int i = 0; i < height; i++)
+            scores[i * width + entry.label] += (real)entry.value * rows[i * step + entry.feature - skipped];
+    }
+    for (int i = 0; i < height; i++) scores[i * width] += poison_of(x->depth, rows + i * step);
+}
+
+static void add_entries(const cmlr_coef *coef, const cmlr_block *x, ptrdiff_t width, real *scores) {
+    ptrdiff_t i = 0;
+    for (; i + 4 <= x->n_rows; i += 4) entries_patch(4, coef, x, i, width, scores);
+    for (; i < x->n_rows; i++) entries_patch(1, coef, x, i, width, scores);
+}
+
+static void add_sparse_entries(const cmlr_coef *coef, cmlr_pattern x, const real *values,
+                               ptrdiff_t width, real *scores) {
+    for (ptrdiff_t i = 0, s = 0; i < x.n_rows; i++, scores += width) {
+        scores[0] += poison_of(x.indptr[i + 1] - x.indptr[i], values + s);
+        for (; s < x.indptr[i + 1] - x.indptr[0]; s++) {
+            const int32_t *ends = coef->starts + x.indices[s];
+            for (ptrdiff_t at = ends[0]; at < ends[1]; at++)
+                scores[coef->entries[at].label] += (real)coef->entries[at].value * values[s];
+        }
+    }
+}
+
+static void add_dense_scores(const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
+                             ptrdiff_t width, real *scores) {
+    if (coef->starts) add_entries(coef, x, width, scores);
+    else if (!coef->is_packed) WITH_WIDTH(add_dots, coef, x, width, scores);
+    else WITH_WIDTH(add_panels, coef, x, are_streamed, width, scores);
+}
+
+static void add_sparse_scores(const cmlr_coef *coef, cmlr_pattern x, const real *values,
+                              ptrdiff_t width, real *scores) {
+    if (coef->starts) add_sparse_entries(coef, x, values, width, scores);
+    else if (!coef->is_packed) WITH_WIDTH(add_sparse_dots, coef, x, values, width, scores);
+    else WITH_WIDTH(add_sparse_panels, coef, x, values, width, scores);
+}

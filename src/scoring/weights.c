@@ -1,0 +1,99 @@
+#define _DEFAULT_SOURCE /* for the advice on large pages */
+#include "weights.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "../system/pages.h"
+
+enum {
+    /* Up to this many classes, a tile has them all. With more, it is narrow and high, so that many
+       rows share each fetch of the weights. The width is a multiple of every target's panel. */
+    ONE_CHUNK = 256,
+    CHUNK = 96,
+    SPARSE_CHUNK = 4096, /* entries gain nothing from a high tile */
+    ENTRY_COST = 16,     /* of dense coefficients: an entry takes as long as this many */
+    ALIGNMENT = 64
+};
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+cmlr_status cmlr_weights_view(const void *by_class, const void *intercept, int is_float32,
+                              size_t n_vectors, size_t n_classes, size_t n_features,
+                              cmlr_weights *out) {
+    const cmlr_target *widest = cmlr_select_target();
+    *out = (cmlr_weights){
+        .widest = widest, .fitted = cmlr_fit_target(widest, n_classes, is_float32),
+        .is_float32 = is_float32, .n_features = n_features, .n_classes = n_classes,
+        .n_vectors = n_vectors, .chunk = n_classes > ONE_CHUNK ? CHUNK : n_classes,
+        .intercept = intercept, .by_class = by_class};
+    return widest ? CMLR_OK : CMLR_UNKNOWN_ISA;
+}
+
+cmlr_status cmlr_weights_pack(cmlr_weights *w) {
+    const size_t d = w->n_features, n_vectors = w->n_vectors, item = cmlr_item_size(w->is_float32);
+    const size_t panel = CMLR_PANEL_VECTORS * cmlr_width(w->fitted, 1, w->is_float32);
+    const size_t size = n_vectors * d * item;
+    if (n_vectors == 1) return CMLR_OK;
+    if (!(w->memory = malloc(size + 2 * ALIGNMENT))) return CMLR_NO_MEMORY;
+    char *packed = (char *)w->memory + -(uintptr_t)w->memory % ALIGNMENT;
+    cmlr_prefer_large_pages(packed, size);
+    memset(packed + size, 0, ALIGNMENT);
+    for (size_t first = 0, at = 0; first < n_vectors; first += panel) {
+        const size_t stop = smaller(first + panel, n_vectors);
+        for (size_t j = 0; j < d; j++)
+            for (size_t k = first; k < stop; k++)
+                cmlr_put_number(packed, w->is_float32, at++,
+                                cmlr_number_at(w->by_class, w->is_float32, k * d + j));
+    }
+    w->packed = packed;
+    return CMLR_OK;
+}
+
+static size_t count_starts(const cmlr_weights *w) {
+    return (size_t)((w->n_vectors + SPARSE_CHUNK - 1) / SPARSE_CHUNK * w->n_features + 1);
+}
+
+int cmlr_weights_are_sparse(const cmlr_weights *w, size_t n_non_zero) {
+    const uint64_t cost = (uint64_t)ENTRY_COST * n_non_zero + sizeof *w->starts * count_starts(w);
+    return cost < (uint64_t)(w->n_vectors * w->n_features);
+}
+
+/* A step of a counting sort by chunk and feature. Without entries, it counts. */
+static void deal(const cmlr_weights *w, cmlr_listing listing, int32_t *next, cmlr_entry *entries) {
+    const uint32_t d = (uint32_t)w->n_features;
+    for (size_t s = 0; s < listing.count; s++) {
+        const double value = cmlr_number_at(listing.values, w->is_float32, s);
+        if (value == 0) continue;
+        const uint32_t at = listing.positions ? listing.positions[s] : (uint32_t)s, k = at / d;
+        const int32_t slot = next[k / SPARSE_CHUNK * d + at % d]++;
+        if (entries) entries[slot] = (cmlr_entry){at % d, k % SPARSE_CHUNK, value};
+    }
+}
+
+cmlr_status cmlr_weights_list(cmlr_weights *w, cmlr_listing listing, size_t n_non_zero) {
+    const size_t n_starts = count_starts(w);
+    cmlr_entry *entries = w->memory =
+        calloc(n_non_zero * sizeof *entries + (n_starts + 1) * sizeof *w->starts, 1);
+    if (!entries) return CMLR_NO_MEMORY;
+    int32_t *starts = (int32_t *)(void *)(entries + n_non_zero);
+    deal(w, listing, starts + 2, NULL);
+    for (size_t at = 1; at <= n_starts; at++) starts[at] += starts[at - 1];
+    deal(w, listing, starts + 1, entries); /* which moves each start on to the next one's place */
+    w->entries = entries;
+    w->starts = starts;
+    w->n_entries = n_non_zero;
+    w->chunk = smaller(SPARSE_CHUNK, w->n_classes);
+    return CMLR_OK;
+}
+
+void cmlr_weights_expand(const cmlr_weights *w, void *out) {
+    const int32_t *starts = w->starts;
+    for (ptrdiff_t first = 0; first < w->n_vectors; first += w->chunk, starts += w->n_features) {
+        for (ptrdiff_t s = starts[0]; s < starts[w->n_features]; s++) {
+            const cmlr_entry entry = w->entries[s];
+            cmlr_put_number(out, w->is_float32, (first + entry.label) * w->n_features + entry.feature,
+                            entry.value);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+/* A model's numbers, in the layouts that the scorer reads. */
+#ifndef CMLR_WEIGHTS_H
+#define CMLR_WEIGHTS_H
+
+#include "../include/cmlr.h"
+#include "../kernels/kernels.h"
+
+/* With one vector for two classes, the first class scores zero.
+ *
+ * Dense weights are `by_class` (n_vectors, n_features), and may be `packed` in panels as well.
+ * Sparse ones are `entries`, with n_features `starts` for each chunk of classes, and a last one.
+ * An entry's label counts from its chunk's first class. See cmlr_coef.
+ */
+typedef struct {
+    const cmlr_target *widest, *fitted; /* for vectors along the features, and along the classes */
+    int is_float32;
+    ptrdiff_t n_features, n_classes, n_vectors;
+    ptrdiff_t chunk; /* the classes that are scored at a time */
+    const void *intercept, *by_class;
+    const char *packed;
+    const cmlr_entry *entries;
+    const int32_t *starts;
+    void *memory; /* of the last three, for free() */
+    size_t n_entries;
+} cmlr_weights;
+
+/* Some coefficients of an (n_vectors, n_features) matrix whose others are zero. */
+typedef struct {
+    size_t count;
+    const void *values;
+    const uint32_t *positions; /* rising, or NULL if every coefficient is there */
+} cmlr_listing;
+
+static inline size_t cmlr_item_size(int is_float32) {
+    return is_float32 ? sizeof(float) : sizeof(double);
+}
+
+static inline double cmlr_number_at(const void *array, int is_float32, size_t at) {
+    return is_float32 ? ((const float *)array)[at] : ((const double *)array)[at];
+}
+
+static inline void cmlr_put_number(void *array, int is_float32, size_t at, double value) {
+    if (is_float32) ((float *)array)[at] = (float)value;
+    else ((double *)array)[at] = value;
+}
+
+/* Weights that read the caller's arrays where they lie. */
+cmlr_status cmlr_weights_view(const void *by_class, const void *intercept, int is_float32,
+                              size_t n_vectors, size_t n_classes, size_t n_features,
+                              cmlr_weights *out);
+
+/* Adds panels, where they can help. */
+cmlr_status cmlr_weights_pack(cmlr_weights *weights);
+
+/* Whether entries would be both smaller and faster than dense weights. */
+int cmlr_weights_are_sparse(const cmlr_weights *weights, size_t n_non_zero);
+
+/* Gives entries to a view that has no `by_class`. */
+cmlr_status cmlr_weights_list(cmlr_weights *weights, cmlr_listing listing, size_t n_non_zero);
+
+/* Writes the entries into (n_vectors, n_features) zeros. */
+void cmlr_weights_expand(const cmlr_weights *weights, void *out);
+
+#endif
