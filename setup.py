@@ -18,6 +18,7 @@ if sys.platform == "win32":
     FLAGS, STRICT, LIBRARIES = ["/O2"], ["/WX"], ["cmlr_core"]
 else:
     FLAGS = ["-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno", "-fvisibility=hidden"]
+    FLAGS += ["-fno-wrapv"]  # Python's own -fwrapv makes some kernels take half as long again
     STRICT, LIBRARIES = ["-Wall", "-Werror"], ["cmlr_core", "m"]
 if os.environ.get("CMLR_WERROR"):
     FLAGS += STRICT

@@ -183,6 +183,8 @@ class Model(Scorer):
         """Anything but a float array or records."""
         if isinstance(X, list | tuple) and not X:
             return np.empty((0, self._handle.shape[1]))
+        if self._schema and (quick := self._schema.encode_quickly(X, self.unseen)) is not None:
+            return quick
         frame = as_frame(X)
         if frame is None or self._schema is None:
             return as_matrix(X)

@@ -51,6 +51,9 @@ class Features(NamedTuple):
         return as_matrix(X) if self.feature_map is None else self._mapped(X)
 
     def for_scoring(self, X: MatrixLike, unseen: str) -> Any:
+        if self.schema and self.feature_map is None:
+            if (quick := self.schema.encode_quickly(X, unseen)) is not None:
+                return quick
         matrix = self.matrix(X, unseen)
         return matrix.as_rows() if isinstance(matrix, Table) else matrix
 

@@ -1,6 +1,7 @@
 """A model's columns, which are matched by name, and its categories, which become codes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,10 +9,10 @@ import numpy as np
 
 from .._native.records import Lookup, Rows, as_level, missing_level, table_rows
 from .._types import Array
-from .frames import column_values, frame_numbers, is_categorical
+from .frames import FEW_VALUES, as_records, column_reader, frame_numbers, is_categorical, is_pandas
 
 MAX_LEVELS = 2**24
-MANY_ROWS = 2**15  # from here on, it pays to have the frame's library find a column's levels
+MANY_ROWS = 2**13  # from here on, it pays to have the frame's library find a column's levels
 
 
 class Table(NamedTuple):
@@ -96,6 +97,16 @@ class Schema(_Columns):
         names = list(self.names)
         return frame if self._check_present(frame) == names else frame[names]
 
+    def encode_quickly(self, X: Any, unseen: str) -> Array | Rows | None:
+        """For scoring a frame that needs little work. Faults are left for `encode` to name."""
+        if self.levels:
+            with suppress(ValueError):
+                return self.lookup.encode(records, unseen == "ignore") if (records := as_records(X)) else None
+        elif is_pandas(X) and X.size <= FEW_VALUES and X.columns.tolist() == list(self.names):
+            numbers = X.to_numpy()
+            return numbers if numbers.dtype.char in "fd" and np.isfinite(numbers).all() else None
+        return None
+
     def encode(self, frame: Any, unseen: str = "error") -> Array | Table:
         if not self.levels:
             return frame_numbers(self.select(frame))
@@ -103,9 +114,12 @@ class Schema(_Columns):
         numeric = [name for name in self.names if name not in self.levels]
         coded = [(at, name) for at, name in enumerate(self.names) if name in self.levels]
         codes = np.empty((len(frame), len(coded)), np.int32)
+        read, ignores = column_reader(frame), unseen == "ignore"
         for (at, name), out in zip(coded, codes.T, strict=True):
-            self._write_codes(frame, at, name, unseen == "ignore", out)
-        return Table(_numbers(frame, numeric), codes, self.lookup.n_levels)
+            values = read(name) if len(codes) < MANY_ROWS else None
+            if values is None or not self.lookup.write_codes(at, values, ignores, out):
+                out[:] = self._codes(frame.get_column(name), at, ignores)
+        return Table(_numbers(frame, numeric, read), codes, self.lookup.n_levels)
 
     def _check_present(self, frame: Any) -> list[str]:
         """Return the frame's columns."""
@@ -114,16 +128,13 @@ class Schema(_Columns):
             raise ValueError(f"X lacks the columns {missing}, which the model was fitted with.")
         return present
 
-    def _write_codes(self, frame: Any, at: int, name: str, ignores: bool, out: Array) -> None:
-        values = column_values(frame, name) if len(out) < MANY_ROWS else None
-        if values is not None and self.lookup.write_codes(at, values, ignores, out):
-            return
-        column = frame.get_column(name)
+    def _codes(self, column: Any, at: int, ignores_unseen: bool) -> Array:
+        """For a column of any type, by way of its distinct values."""
         if column.null_count():
-            raise missing_level(name)
-        found = column.unique().to_list()
-        codes = [self.lookup.code(at, level, ignores) for level in found]
-        out[:] = column.replace_strict(found, codes).to_numpy() if found else 0
+            raise missing_level(self.names[at])
+        values = column.unique().to_list()
+        codes = [self.lookup.code(at, value, ignores_unseen) for value in values]
+        return column.replace_strict(values, codes).to_numpy() if values else np.empty(0)
 
 
 def _levels(name: str, values: list[Any]) -> list[str]:
@@ -134,11 +145,11 @@ def _levels(name: str, values: list[Any]) -> list[str]:
     return sorted(set(map(as_level, values)))
 
 
-def _numbers(frame: Any, names: list[str]) -> Array:
+def _numbers(frame: Any, names: list[str], read: Callable[[str], Array | None]) -> Array:
     """Column by column, which costs least. Any but plain, finite numbers go the general way."""
     numbers = np.empty((len(names), len(frame)))
     for at, name in enumerate(names):
-        values = column_values(frame, name)
+        values = read(name)
         numbers[at] = values if values is not None and values.dtype.kind in "biuf" else np.nan
     if np.isfinite(numbers).all():
         return numbers.T

@@ -32,7 +32,7 @@ cdef class Lookup:
     cdef readonly object n_levels
     cdef size n_features
 
-    cdef Rows encode(self, records, bint ignores_unseen)
+    cpdef Rows encode(self, records, bint ignores_unseen)
     cpdef int32_t code(self, size column, value, bint ignores_unseen) except? -1
     cdef int32_t find(self, size column, str text) except? -1
     cdef int32_t code_in_record(self, size column, value, bint ignores_unseen) except? -1

@@ -33,7 +33,8 @@ cpdef bint are_records(X) except -1:
     """Whether X is a mapping, or a list or tuple that starts with one."""
     if isinstance(X, (list, tuple)):
         X = X[0] if X else None
-    return isinstance(X, dict) or isinstance(X, Mapping)
+    # SciPy's DOK arrays are dicts too.
+    return type(X) is dict or (not hasattr(X, "shape") and isinstance(X, Mapping))
 
 
 @cython.final
@@ -103,7 +104,7 @@ cdef class Lookup:
     def __dealloc__(self):
         free(self.table.slots)
 
-    cdef Rows encode(self, records, bint ignores_unseen):
+    cpdef Rows encode(self, records, bint ignores_unseen):
         """For `are_records`. They may have other keys too."""
         cdef tuple listed = tuple(records) if isinstance(records, (list, tuple)) else (records,)
         cdef size n_columns = len(self.names), at = 0, feature, count, i, column

@@ -95,7 +95,7 @@ INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdi
             sums[v * height + i] = tail * v_load(a + i * on.row_step + last);
     }
     for (ptrdiff_t j = 0; j < last; j += LANES) {
-        if (height > 1) PREFETCH_LATER(ahead + (uintptr_t)(j * stride));
+        if (height > 1) PREFETCH((const void *)(ahead + (uintptr_t)(j * stride)));
         UNROLLED for (int i = 0; i < height; i++) {
             const vec row = v_load(a + i * on.row_step + j);
             UNROLLED for (int v = 0; v < span; v++)

@@ -47,6 +47,10 @@ typedef struct {
     void (*softmax)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *scores, const REAL *weight,
                     REAL cutoff, REAL *proba_out, REAL *rest_out);
 
+    /* The same probabilities alone, in packed out (n_rows, n_classes). It spoils the scores. */
+    void (*write_softmax)(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, REAL *scores,
+                          REAL cutoff, REAL *out);
+
     /* Finds each row's greatest score, and sets the padding to minus infinity. Returns whether all
        the scores are below half the greatest number in size, so that differences are finite. */
     int (*row_maxima)(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, REAL *scores,

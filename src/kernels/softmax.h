@@ -66,6 +66,21 @@ static void softmax(ptrdiff_t n_rows, ptrdiff_t width, const real *scores, const
     }
 }
 
+static void write_softmax(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, real *scores,
+                          real cutoff, real *out) {
+    for (ptrdiff_t k = 0; k < n_rows * width; k += LANES)
+        v_store(scores + k, exp_above(v_load(scores + k), cutoff));
+    for (ptrdiff_t i = 0; i < n_rows; i++, scores += width) {
+        vec total = v_load(scores);
+        for (ptrdiff_t k = LANES; k < width; k += LANES) total += v_load(scores + k);
+        const vec factor = 1 / v_sum_lanes(total);
+        /* Whole vectors spill into the next row, which then overwrites them. */
+        real *row = i * n_classes + width <= n_rows * n_classes ? out + i * n_classes : scores;
+        for (ptrdiff_t k = 0; k < width; k += LANES) v_store(row + k, v_load(scores + k) * factor);
+        if (row == scores) memcpy(out + i * n_classes, row, (size_t)n_classes * sizeof(real));
+    }
+}
+
 static void logistic(ptrdiff_t count, const real *scores, real cutoff, real *proba_out,
                      real *other_out, real *rest_out) {
     for (ptrdiff_t i = 0; i < count; i += LANES) {

@@ -33,6 +33,7 @@ const cmlr_kernels_f64 TABLE =
         .remove_padding = remove_padding,
         .subtract_max = subtract_max,
         .softmax = softmax,
+        .write_softmax = write_softmax,
         .row_maxima = row_maxima,
         .locate_maxima = locate_maxima,
         .add_exponentials = add_exponentials,

@@ -25,8 +25,8 @@ static int count_non_zero(const void *array, int is_float32, size_t length, size
 
 static cmlr_status hold_densely(cmlr_model *model, cmlr_listing listing) {
     const size_t d = model->n_features, item = cmlr_item_size(model->is_float32);
-    char *coef = model->coef = calloc(model->n_classes * d, item);
-    if (!coef) return CMLR_NO_MEMORY;
+    if (!(model->memory = calloc(model->n_classes * d + CMLR_ALIGNMENT, item))) return CMLR_NO_MEMORY;
+    char *coef = model->coef = cmlr_aligned(model->memory);
     if (!listing.positions) memcpy(coef, listing.values, listing.count * item);
     for (size_t s = 0; listing.positions && s < listing.count; s++)
         memcpy(coef + listing.positions[s] * item, (const char *)listing.values + s * item, item);
@@ -88,7 +88,7 @@ cmlr_status cmlr_model_create_f32(const float *coef, const float *intercept, siz
 
 void cmlr_model_free(cmlr_model *model) {
     if (!model) return;
-    free(model->coef);
+    free(model->memory);
     free(model->intercept);
     free(model->weights.memory);
     free(model->text);

@@ -19,6 +19,7 @@ struct cmlr_model {
     int is_float32;
     void *coef; /* (n_classes, n_features), or NULL if the weights are sparse */
     void *intercept;
+    void *memory; /* of coef, for free() */
     cmlr_weights weights;
 
     /* Only a file has these. The names point into `text`. */

@@ -121,12 +121,10 @@ static cmlr_status NAMED(sweep)(NAMED(tile) *t, const cmlr_output *out) {
 
 /* Probabilities for one chunk of classes, which takes one exponential of each score, and not two. */
 static cmlr_status NAMED(softmax)(NAMED(tile) *t, const cmlr_output *out) {
-    REAL rest[TILE_ROWS];
     const cmlr_status status = NAMED(fill)(t);
     if (status) return status;
     if (!t->kernels->subtract_max(t->n_rows, t->n_classes, t->width, t->scores)) return CMLR_OVERFLOW;
-    t->kernels->softmax(t->n_rows, t->width, t->scores, NULL, CUTOFF, t->scores, rest);
-    NAMED(write)(t, out);
+    t->kernels->write_softmax(t->n_rows, t->n_classes, t->width, t->scores, CUTOFF, NAMED(output_of)(t, out));
     return CMLR_OK;
 }
 
@@ -154,17 +152,18 @@ static cmlr_status NAMED(sigmoid)(NAMED(tile) *t, const cmlr_output *out) {
 static cmlr_status NAMED(score)(const KERNELS *widest, const KERNELS *fitted, const cmlr_weights *w,
                                 const cmlr_input *x, const cmlr_output *out, ptrdiff_t start,
                                 ptrdiff_t stop) {
-    REAL room[(TILE_BYTES + ALIGNMENT) / sizeof(REAL)];
+    REAL room[(TILE_BYTES + CMLR_ALIGNMENT) / sizeof(REAL)];
     NAMED(tile) t = {w, x, fitted, fitted, prefers_panels(w, x, IS_FLOAT32), start, 0, 0, 0, 0,
-                     room + -(uintptr_t)room % ALIGNMENT / sizeof(REAL)};
+                     cmlr_aligned(room)};
     if (!t.uses_panels) t.products = widest;
     NAMED(move_to_chunk)(&t, 0);
     ptrdiff_t height = smaller(TILE_ROWS, (int32_t)(TILE_BYTES / sizeof(REAL)) / (int32_t)t.width);
     if (height > PATCH_ROWS) height -= height % PATCH_ROWS;
 
-    const int is_proba = out->kind == CMLR_PROBA && w->chunk == w->n_classes;
-    const int is_sigmoid = w->n_vectors < w->n_classes && !x->offset &&
-                           (out->kind == CMLR_LABELS || (is_proba && out->is_float32 == IS_FLOAT32));
+    const int is_proba =
+        out->kind == CMLR_PROBA && w->chunk == w->n_classes && out->is_float32 == IS_FLOAT32;
+    const int is_sigmoid =
+        w->n_vectors < w->n_classes && !x->offset && (is_proba || out->kind == CMLR_LABELS);
     for (; t.first_row < stop; t.first_row += height) {
         t.n_rows = smaller(height, stop - t.first_row);
         const cmlr_status status = is_sigmoid ? NAMED(sigmoid)(&t, out)

@@ -10,8 +10,7 @@ enum {
     TILE_BYTES = 32 * 1024,  /* of scores */
     STAGE_BYTES = 16 * 1024, /* of features that are converted at a time */
     TILE_ROWS = 96,          /* at most; a multiple of every target's lanes */
-    PATCH_ROWS = 8,          /* a multiple of every product patch's height */
-    ALIGNMENT = 64
+    PATCH_ROWS = 8           /* a multiple of every product patch's height */
 };
 
 static ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
@@ -51,14 +50,20 @@ static int is_well_formed(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_
         ends[i] = index_at(x, x->indptr, first_row + i);
         if (ends[i] < (i ? ends[i - 1] : 0) || ends[i] > x->n_stored) return 0;
     }
+    const ptrdiff_t count = ends[n_rows] - ends[0];
+    if (!x->matrix.n_columns) return !count;
+    /* The top bit shows an index below zero, or above the last. */
     const uint32_t last = (uint32_t)smaller(x->matrix.n_columns, INT32_MAX) - 1;
-    uint32_t narrow = 0; /* their top bits show an index below zero, or above the last */
-    uint64_t wide = 0;
-    for (int64_t at = ends[0]; at < ends[n_rows] && x->has_int64_indices; at++)
-        wide |= ((const uint64_t *)x->indices)[at] | (last - ((const uint64_t *)x->indices)[at]);
-    for (int64_t at = ends[0]; at < ends[n_rows] && !x->has_int64_indices; at++)
-        narrow |= ((const uint32_t *)x->indices)[at] | (last - ((const uint32_t *)x->indices)[at]);
-    return !(narrow >> 31 || wide >> 63) && (x->matrix.n_columns || ends[0] == ends[n_rows]);
+    if (x->has_int64_indices) {
+        uint64_t bits = 0;
+        const uint64_t *indices = (const uint64_t *)x->indices + ends[0];
+        for (ptrdiff_t s = 0; s < count; s++) bits |= indices[s] | (last - indices[s]);
+        return !(bits >> 63);
+    }
+    uint32_t bits = 0;
+    const uint32_t *indices = (const uint32_t *)x->indices + ends[0];
+    for (ptrdiff_t s = 0; s < count; s++) bits |= indices[s] | (last - indices[s]);
+    return !(bits >> 31);
 }
 
 /* Whether to read dense weights in panels. Those leave lanes empty unless the classes fill whole

@@ -12,8 +12,7 @@ enum {
     ONE_CHUNK = 256,
     CHUNK = 96,
     SPARSE_CHUNK = 4096, /* entries gain nothing from a high tile */
-    ENTRY_COST = 16,     /* of dense coefficients: an entry takes as long as this many */
-    ALIGNMENT = 64
+    ENTRY_COST = 16      /* of dense coefficients: an entry takes as long as this many */
 };
 
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
@@ -35,10 +34,10 @@ cmlr_status cmlr_weights_pack(cmlr_weights *w) {
     const size_t panel = CMLR_PANEL_VECTORS * cmlr_width(w->fitted, 1, w->is_float32);
     const size_t size = n_vectors * d * item;
     if (n_vectors == 1) return CMLR_OK;
-    if (!(w->memory = malloc(size + 2 * ALIGNMENT))) return CMLR_NO_MEMORY;
-    char *packed = (char *)w->memory + -(uintptr_t)w->memory % ALIGNMENT;
+    if (!(w->memory = malloc(size + 2 * CMLR_ALIGNMENT))) return CMLR_NO_MEMORY;
+    char *packed = cmlr_aligned(w->memory);
     cmlr_prefer_large_pages(packed, size);
-    memset(packed + size, 0, ALIGNMENT);
+    memset(packed + size, 0, CMLR_ALIGNMENT);
     for (size_t first = 0, at = 0; first < n_vectors; first += panel) {
         const size_t stop = smaller(first + panel, n_vectors);
         for (size_t j = 0; j < d; j++)

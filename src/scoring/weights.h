@@ -31,6 +31,12 @@ typedef struct {
     const uint32_t *positions; /* rising, or NULL if every coefficient is there */
 } cmlr_listing;
 
+enum { CMLR_ALIGNMENT = 64 }; /* the bytes of a cache line, and of the widest vector */
+
+static inline void *cmlr_aligned(void *memory) {
+    return (char *)memory + -(uintptr_t)memory % CMLR_ALIGNMENT;
+}
+
 static inline size_t cmlr_item_size(int is_float32) {
     return is_float32 ? sizeof(float) : sizeof(double);
 }
