@@ -10,7 +10,8 @@ import numpy as np
 
 from ._data.frames import as_frame
 from ._data.matrices import MAX_CLASSES, as_finite, as_matrix
-from ._data.schema import Schema, Table
+from ._data.schema import Schema
+from ._data.scoring import frame_rows
 from ._native.handle import Handle, Scorer
 from ._native.records import Lookup
 from ._serving import file
@@ -183,13 +184,10 @@ class Model(Scorer):
         """Anything but a float array or records."""
         if isinstance(X, list | tuple) and not X:
             return np.empty((0, self._handle.shape[1]))
-        if self._schema and (quick := self._schema.encode_quickly(X, self.unseen)) is not None:
-            return quick
-        frame = as_frame(X)
-        if frame is None or self._schema is None:
-            return as_matrix(X)
-        matrix = self._schema.encode(frame, self.unseen)
-        return matrix.as_rows() if isinstance(matrix, Table) else matrix
+        rows = frame_rows(X, self._schema, self.unseen) if self._schema else None
+        if rows is None:
+            as_frame(X)  # it refuses a lazy one
+        return as_matrix(X) if rows is None else rows
 
 
 def _weights(coef: Any, intercept: Any) -> tuple[Array, Array]:

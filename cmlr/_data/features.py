@@ -6,7 +6,8 @@ from .._types import MatrixLike
 from .._warn import warn
 from .frames import as_frame
 from .matrices import as_matrix
-from .schema import Schema, Table
+from .schema import Schema
+from .scoring import frame_rows
 
 
 class Features(NamedTuple):
@@ -51,11 +52,8 @@ class Features(NamedTuple):
         return as_matrix(X) if self.feature_map is None else self._mapped(X)
 
     def for_scoring(self, X: MatrixLike, unseen: str) -> Any:
-        if self.schema and self.feature_map is None:
-            if (quick := self.schema.encode_quickly(X, unseen)) is not None:
-                return quick
-        matrix = self.matrix(X, unseen)
-        return matrix.as_rows() if isinstance(matrix, Table) else matrix
+        rows = frame_rows(X, self.schema, unseen) if self.schema and self.feature_map is None else None
+        return self.matrix(X, unseen) if rows is None else rows
 
     def _mapped(self, X: MatrixLike) -> Any:
         shape: Any = X.shape if hasattr(X, "shape") else (len(X),)

@@ -1,8 +1,6 @@
 """Data frames of any library, read through narwhals."""
 
-import math
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,6 @@ import numpy as np
 from .._native.records import missing_number
 from .._types import Array
 from .matrices import as_numbers
-
-FEW_VALUES = 2000  # up to here, a look at each value costs less than a call for each column
 
 
 def as_frame(X: Any) -> Any:
@@ -57,30 +53,6 @@ def is_categorical(dtype: Any) -> bool:
     import narwhals.stable.v2 as nw
 
     return dtype in (nw.String, nw.Categorical, nw.Enum)
-
-
-def is_pandas(X: Any) -> bool:
-    """Such a frame is best read as it is: wrapping it takes longer than reading a few rows."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and type(X) is pandas.DataFrame and X.columns.is_unique
-
-
-def as_records(X: Any) -> list[dict[str, Any]] | None:
-    """The rows of a data frame, if it has few values."""
-    frame = X if is_pandas(X) else as_frame(X)
-    if frame is None or math.prod(frame.shape) > FEW_VALUES:
-        return None
-    if frame is not X:
-        return frame.rows(named=True)
-    names = X.columns.tolist()
-    return [dict(zip(names, row, strict=True)) for row in X.to_numpy(object).tolist()]
-
-
-def column_reader(frame: Any) -> Callable[[str], Array | None]:
-    """For a column's name, it gives None or else values in which a gap is neither text nor finite."""
-    if is_pandas(native := frame.to_native()):
-        return lambda name: native[name].to_numpy()
-    return lambda name: None if (column := frame.get_column(name)).null_count() else column.to_numpy()
 
 
 def frame_numbers(frame: Any) -> Array:

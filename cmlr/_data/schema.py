@@ -1,7 +1,6 @@
 """A model's columns, which are matched by name, and its categories, which become codes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,16 +8,15 @@ import numpy as np
 
 from .._native.records import Lookup, Rows, as_level, missing_level, table_rows
 from .._types import Array
-from .frames import FEW_VALUES, as_records, column_reader, frame_numbers, is_categorical, is_pandas
+from .frames import frame_numbers, is_categorical
 
 MAX_LEVELS = 2**24
-MANY_ROWS = 2**13  # from here on, it pays to have the frame's library find a column's levels
 
 
 class Table(NamedTuple):
     """A frame with categorical columns, as numbers and codes."""
 
-    numbers: Array  # (n_rows, the numeric columns), float64
+    numbers: Array  # (n_rows, the numeric columns)
     codes: Array  # (n_rows, the categorical columns), int32: a level's position, or -1 for none
     n_levels: Array  # (all the columns,), int32: zero for a numeric one
 
@@ -27,7 +25,7 @@ class Table(NamedTuple):
         return len(self.codes), int(np.maximum(self.n_levels, 1).sum())
 
     def as_rows(self) -> Rows:
-        return table_rows(*self)
+        return table_rows(self.numbers.astype(np.float64, copy=False), self.codes, self.n_levels)
 
 
 class _Columns(NamedTuple):
@@ -94,42 +92,25 @@ class Schema(_Columns):
         ]
 
     def select(self, frame: Any) -> Any:
-        names = list(self.names)
-        return frame if self._check_present(frame) == names else frame[names]
-
-    def encode_quickly(self, X: Any, unseen: str) -> Array | Rows | None:
-        """For scoring a frame that needs little work. Faults are left for `encode` to name."""
-        if self.levels:
-            with suppress(ValueError):
-                return self.lookup.encode(records, unseen == "ignore") if (records := as_records(X)) else None
-        elif is_pandas(X) and X.size <= FEW_VALUES and X.columns.tolist() == list(self.names):
-            numbers = X.to_numpy()
-            return numbers if numbers.dtype.char in "fd" and np.isfinite(numbers).all() else None
-        return None
+        names, present = list(self.names), frame.columns
+        if present == names:
+            return frame
+        if missing := sorted(set(names) - set(present)):
+            raise ValueError(f"X lacks the columns {missing}, which the model was fitted with.")
+        return frame[names]
 
     def encode(self, frame: Any, unseen: str = "error") -> Array | Table:
+        frame = self.select(frame)
         if not self.levels:
-            return frame_numbers(self.select(frame))
-        self._check_present(frame)
+            return frame_numbers(frame)
+        codes = np.empty((len(frame), len(self.levels)), np.int32)
+        for out, at in zip(codes.T, np.flatnonzero(self.lookup.n_levels).tolist(), strict=True):
+            out[:] = self._codes(frame.get_column(self.names[at]), at, unseen == "ignore")
         numeric = [name for name in self.names if name not in self.levels]
-        coded = [(at, name) for at, name in enumerate(self.names) if name in self.levels]
-        codes = np.empty((len(frame), len(coded)), np.int32)
-        read, ignores = column_reader(frame), unseen == "ignore"
-        for (at, name), out in zip(coded, codes.T, strict=True):
-            values = read(name) if len(codes) < MANY_ROWS else None
-            if values is None or not self.lookup.write_codes(at, values, ignores, out):
-                out[:] = self._codes(frame.get_column(name), at, ignores)
-        return Table(_numbers(frame, numeric, read), codes, self.lookup.n_levels)
-
-    def _check_present(self, frame: Any) -> list[str]:
-        """Return the frame's columns."""
-        present = frame.columns
-        if missing := sorted(set(self.names).difference(present)):
-            raise ValueError(f"X lacks the columns {missing}, which the model was fitted with.")
-        return present
+        numbers = frame_numbers(frame[numeric]) if numeric else np.empty((len(frame), 0))
+        return Table(numbers, codes, self.lookup.n_levels)
 
     def _codes(self, column: Any, at: int, ignores_unseen: bool) -> Array:
-        """For a column of any type, by way of its distinct values."""
         if column.null_count():
             raise missing_level(self.names[at])
         values = column.unique().to_list()
@@ -143,14 +124,3 @@ def _levels(name: str, values: list[Any]) -> list[str]:
             f"Column {name!r} has {len(values):,} levels; the limit is {MAX_LEVELS:,}."
         )
     return sorted(set(map(as_level, values)))
-
-
-def _numbers(frame: Any, names: list[str], read: Callable[[str], Array | None]) -> Array:
-    """Column by column, which costs least. Any but plain, finite numbers go the general way."""
-    numbers = np.empty((len(names), len(frame)))
-    for at, name in enumerate(names):
-        values = read(name)
-        numbers[at] = values if values is not None and values.dtype.kind in "biuf" else np.nan
-    if np.isfinite(numbers).all():
-        return numbers.T
-    return frame_numbers(frame[names]).astype(np.float64, copy=False)

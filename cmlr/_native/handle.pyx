@@ -5,7 +5,7 @@ from libc.stdlib cimport calloc, free
 
 from .kernels cimport size
 from .records cimport Lookup, are_records
-from .scorer cimport compute, describe, is_plain
+from .scorer cimport compute, describe, is_csr, is_plain
 from .scoring cimport (
     CMLR_LABELS,
     CMLR_LOG_PROBA,
@@ -260,7 +260,7 @@ cdef class Scorer:
 
     cdef prepared(self, X):
         if not are_records(X):
-            return self._prepare(X)
+            return X if is_csr(X) else self._prepare(X)
         if self.lookup is None:
             self.lookup = self._lookup()
         return self.lookup.encode(X, self.ignores_unseen)

@@ -30,6 +30,7 @@ cdef class Lookup:
     cdef tuple names, levels
     cdef list texts
     cdef readonly object n_levels
+    cdef const int32_t[::1] counts  # the same, for quick reading
     cdef size n_features
 
     cpdef Rows encode(self, records, bint ignores_unseen)

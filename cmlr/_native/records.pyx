@@ -5,15 +5,15 @@ from numbers import Complex, Number, Real
 import numpy as np
 
 cimport cython
-cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItemWithError
-from cpython.exc cimport PyErr_CheckSignals
+from cpython.exc cimport PyErr_CheckSignals, PyErr_Clear
 from cpython.object cimport PyObject
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.math cimport isfinite
 from libc.stdlib cimport free, malloc
 
-cnp.import_array()
+cdef extern from "Python.h":
+    # NULL is left to the caller, since even a `try` that catches nothing costs as much as a lookup.
+    const char *utf8_of "PyUnicode_AsUTF8AndSize"(object text, Py_ssize_t *length_out)
 
 NO_LEVEL = CMLR_NOT_FOUND
 
@@ -94,6 +94,7 @@ cdef class Lookup:
         self.levels = tuple([tuple(levels.get(name, ())) for name in self.names])
         counts = list(map(len, self.levels))
         self.n_levels, self.n_features = np.array(counts, np.int32), sum(counts) + counts.count(0)
+        self.counts = self.n_levels
         if cmlr_lookup_create(sum(counts), &self.table):
             raise MemoryError("There is not enough memory for these levels.")
         for column, found in enumerate(self.levels):
@@ -111,9 +112,8 @@ cdef class Lookup:
         cdef Rows rows = Rows.__new__(Rows, len(listed), n_columns, self.n_features)
         for i in range(rows.n_rows):
             record, feature = listed[i], 0
-            for column in range(n_columns):
-                name, count = self.names[column], len(<tuple>self.levels[column])
-                value = value_of(record, name)
+            for column, name in enumerate(self.names):
+                value, count = value_of(record, name), self.counts[column]
                 if count:
                     put_level(rows, at, feature, self.code_in_record(column, value, ignores_unseen))
                 else:
@@ -124,13 +124,13 @@ cdef class Lookup:
         return rows
 
     def write_codes(self, size column, values, bint ignores_unseen, int32_t[:] out):
-        """For an array of objects. Return whether they were all texts, and so have codes."""
-        cdef list listed = values.tolist()
-        cdef size i
-        for i in range(len(listed)):
-            if type(listed[i]) is not str:
+        """For an array. Return whether its values were all texts, and so have codes."""
+        cdef size i = 0
+        for value in <list>values.tolist():
+            if type(value) is not str:
                 return False
-            out[i] = self.code(column, listed[i], ignores_unseen)
+            out[i] = self.code(column, value, ignores_unseen)
+            i += 1
         return True
 
     cpdef int32_t code(self, size column, value, bint ignores_unseen) except? -1:
@@ -149,10 +149,9 @@ cdef class Lookup:
 
     cdef int32_t find(self, size column, str text) except? -1:
         cdef Py_ssize_t length
-        cdef const char *utf8
-        try:
-            utf8 = PyUnicode_AsUTF8AndSize(text, &length)
-        except UnicodeEncodeError:
+        cdef const char *utf8 = utf8_of(text, &length)
+        if not utf8:
+            PyErr_Clear()
             encoded = text.encode("utf-8", "surrogatepass")
             utf8, length = encoded, len(encoded)
         return cmlr_lookup_find(&self.table, column, utf8, length)

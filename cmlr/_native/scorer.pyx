@@ -38,6 +38,14 @@ cpdef bint is_plain(X) noexcept:
     )
 
 
+cdef bint is_csr(X) except -1:
+    """Whether X is a sparse array of floats that `describe` takes as it is."""
+    if not hasattr(type(X), "tocsr") or X.format != "csr" or len(X.shape) != 2:
+        return False
+    values = X.data
+    return cnp.PyArray_Check(values) and cnp.PyArray_TYPE(values) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64)
+
+
 cdef inline bint is_float32(array) noexcept:
     return cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT32
 
@@ -66,8 +74,8 @@ cdef describe(X, cmlr_input *rows):
         return X
     rows.matrix.n_rows, rows.matrix.n_columns = X.shape
     values, indices, indptr = X.data, X.indices, X.indptr
-    rows.matrix.is_float32 = values.dtype.char == "f"
-    rows.has_int64_indices = indices.dtype.itemsize == 8 or indptr.dtype.itemsize == 8
+    rows.matrix.is_float32 = cnp.PyArray_Check(values) and is_float32(values)
+    rows.has_int64_indices = indices.itemsize == 8 or indptr.itemsize == 8
     cdef int index_type = cnp.NPY_INT64 if rows.has_int64_indices else cnp.NPY_INT32
     values = packed(values, cnp.NPY_FLOAT32 if rows.matrix.is_float32 else cnp.NPY_FLOAT64)
     indices, indptr = packed(indices, index_type), packed(indptr, index_type)

@@ -12,7 +12,7 @@ from .team cimport MAX_PIECES, Piece, Team
 
 # In nanoseconds
 cdef double WORTH_RELEASING = 3e3  # handing over the GIL costs more than it frees of a shorter call
-cdef double THREAD_START = 1.5e5
+cdef double THREAD_START = 7e4
 cdef double PIECE = 1e5
 
 cdef size LEAST_ROWS = 32, AMPLE_ROWS = 160  # of a piece, to share each fetch of the weights

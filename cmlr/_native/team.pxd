@@ -19,6 +19,7 @@ ctypedef double (*Task)(void *context, Piece piece) noexcept nogil
 
 # One thread's place in the team. The caller has the first.
 cdef struct Seat:
+    void *team
     Arena arena
     PyThread_type_lock alarm
     long is_asleep
@@ -31,7 +32,6 @@ cdef size count_pieces(size n_items, double work, double overhead) noexcept nogi
 cdef class Team:
     cdef Target *target
     cdef object count_threads, check
-    cdef list threads
     cdef Seat *seats
     cdef size n_seats
     cdef bint has_recruited
@@ -40,7 +40,7 @@ cdef class Team:
     cdef Task task
     cdef void *context
     cdef size n_items, n_pieces
-    cdef long n_unclaimed, n_finished, turn, is_closing
+    cdef long n_unclaimed, n_finished, turn, is_closing, n_helpers, process
     cdef double results[MAX_PIECES]
 
     cdef double run(self, Task task, void *context, size n_items, size n_pieces) except? -1 nogil
@@ -52,5 +52,6 @@ cdef class Team:
     cdef void wake_all(self) noexcept nogil
     cdef void rest(self, Seat *seat) noexcept nogil
     cdef bint is_needed(self) noexcept nogil
+    cdef void dismiss(self) noexcept nogil
     cdef int recruit(self) except -1 with gil
     cdef int listen(self) except -1 with gil

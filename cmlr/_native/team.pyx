@@ -1,11 +1,10 @@
-"""The threads of one fit, and the instruction set that they use.
+"""The threads of one fit or scoring call, and the instruction set that they use.
 
 Work is cut into pieces by its size alone, and their results are added in order, so any count of
-threads gives the same bits. There is no OpenMP and no thread that outlives a fit, because both
+threads gives the same bits. There is no OpenMP and no thread that outlives its work, because both
 hang after a fork.
 """
 import os
-import threading
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -21,6 +20,12 @@ from libc.stdlib cimport calloc, free
 from . cimport system
 from .arena cimport out_of_memory, release
 from .kernels cimport cmlr_select_target, cmlr_supported_target
+
+
+cdef extern from "pythread.h":
+    const unsigned long NO_THREAD "(unsigned long)-1"
+    unsigned long PyThread_start_new_thread(void (*function)(void *) noexcept nogil, void *argument)
+
 
 cdef double HANDOVER = 1e4  # nanoseconds to start a piece on another core, with a cold cache
 cdef double WORTH_THREADS = 3e-4  # seconds of work to share: about what starting a thread costs
@@ -61,7 +66,7 @@ cdef class Team:
                 f"CMLR_ISA is {os.environ.get('CMLR_ISA')!r}, "
                 f"but this processor runs {supported_targets()}."
             )
-        self.count_threads, self.check, self.threads = count_threads, check, []
+        self.count_threads, self.check = count_threads, check
         self.has_recruited = count_threads is None
         self.next_poll = system.seconds() + POLL_INTERVAL
         self.seats, self.n_seats = <Seat *>calloc(1, sizeof(Seat)), 1
@@ -70,15 +75,14 @@ cdef class Team:
 
     def close(self):
         """End the threads and free their scratch. The caller can still work alone."""
-        system.store(&self.is_closing, True)
         self.has_recruited = True
-        self.wake_all()
-        while self.threads:
-            self.threads.pop().join()
+        with nogil:
+            self.dismiss()
         for i in range(self.n_seats):
             release(&self.seats[i].arena)
 
     def __dealloc__(self):
+        self.dismiss()
         for i in range(self.n_seats if self.seats else 0):
             release(&self.seats[i].arena)
             if self.seats[i].alarm:
@@ -172,14 +176,15 @@ cdef class Team:
     cdef bint is_needed(self) noexcept nogil:
         return system.load(&self.n_unclaimed) or system.load(&self.is_closing)
 
-    def _serve(self, size position):
-        with nogil:
-            while not system.load(&self.is_closing):
-                if not self.work_on_one(&self.seats[position]):
-                    self.rest(&self.seats[position])
+    cdef void dismiss(self) noexcept nogil:
+        system.store(&self.is_closing, True)
+        self.wake_all()
+        # The child of a fork has no helpers to wait for.
+        while system.load(&self.n_helpers) and system.process() == self.process:
+            system.yield_core()
 
     cdef int recruit(self) except -1 with gil:
-        self.has_recruited = True
+        self.has_recruited, self.process = True, system.process()
         cdef unsigned count = min(self.count_threads(), MAX_PIECES)
         cdef Seat *seats = <Seat *>calloc(count, sizeof(Seat))
         if not seats:
@@ -192,9 +197,10 @@ cdef class Team:
             if not seats[position].alarm:
                 out_of_memory()
             PyThread_acquire_lock(seats[position].alarm, WAIT_LOCK)
-            thread = threading.Thread(target=self._serve, args=(position,), name="cmlr")
-            thread.start()
-            self.threads.append(thread)
+            seats[position].team = <void *>self
+            system.add(&self.n_helpers, 1)
+            if PyThread_start_new_thread(serve, &seats[position]) == NO_THREAD:
+                system.add(&self.n_helpers, -1)  # the others do its share
         return 0
 
     cdef int listen(self) except -1 with gil:
@@ -202,3 +208,12 @@ cdef class Team:
         if self.check is not None:
             self.check()
         return 0
+
+
+cdef void serve(void *seat) noexcept nogil:
+    """A helper's life. It is no Python thread, as those take several times as long to start."""
+    cdef void *team = (<Seat *>seat).team
+    while not system.load(&(<Team>team).is_closing):
+        if not (<Team>team).work_on_one(<Seat *>seat):
+            (<Team>team).rest(<Seat *>seat)
+    system.add(&(<Team>team).n_helpers, -1)

@@ -26,7 +26,12 @@ INLINE void product_patch(int height, int span, int strands, operands on, ptrdif
     UNROLLED for (int s = 0; s < strands * height * span; s++) sums[s] = v_splat(0);
     ptrdiff_t j = 0;
     for (; j + strands <= on.depth; j += strands) {
-        if (fetches) PREFETCH_LATER(ahead + (uintptr_t)(j * stride));
+        const uintptr_t next = ahead + (uintptr_t)(j * stride);
+        if (fetches && strands == 1) PREFETCH_LATER(next);
+        if (fetches && strands > 1) {
+            UNROLLED for (size_t at = 0; at < strands * span * sizeof(vec); at += 64)
+                PREFETCH((const void *)(next + at));
+        }
         UNROLLED for (int s = 0; s < strands; s++) {
             UNROLLED for (int i = 0; i < height; i++) {
                 vec factor = v_splat(a[i * on.row_step + (j + s) * on.column_step]);

@@ -1,7 +1,8 @@
 /* Rows times a model's coefficients, in each of the layouts that cmlr_coef describes. */
 
 enum {
-    DEPTH = 256, /* features of a panel that stay in the level 1 cache while the rows go by */
+    DEPTH = 512,     /* features of a panel that stay in the cache while the rows go by */
+    SOON = 1024,     /* bytes: how far a lone row fetches ahead of itself */
     DOT_ROWS = 4
 };
 
@@ -27,13 +28,16 @@ INLINE const char *panel_at(int is_narrow, const cmlr_coef *coef, ptrdiff_t k, p
 
 /* ---- Panels: vectors run along the classes. ---- */
 
-INLINE void panel_rows(int span, ptrdiff_t n_rows, operands on, uintptr_t ahead, ptrdiff_t stride) {
+INLINE void panel_rows(int span, ptrdiff_t n_rows, operands on, uintptr_t ahead, ptrdiff_t stride,
+                       int are_streamed) {
     const int height = HAS_32_REGISTERS || span == 1 ? 8 : 4;
     ptrdiff_t i = 0;
     for (; i + height <= n_rows; i += height)
         product_patch(height, span, 1, on, i, ahead + i * on.depth * stride, height * stride, 1);
     for (; height > 4 && i + 4 <= n_rows; i += 4) product_patch(4, span, 1, on, i, 0, 0, 0);
-    for (; i < n_rows; i++) product_patch(1, span, 4, on, i, 0, 0, 0);
+    for (; i < n_rows; i++)
+        product_patch(1, span, 4, on, i, (uintptr_t)on.b + SOON, on.b_step * item_size(on.is_narrow),
+                      are_streamed && !i);
 }
 
 INLINE void add_panels(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
@@ -49,12 +53,13 @@ INLINE void add_panels(int is_narrow, const cmlr_coef *coef, const cmlr_block *x
             uintptr_t ahead = (uintptr_t)x->values + (x->step + j) * n_rows * sizeof(real);
             ptrdiff_t stride = k ? 0 : sizeof(real);
             if (are_streamed) {
-                ahead = (uintptr_t)on.b + on.depth * step * item;
+                ahead = (uintptr_t)on.b + DEPTH * step * item;
                 stride = ((int32_t)(step * item) + n_rows - 1) / n_rows;
             }
-            if (coef->n_classes - k > 2 * LANES) panel_rows(3, n_rows, on, ahead, stride);
-            else if (coef->n_classes - k > LANES) panel_rows(2, n_rows, on, ahead, stride);
-            else panel_rows(1, n_rows, on, ahead, stride);
+            const ptrdiff_t left = coef->n_classes - k;
+            if (left > 2 * LANES) panel_rows(3, n_rows, on, ahead, stride, are_streamed);
+            else if (left > LANES) panel_rows(2, n_rows, on, ahead, stride, are_streamed);
+            else panel_rows(1, n_rows, on, ahead, stride, are_streamed);
         }
     }
 }

@@ -1,4 +1,4 @@
-/* The little that a fit needs of the operating system: atomic counters, a clock and large pages. */
+/* The little that threads need of the operating system: atomic counters, a clock and large pages. */
 #ifndef CMLR_SYSTEM_H
 #define CMLR_SYSTEM_H
 
@@ -14,6 +14,7 @@ static inline int cmlr_replace(long *counter, long expected, long value) {
     return InterlockedCompareExchange(counter, value, expected) == expected;
 }
 static inline void cmlr_yield(void) { SwitchToThread(); }
+static inline long cmlr_process(void) { return (long)GetCurrentProcessId(); }
 
 static inline double cmlr_seconds(void) {
     LARGE_INTEGER ticks, per_second;
@@ -25,6 +26,7 @@ static inline double cmlr_seconds(void) {
 #else
 #include <sched.h>
 #include <time.h>
+#include <unistd.h>
 
 static inline long cmlr_load(long *counter) { return __atomic_load_n(counter, __ATOMIC_SEQ_CST); }
 static inline void cmlr_store(long *counter, long value) {
@@ -37,6 +39,7 @@ static inline int cmlr_replace(long *counter, long expected, long value) {
     return __sync_bool_compare_and_swap(counter, expected, value);
 }
 static inline void cmlr_yield(void) { sched_yield(); }
+static inline long cmlr_process(void) { return getpid(); }
 
 static inline double cmlr_seconds(void) {
     struct timespec now;
