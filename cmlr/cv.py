@@ -176,13 +176,13 @@ class SoftmaxRegressionCV(Classifier):
 class _FoldModel(Classifier):
     """What a scorer sees. It has the held-out rows' offset, which no scorer would pass."""
 
-    unseen = "error"
+    unseen, n_jobs = "error", 1  # the folds already share the threads
 
     def __init__(self, offset: Array | None) -> None:
         self.offset = offset
 
-    def _score(self, kind: int, X: MatrixLike, offset: MatrixLike) -> Array:
-        return super()._score(kind, X, self.offset)
+    def _score(self, kind: int, X: MatrixLike, offset: MatrixLike, k: int | None = None) -> Any:
+        return super()._score(kind, X, self.offset, k)
 
 
 def _score_all(folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any]) -> Array:

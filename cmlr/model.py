@@ -49,7 +49,7 @@ class Model(Scorer):
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> "Model":
-        """The model in the bytes of a model file, as `to_bytes` gives them. No code in them can run."""
+        """The model in the bytes of a model file, which `to_bytes` gives. They hold no code."""
         return cls._decode(
             data if isinstance(data, bytes) else memoryview(data).tobytes(),
             "a model from these bytes",
@@ -68,7 +68,7 @@ class Model(Scorer):
 
     @cached_property
     def coef(self) -> Array:
-        """(n_classes, n_features), read-only. A mostly zero model makes it when it is first read."""
+        """(n_classes, n_features), read-only. A mostly zero model makes it on first use."""
         return self._handle.coef()
 
     @property

@@ -1,5 +1,6 @@
 """The examples for C, C++ and Cython, built against the installed package as a user would."""
 
+import ctypes
 import os
 import shlex
 import shutil
@@ -40,6 +41,42 @@ def test_c(finder, tmp_path):
     model = cmlr.load(SAVED)
     proba = model.predict_proba([[2, 0, 1, 0]])[0]
     assert lines == [f"{label}\t{p:.6f}" for label, p in zip(model.classes, proba, strict=True)]
+
+
+@pytest.mark.parametrize("n_vectors", [1, 5, 5000])
+def test_c_records_with_more_fields_than_a_batch(n_vectors, tmp_path):
+    class Field(ctypes.Structure):
+        _fields_ = (
+            ("name", ctypes.c_char_p),
+            ("level", ctypes.c_char_p),
+            ("number", ctypes.c_double),
+        )
+
+    rng, names = np.random.default_rng(0), [f"x{j}" for j in range(600)]
+    coef, intercept, x = (rng.normal(size=shape) for shape in [(n_vectors, 602), n_vectors, 600])
+    options = {"columns": [*names, "c"], "categories": {"c": ["a", "b"]}}
+    library = ctypes.CDLL(next(Path(cmlr.__file__).parent.glob("lib/*cmlr.[sd]*")))
+    statuses = []
+    for unseen, level in ("error", b"b"), ("ignore", b"new"), ("error", b"new"):
+        data, handle = (
+            cmlr.Model(coef, intercept, unseen=unseen, **options).to_bytes(),
+            ctypes.c_void_p(),
+        )
+        assert not library.cmlr_model_load_memory(
+            data, ctypes.c_size_t(len(data)), ctypes.byref(handle)
+        )
+        fields = [
+            Field(b"c", level),
+            *(Field(names[j].encode(), None, x[j]) for j in rng.permutation(600)),
+        ]
+        proba = (ctypes.c_double * max(n_vectors, 2))()
+        counts = ctypes.c_size_t(601), proba, ctypes.c_size_t(len(proba))
+        statuses.append(library.cmlr_predict_proba_record(handle, (Field * 601)(*fields), *counts))
+        library.cmlr_model_free(handle)
+        if not statuses[-1]:
+            scores = reference.scores(coef, intercept, np.array([[*x, 0, level == b"b"]]))
+            assert_allclose(proba, reference.softmax(scores, axis=1)[0], 1e-10)
+    assert statuses == [0, 0, 18]  # CMLR_UNSEEN_LEVEL
 
 
 def test_cpp_with_cmake(tmp_path):

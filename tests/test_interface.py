@@ -39,12 +39,7 @@ def python_surface(module):
             is_sklearns = hasattr(BaseEstimator, member) or member.endswith("_request")
             if member.startswith("_") or is_sklearns or member in ("count", "index"):
                 continue
-            found = getattr(value, member)
-            # A compiled method has its signature in its docstring.
-            if inspect.ismethoddescriptor(found) and callable(found):
-                yield f"{name}.{found.__doc__.partition(':')[0]}"
-            else:
-                yield described(f"{name}.{member}", found)
+            yield described(f"{name}.{member}", getattr(value, member))
 
 
 def c_surface():

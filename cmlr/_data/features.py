@@ -52,7 +52,9 @@ class Features(NamedTuple):
         return as_matrix(X) if self.feature_map is None else self._mapped(X)
 
     def for_scoring(self, X: MatrixLike, unseen: str) -> Any:
-        rows = frame_rows(X, self.schema, unseen) if self.schema and self.feature_map is None else None
+        rows = (
+            frame_rows(X, self.schema, unseen) if self.schema and self.feature_map is None else None
+        )
         return self.matrix(X, unseen) if rows is None else rows
 
     def _mapped(self, X: MatrixLike) -> Any:

@@ -3,7 +3,7 @@ import numpy as np
 
 cimport cython
 from libc.stdlib cimport free, qsort
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from . cimport blas
 from .arena cimport grow, out_of_memory

@@ -104,7 +104,8 @@ cdef class Handle:
         """A read-only view. If the model is sparse, it views an array that is made for it."""
         if self.model.coef:
             return self.view(2, self.model.coef, self)
-        cdef Zeros zeros = Zeros(self.model.n_classes * self.model.n_features, self.intercept().itemsize)
+        cdef size_t count = self.model.n_classes * self.model.n_features
+        cdef Zeros zeros = Zeros(count, sizeof(float) if self.model.is_float32 else sizeof(double))
         cmlr_weights_expand(&self.model.weights, zeros.data)
         return self.view(2, zeros.data, zeros)
 

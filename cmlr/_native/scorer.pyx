@@ -34,7 +34,7 @@ cpdef bint is_plain(X) noexcept:
     """Whether X is a float matrix that the kernels read as it is."""
     return (
         cnp.PyArray_CheckExact(X) and cnp.PyArray_NDIM(X) == 2 and cnp.PyArray_ISNOTSWAPPED(X)
-        and cnp.PyArray_TYPE(X) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64)
+        and is_float(X)
     )
 
 
@@ -43,7 +43,11 @@ cdef bint is_csr(X) except -1:
     if not hasattr(type(X), "tocsr") or X.format != "csr" or len(X.shape) != 2:
         return False
     values = X.data
-    return cnp.PyArray_Check(values) and cnp.PyArray_TYPE(values) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64)
+    return cnp.PyArray_Check(values) and is_float(values)
+
+
+cdef inline bint is_float(array) noexcept:
+    return cnp.PyArray_TYPE(array) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64)
 
 
 cdef inline bint is_float32(array) noexcept:
@@ -55,7 +59,7 @@ cdef inline cnp.ndarray packed(array, int number_type):
 
 
 cdef describe(X, cmlr_input *rows):
-    """Point `rows` at a plain matrix, a CSR one or `Rows`. Return what must stay alive while it is read."""
+    """Point `rows` at a plain or CSR matrix, or at `Rows`. Return what must stay alive for it."""
     rows.indptr = rows.offset = NULL
     rows.matrix.rows = NULL
     if cnp.PyArray_Check(X):
@@ -142,7 +146,7 @@ cdef compute(const cmlr_weights *weights, const cmlr_input *rows, cmlr_result ki
 cdef int check_out(out, const cmlr_input *rows, size n_classes) except -1:
     cdef size n_rows = rows.matrix.n_rows, item = 4 if rows.matrix.is_float32 else 8
     if not (
-        cnp.PyArray_Check(out) and cnp.PyArray_TYPE(out) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64)
+        cnp.PyArray_Check(out) and is_float(out)
         and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_NDIM(out) == 2
         and cnp.PyArray_DIM(out, 0) == n_rows and cnp.PyArray_DIM(out, 1) == n_classes
     ):

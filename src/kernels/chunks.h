@@ -33,20 +33,32 @@ static void locate_maxima(ptrdiff_t n_rows, ptrdiff_t width, const real *scores,
     }
 }
 
+/* The sum of exp(scores - top), less one if the row `has_top`. */
+INLINE double sum_exponentials(ptrdiff_t width, const real *scores, real top, real cutoff,
+                               int has_top) {
+    vec ones = v_splat(0), others = ones;
+    for (ptrdiff_t k = 0; k < width;) {
+        vec run = v_splat(0);
+        for (const ptrdiff_t stop = lesser(k + RUN * LANES, width); k < stop; k += LANES) {
+            const vec term = exp_above(v_load(scores + k) - top, cutoff);
+            if (has_top) count_term(term, &ones, &run);
+            else run += term;
+        }
+        others += run;
+    }
+    return v_first(has_top ? v_sum_lanes(ones) - 1 + v_sum_lanes(others) : v_sum_lanes(others));
+}
+
 static void add_exponentials(ptrdiff_t n_rows, ptrdiff_t width, const real *scores,
                              const real *maxima, real cutoff, real *top, double *rest) {
     for (ptrdiff_t i = 0; i < n_rows; i++, scores += width) {
-        const real greatest = maxima[i] > top[i] ? maxima[i] : top[i];
-        vec ones = v_splat(0), others = ones;
-        for (ptrdiff_t k = 0; k < width; k += LANES)
-            count_term(exp_above(v_load(scores + k) - greatest, cutoff), &ones, &others);
-        real count = v_first(v_sum_lanes(ones));
-        if (greatest > top[i]) {
-            rest[i] = (1 + rest[i]) * v_first(exp_above(v_splat(top[i] - greatest), cutoff));
-            top[i] = greatest;
-            count -= 1;
+        if (maxima[i] <= top[i]) {
+            rest[i] += sum_exponentials(width, scores, top[i], cutoff, 0);
+        } else {
+            rest[i] = (1 + rest[i]) * v_first(exp_above(v_splat(top[i] - maxima[i]), cutoff)) +
+                      sum_exponentials(width, scores, maxima[i], cutoff, 1);
+            top[i] = maxima[i];
         }
-        rest[i] += count + v_first(v_sum_lanes(others));
     }
 }
 

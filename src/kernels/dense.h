@@ -42,8 +42,9 @@ INLINE void product_patch(int height, int span, int strands, operands on, ptrdif
         }
     }
     for (int s = 1; s < strands && j < on.depth; s++, j++) {
+        const real factor = a[j * on.column_step];
         UNROLLED for (int v = 0; v < span; v++)
-            sums[v] += a[j * on.column_step] * v_load_at(on.b, j * on.b_step + v * LANES, on.is_narrow);
+            sums[v] += factor * v_load_at(on.b, j * on.b_step + v * LANES, on.is_narrow);
     }
     UNROLLED for (int i = 0; i < height; i++) {
         UNROLLED for (int v = 0; v < span; v++) {
@@ -63,7 +64,8 @@ INLINE void product_panel(int height, int span, ptrdiff_t n_rows, ptrdiff_t dept
     const uintptr_t next = (uintptr_t)a + (uintptr_t)(n_rows * depth * item);
     ptrdiff_t i = 0;
     for (; i + height <= n_rows; i += height)
-        product_patch(height, span, 1, on, i, next + i * depth * item, height * item, row_step == 1);
+        product_patch(height, span, 1, on, i, next + i * depth * item, height * item,
+                      row_step == 1);
     for (; height > 4 && i + 4 <= n_rows; i += 4)
         product_patch(4, span, 1, on, i, next + i * depth * item, 4 * item, row_step == 1);
     for (; i < n_rows; i++) product_patch(1, span, 4, on, i, 0, 0, 0);

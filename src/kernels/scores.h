@@ -7,10 +7,9 @@ enum {
 };
 
 /* Only double arithmetic meets narrower coefficients, so float kernels are compiled once. */
-#define WITH_WIDTH(kernel, coef, ...) \
-    (REAL_BITS == 64 && (coef)->is_float32 ? kernel(1, coef, __VA_ARGS__) : kernel(0, coef, __VA_ARGS__))
-
-INLINE ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+#define WITH_WIDTH(kernel, coef, ...)                                                              \
+    (REAL_BITS == 64 && (coef)->is_float32 ? kernel(1, coef, __VA_ARGS__)                          \
+                                           : kernel(0, coef, __VA_ARGS__))
 
 INLINE ptrdiff_t item_size(int is_narrow) { return is_narrow ? sizeof(float) : sizeof(real); }
 
@@ -19,7 +18,8 @@ INLINE real number_at(const void *array, ptrdiff_t at, int is_narrow) {
 }
 
 /* The panel that has class k, from that class on. `step_out` is its count of classes. */
-INLINE const char *panel_at(int is_narrow, const cmlr_coef *coef, ptrdiff_t k, ptrdiff_t *step_out) {
+INLINE const char *panel_at(int is_narrow, const cmlr_coef *coef, ptrdiff_t k,
+                            ptrdiff_t *step_out) {
     const ptrdiff_t panel = CMLR_PANEL_VECTORS * LANES * (is_narrow && LANES > 1 ? 2 : 1);
     const ptrdiff_t first = k - k % panel;
     *step_out = lesser(panel, coef->n_classes - first);
@@ -36,8 +36,8 @@ INLINE void panel_rows(int span, ptrdiff_t n_rows, operands on, uintptr_t ahead,
         product_patch(height, span, 1, on, i, ahead + i * on.depth * stride, height * stride, 1);
     for (; height > 4 && i + 4 <= n_rows; i += 4) product_patch(4, span, 1, on, i, 0, 0, 0);
     for (; i < n_rows; i++)
-        product_patch(1, span, 4, on, i, (uintptr_t)on.b + SOON, on.b_step * item_size(on.is_narrow),
-                      are_streamed && !i);
+        product_patch(1, span, 4, on, i, (uintptr_t)on.b + SOON,
+                      on.b_step * item_size(on.is_narrow), are_streamed && !i);
 }
 
 INLINE void add_panels(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
@@ -48,8 +48,10 @@ INLINE void add_panels(int is_narrow, const cmlr_coef *coef, const cmlr_block *x
         const char *panel = panel_at(is_narrow, coef, k, &step);
         panel += x->first * step * item;
         for (ptrdiff_t j = 0; j < x->depth; j += DEPTH) {
-            const operands on = {lesser(DEPTH, x->depth - j), (const real *)x->values + j, x->step, 1,
-                                 panel + j * step * item, is_narrow, step, scores + k, width};
+            const operands on = {
+                .depth = lesser(DEPTH, x->depth - j), .a = (const real *)x->values + j,
+                .row_step = x->step, .column_step = 1, .b = panel + j * step * item,
+                .is_narrow = is_narrow, .b_step = step, .c = scores + k, .c_step = width};
             uintptr_t ahead = (uintptr_t)x->values + (x->step + j) * n_rows * sizeof(real);
             ptrdiff_t stride = k ? 0 : sizeof(real);
             if (are_streamed) {
@@ -78,15 +80,16 @@ INLINE void add_sparse_panels(int is_narrow, const cmlr_coef *coef, cmlr_pattern
     for (ptrdiff_t k = 0, step; k < coef->n_classes; k += CMLR_PANEL_VECTORS * LANES) {
         const char *panel = panel_at(is_narrow, coef, k, &step);
         const ptrdiff_t left = coef->n_classes - k;
-        if (left > 2 * LANES) sparse_panel(is_narrow, 3, x, values, panel, step, width, scores + k);
-        else if (left > LANES) sparse_panel(is_narrow, 2, x, values, panel, step, width, scores + k);
-        else sparse_panel(is_narrow, 1, x, values, panel, step, width, scores + k);
+        real *to = scores + k;
+        if (left > 2 * LANES) sparse_panel(is_narrow, 3, x, values, panel, step, width, to);
+        else if (left > LANES) sparse_panel(is_narrow, 2, x, values, panel, step, width, to);
+        else sparse_panel(is_narrow, 1, x, values, panel, step, width, to);
     }
 }
 
 /* ---- Class by class: vectors run along the features, so any count of classes fills them. ---- */
 
-/* `height` rows and `span` classes, whose coefficients are b_step apart. It needs a vector's depth. */
+/* `height` rows and `span` classes, whose coefficients are b_step apart. depth >= LANES. */
 INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdiff_t k,
                        uintptr_t ahead, ptrdiff_t stride) {
     const real *a = on.a + first * on.row_step;
@@ -95,7 +98,8 @@ INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdi
     vec sums[12];
     UNROLLED for (int s = 0; s < 12; s++) sums[s] = v_splat(0);
     UNROLLED for (int v = 0; v < span; v++) {
-        const vec tail = v_without_overlap(v_load_at(b, v * on.b_step + last, on.is_narrow), on.depth);
+        const vec tail =
+            v_without_overlap(v_load_at(b, v * on.b_step + last, on.is_narrow), on.depth);
         UNROLLED for (int i = 0; i < height; i++)
             sums[v * height + i] = tail * v_load(a + i * on.row_step + last);
     }
@@ -109,20 +113,23 @@ INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdi
     }
     real totals[12], *c = on.c + first * on.c_step + k;
     UNROLLED for (int s = 0; s < height * span; s += 4) v_sum_four(sums + s, totals + s);
-    UNROLLED for (int s = 0; s < height * span; s++) c[s % height * on.c_step + s / height] += totals[s];
+    UNROLLED for (int s = 0; s < height * span; s++)
+        c[s % height * on.c_step + s / height] += totals[s];
 }
 
 INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, ptrdiff_t width,
                      real *scores) {
     const ptrdiff_t n_classes = coef->n_classes, row_size = x->step * (ptrdiff_t)sizeof(real);
-    const operands on = {x->depth, x->values, x->step, 1,
-                         coef->values + x->first * item_size(is_narrow), is_narrow,
-                         coef->n_features, scores, width};
+    const operands on = {
+        .depth = x->depth, .a = x->values, .row_step = x->step, .column_step = 1,
+        .b = coef->values + x->first * item_size(is_narrow), .is_narrow = is_narrow,
+        .b_step = coef->n_features, .c = scores, .c_step = width};
     ptrdiff_t i = 0, k;
     for (; on.depth < LANES && i < x->n_rows; i++)
         for (k = 0; k < n_classes; k++)
             for (ptrdiff_t j = 0; j < on.depth; j++)
-                scores[i * width + k] += on.a[i * x->step + j] * number_at(on.b, k * on.b_step + j, is_narrow);
+                scores[i * width + k] +=
+                    on.a[i * x->step + j] * number_at(on.b, k * on.b_step + j, is_narrow);
     for (; i + DOT_ROWS <= x->n_rows; i += DOT_ROWS) {
         /* Each patch fetches a row of a later one. */
         uintptr_t ahead = (uintptr_t)on.a + (i + DOT_ROWS) * row_size;
@@ -138,8 +145,8 @@ INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, 
     }
 }
 
-INLINE void add_sparse_dots(int is_narrow, const cmlr_coef *coef, cmlr_pattern x, const real *values,
-                            ptrdiff_t width, real *scores) {
+INLINE void add_sparse_dots(int is_narrow, const cmlr_coef *coef, cmlr_pattern x,
+                            const real *values, ptrdiff_t width, real *scores) {
     for (ptrdiff_t k = 0; k < coef->n_classes; k++) {
         const char *b = coef->values + k * coef->n_features * item_size(is_narrow);
         for (ptrdiff_t i = 0, s = 0; i < x.n_rows; i++) {
@@ -171,8 +178,9 @@ INLINE void entries_patch(int height, const cmlr_coef *coef, const cmlr_block *x
     scores += first * width;
     for (ptrdiff_t s = coef->starts[skipped]; s < stop; s++) {
         const cmlr_entry entry = coef->entries[s];
+        const real *column = rows + (entry.feature - skipped);
         UNROLLED for (int i = 0; i < height; i++)
-            scores[i * width + entry.label] += (real)entry.value * rows[i * step + entry.feature - skipped];
+            scores[i * width + entry.label] += (real)entry.value * column[i * step];
     }
     for (int i = 0; i < height; i++) scores[i * width] += poison_of(x->depth, rows + i * step);
 }

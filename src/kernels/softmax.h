@@ -1,6 +1,8 @@
 /* Softmax over rows. Its stages are separate loops, because short dependency chains let the
    processor overlap many rows. */
 
+enum { RUN = 32 }; /* a long row is summed in runs of this many vectors, which rounds far less */
+
 static void repeat_row(ptrdiff_t n_rows, ptrdiff_t width, const real *row, real *out) {
     for (ptrdiff_t k = 0; k < width; k += LANES) {
         vec piece = v_load(row + k);
@@ -72,7 +74,12 @@ static void write_softmax(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width
         v_store(scores + k, exp_above(v_load(scores + k), cutoff));
     for (ptrdiff_t i = 0; i < n_rows; i++, scores += width) {
         vec total = v_load(scores);
-        for (ptrdiff_t k = LANES; k < width; k += LANES) total += v_load(scores + k);
+        for (ptrdiff_t k = LANES; k < width;) {
+            vec run = v_splat(0);
+            for (const ptrdiff_t stop = lesser(k + RUN * LANES, width); k < stop; k += LANES)
+                run += v_load(scores + k);
+            total += run;
+        }
         const vec factor = 1 / v_sum_lanes(total);
         /* Whole vectors spill into the next row, which then overwrites them. */
         real *row = i * n_classes + width <= n_rows * n_classes ? out + i * n_classes : scores;

@@ -11,7 +11,8 @@ INLINE void sparse_patch(int transposed, int span, ptrdiff_t count, ptrdiff_t re
                          const void *from, int is_narrow, real *to) {
     const ptrdiff_t item = is_narrow ? sizeof(float) : sizeof(real);
     vec row[8];
-    UNROLLED for (int v = 0; v < span; v++) row[v] = v_load_at(transposed ? from : to, v * LANES, 0);
+    UNROLLED for (int v = 0; v < span; v++)
+        row[v] = v_load_at(transposed ? from : to, v * LANES, 0);
     for (ptrdiff_t s = 0; s < count; s++) {
         if (s + LOOKAHEAD < reach) {
             const char *ahead = transposed ? to : from;

@@ -135,6 +135,8 @@ INLINE real v_first(vec x) { return x; }
 #define END_OF_TARGET
 #endif
 
+INLINE ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
 INLINE vec v_load(const real *from) {
     vec x;
     memcpy(&x, from, sizeof x);

@@ -24,7 +24,8 @@ static size_t hash(const cmlr_lookup *lookup, int32_t scope, const char *text, s
 }
 
 /* The slot that has the text, or else the free one where it belongs. */
-static cmlr_slot *slot_for(const cmlr_lookup *lookup, int32_t scope, const char *text, size_t length) {
+static cmlr_slot *slot_for(const cmlr_lookup *lookup, int32_t scope, const char *text,
+                           size_t length) {
     for (size_t at = hash(lookup, scope, text, length);; at++) {
         cmlr_slot *slot = &lookup->slots[at & lookup->mask];
         if (!slot->text ||
@@ -41,7 +42,8 @@ int cmlr_lookup_add(cmlr_lookup *lookup, int32_t scope, const char *text, size_t
     return 1;
 }
 
-int32_t cmlr_lookup_find(const cmlr_lookup *lookup, int32_t scope, const char *text, size_t length) {
+int32_t cmlr_lookup_find(const cmlr_lookup *lookup, int32_t scope, const char *text,
+                         size_t length) {
     const cmlr_slot *slot = slot_for(lookup, scope, text, length);
     return slot->text ? slot->position : CMLR_NOT_FOUND;
 }

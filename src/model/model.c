@@ -25,7 +25,8 @@ static int count_non_zero(const void *array, int is_float32, size_t length, size
 
 static cmlr_status hold_densely(cmlr_model *model, cmlr_listing listing) {
     const size_t d = model->n_features, item = cmlr_item_size(model->is_float32);
-    if (!(model->memory = calloc(model->n_classes * d + CMLR_ALIGNMENT, item))) return CMLR_NO_MEMORY;
+    if (!(model->memory = calloc(model->n_classes * d + CMLR_ALIGNMENT, item)))
+        return CMLR_NO_MEMORY;
     char *coef = model->coef = cmlr_aligned(model->memory);
     if (!listing.positions) memcpy(coef, listing.values, listing.count * item);
     for (size_t s = 0; listing.positions && s < listing.count; s++)
@@ -45,7 +46,8 @@ cmlr_status cmlr_model_build(cmlr_listing coef, const void *intercept, size_t n_
                              size_t n_features, int is_float32, cmlr_model **model_out) {
     cmlr_model *model = *model_out = malloc(sizeof *model);
     if (!model) return CMLR_NO_MEMORY;
-    *model = (cmlr_model){.n_classes = n_classes, .n_features = n_features, .is_float32 = is_float32};
+    *model =
+        (cmlr_model){.n_classes = n_classes, .n_features = n_features, .is_float32 = is_float32};
     if (!(model->intercept = calloc(n_classes, cmlr_item_size(is_float32)))) return CMLR_NO_MEMORY;
     if (intercept) memcpy(model->intercept, intercept, n_classes * cmlr_item_size(is_float32));
     size_t n_non_zero;
@@ -72,7 +74,8 @@ static cmlr_status create(const void *coef, const void *intercept, size_t n_clas
     cmlr_model *model = NULL;
     const cmlr_listing listing = {n_classes * n_features, coef, NULL};
     cmlr_status status = coef ? cmlr_check_shape(n_classes, n_features) : CMLR_BAD_ARGUMENT;
-    if (!status) status = cmlr_model_build(listing, intercept, n_classes, n_features, is_float32, &model);
+    if (!status)
+        status = cmlr_model_build(listing, intercept, n_classes, n_features, is_float32, &model);
     return cmlr_model_deliver(status, model, model_out);
 }
 

@@ -26,7 +26,7 @@ struct cmlr_model {
     char *text;
     const char **class_names, *class_type;
     cmlr_feature *features;
-    cmlr_lookup lookup; /* to a column's first feature, which is the scope of its levels' features */
+    cmlr_lookup lookup; /* to features; a column's first is the scope of its levels */
     size_t n_columns;
     uint64_t tokens; /* the sum of the columns' */
     int ignores_unseen;

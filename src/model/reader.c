@@ -44,7 +44,8 @@ static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_ou
     cmlr_status status = intercept && values && positions ? CMLR_OK : CMLR_NO_MEMORY;
     if (!status && !rise_below(positions, file->positions.size / 4, n_classes * n_features))
         status = CMLR_MALFORMED;
-    if (!status) status = cmlr_model_build(coef, intercept, n_classes, n_features, item == 4, model_out);
+    if (!status)
+        status = cmlr_model_build(coef, intercept, n_classes, n_features, item == 4, model_out);
     free(intercept);
     free(values);
     free(positions);

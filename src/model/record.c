@@ -6,7 +6,8 @@
 enum { BATCH = 256 }; /* fields that are scored at a time, to bound the stack */
 
 static int32_t find(const cmlr_model *model, int32_t scope, const char *text) {
-    return model->features ? cmlr_lookup_find(&model->lookup, scope, text, strlen(text)) : CMLR_NOT_FOUND;
+    return model->features ? cmlr_lookup_find(&model->lookup, scope, text, strlen(text))
+                           : CMLR_NOT_FOUND;
 }
 
 /* A column is known by its first feature. */
@@ -27,7 +28,7 @@ cmlr_status cmlr_model_find_feature(const cmlr_model *model, const char *name, c
     return CMLR_OK;
 }
 
-/* A record on its way to the scorer. The sum of its columns' tokens shows whether each came once. */
+/* A record on its way to the scorer. The sum of its columns' tokens shows if each came once. */
 typedef struct {
     size_t n_columns;
     uint64_t tokens;

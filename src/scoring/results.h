@@ -15,7 +15,8 @@ static REAL *NAMED(output_of)(const NAMED(tile) *t, const cmlr_output *out) {
 static int NAMED(write)(const NAMED(tile) *t, const cmlr_output *out) {
     int fits = 1;
     if (out->is_float32 == IS_FLOAT32 && t->n_classes == out->n_columns) {
-        t->kernels->remove_padding(t->n_rows, t->n_classes, t->width, t->scores, NAMED(output_of)(t, out));
+        t->kernels->remove_padding(t->n_rows, t->n_classes, t->width, t->scores,
+                                   NAMED(output_of)(t, out));
         return 1;
     }
     for (ptrdiff_t i = 0; i < t->n_rows; i++) {
@@ -60,7 +61,8 @@ static cmlr_status NAMED(fill_chunk)(NAMED(tile) *t, ptrdiff_t first_class, REAL
     NAMED(move_to_chunk)(t, first_class);
     const cmlr_status status = NAMED(fill)(t);
     if (status) return status;
-    const int fits = t->kernels->row_maxima(t->n_rows, t->n_classes, t->width, t->scores, maxima_out);
+    const int fits =
+        t->kernels->row_maxima(t->n_rows, t->n_classes, t->width, t->scores, maxima_out);
     return fits ? CMLR_OK : CMLR_OVERFLOW;
 }
 
@@ -68,10 +70,10 @@ static cmlr_status NAMED(fill_chunk)(NAMED(tile) *t, ptrdiff_t first_class, REAL
    so they are computed again, unless the tile still has them all. */
 static cmlr_status NAMED(sweep_again)(NAMED(tile) *t, NAMED(running) *r, const cmlr_output *out) {
     const cmlr_weights *w = t->weights;
-    for (ptrdiff_t first = 0; first < w->n_classes; first += w->chunk) {
-        if (w->chunk < w->n_classes) NAMED(fill_chunk)(t, first, r->maxima);
-        t->kernels->normalise(t->n_rows, t->width, r->top, r->total, out->kind != CMLR_PROBA, CUTOFF,
-                              t->scores);
+    for (ptrdiff_t first = 0; first < w->n_classes; first += t->chunk) {
+        if (t->chunk < w->n_classes) NAMED(fill_chunk)(t, first, r->maxima);
+        t->kernels->normalise(t->n_rows, t->width, r->top, r->total, out->kind != CMLR_PROBA,
+                              CUTOFF, t->scores);
         if (out->kind == CMLR_TOP_K) {
             for (ptrdiff_t i = 0; i < t->n_rows; i++) r->maxima[i] -= r->top[i];
             NAMED(rank)(t, r->maxima, out);
@@ -87,10 +89,10 @@ static cmlr_status NAMED(sweep)(NAMED(tile) *t, const cmlr_output *out) {
     const cmlr_weights *w = t->weights;
     const cmlr_result kind = out->kind;
     const int keeps_scores =
-        out->is_float32 == IS_FLOAT32 && (kind == CMLR_TOP_K || w->chunk < w->n_classes);
+        out->is_float32 == IS_FLOAT32 && (kind == CMLR_TOP_K || t->chunk < w->n_classes);
     NAMED(running) r;
     for (ptrdiff_t i = 0; i < t->n_rows; i++) r.top[i] = -INFINITY, r.rest[i] = -1;
-    for (ptrdiff_t first = 0; first < w->n_classes; first += w->chunk) {
+    for (ptrdiff_t first = 0; first < w->n_classes; first += t->chunk) {
         const cmlr_status status = NAMED(fill_chunk)(t, first, r.maxima);
         if (status) return status;
         if (kind == CMLR_LABELS) {
@@ -98,7 +100,8 @@ static cmlr_status NAMED(sweep)(NAMED(tile) *t, const cmlr_output *out) {
         } else if (kind == CMLR_SCORES) {
             if (!NAMED(write)(t, out)) return CMLR_OVERFLOW;
         } else {
-            t->kernels->add_exponentials(t->n_rows, t->width, t->scores, r.maxima, CUTOFF, r.top, r.rest);
+            t->kernels->add_exponentials(t->n_rows, t->width, t->scores, r.maxima, CUTOFF, r.top,
+                                         r.rest);
             if (keeps_scores && kind == CMLR_TOP_K) NAMED(rank)(t, r.maxima, out);
             else if (keeps_scores) NAMED(write)(t, out);
         }
@@ -106,25 +109,28 @@ static cmlr_status NAMED(sweep)(NAMED(tile) *t, const cmlr_output *out) {
     if (kind == CMLR_LABELS || kind == CMLR_SCORES) return CMLR_OK;
 
     for (ptrdiff_t i = 0; i < t->n_rows || i % t->kernels->lanes; i++)
-        r.total[i] = i < t->n_rows && kind != CMLR_TOP_K ? (REAL)(r.rest[i] + (kind == CMLR_PROBA)) : 0;
+        r.total[i] =
+            i < t->n_rows && kind != CMLR_TOP_K ? (REAL)(r.rest[i] + (kind == CMLR_PROBA)) : 0;
     if (kind == CMLR_LOG_PROBA) t->kernels->log_one_plus(t->n_rows, r.total, r.total);
     const cmlr_status status = keeps_scores ? CMLR_OK : NAMED(sweep_again)(t, &r, out);
     if (kind == CMLR_TOP_K) {
         for (ptrdiff_t i = 0; i < t->n_rows; i++)
             finish_ranking(out, t->first_row + i, keeps_scores ? r.top[i] : 0, 1 + r.rest[i]);
     } else if (keeps_scores) {
-        t->kernels->normalise(t->n_rows, w->n_classes, r.top, r.total, kind == CMLR_LOG_PROBA, CUTOFF,
-                              (REAL *)out->values + t->first_row * w->n_classes);
+        t->kernels->normalise(t->n_rows, w->n_classes, r.top, r.total, kind == CMLR_LOG_PROBA,
+                              CUTOFF, (REAL *)out->values + t->first_row * w->n_classes);
     }
     return status;
 }
 
-/* Probabilities for one chunk of classes, which takes one exponential of each score, and not two. */
+/* Probabilities for one chunk of classes, with one exponential of each score and not two. */
 static cmlr_status NAMED(softmax)(NAMED(tile) *t, const cmlr_output *out) {
     const cmlr_status status = NAMED(fill)(t);
     if (status) return status;
-    if (!t->kernels->subtract_max(t->n_rows, t->n_classes, t->width, t->scores)) return CMLR_OVERFLOW;
-    t->kernels->write_softmax(t->n_rows, t->n_classes, t->width, t->scores, CUTOFF, NAMED(output_of)(t, out));
+    if (!t->kernels->subtract_max(t->n_rows, t->n_classes, t->width, t->scores))
+        return CMLR_OVERFLOW;
+    t->kernels->write_softmax(t->n_rows, t->n_classes, t->width, t->scores, CUTOFF,
+                              NAMED(output_of)(t, out));
     return CMLR_OK;
 }
 
@@ -134,7 +140,8 @@ static cmlr_status NAMED(sigmoid)(NAMED(tile) *t, const cmlr_output *out) {
     const KERNELS *kernels = t->products;
     const ptrdiff_t n = t->n_rows, padded = (n + kernels->lanes - 1) & -kernels->lanes;
     const REAL intercept = w->intercept ? (REAL)cmlr_number_at(w->intercept, w->is_float32, 0) : 0;
-    REAL *z = t->scores, *first = z + TILE_ROWS, *second = first + TILE_ROWS, *unused = second + TILE_ROWS;
+    REAL *z = t->scores, *first = z + TILE_ROWS;
+    REAL *second = first + TILE_ROWS, *unused = second + TILE_ROWS;
     for (ptrdiff_t i = 0; i < padded; i++) z[i] = intercept;
     t->width = 1;
     const cmlr_status status = NAMED(add_products)(t, z);
@@ -152,16 +159,19 @@ static cmlr_status NAMED(sigmoid)(NAMED(tile) *t, const cmlr_output *out) {
 static cmlr_status NAMED(score)(const KERNELS *widest, const KERNELS *fitted, const cmlr_weights *w,
                                 const cmlr_input *x, const cmlr_output *out, ptrdiff_t start,
                                 ptrdiff_t stop) {
+    if (start == stop) return CMLR_OK;
     REAL room[(TILE_BYTES + CMLR_ALIGNMENT) / sizeof(REAL)];
-    NAMED(tile) t = {w, x, fitted, fitted, prefers_panels(w, x, IS_FLOAT32), start, 0, 0, 0, 0,
-                     cmlr_aligned(room)};
+    NAMED(tile) t = {
+        .weights = w, .x = x, .kernels = fitted, .products = fitted, .first_row = start,
+        .uses_panels = prefers_panels(w, x, IS_FLOAT32), .scores = cmlr_aligned(room),
+        .chunk = choose_chunk(w, stop - start, TILE_BYTES / sizeof(REAL))};
     if (!t.uses_panels) t.products = widest;
     NAMED(move_to_chunk)(&t, 0);
     ptrdiff_t height = smaller(TILE_ROWS, (int32_t)(TILE_BYTES / sizeof(REAL)) / (int32_t)t.width);
-    if (height > PATCH_ROWS) height -= height % PATCH_ROWS;
+    if (PATCH_ROWS < height && height < stop - start) height -= height % PATCH_ROWS;
 
     const int is_proba =
-        out->kind == CMLR_PROBA && w->chunk == w->n_classes && out->is_float32 == IS_FLOAT32;
+        out->kind == CMLR_PROBA && t.chunk == w->n_classes && out->is_float32 == IS_FLOAT32;
     const int is_sigmoid =
         w->n_vectors < w->n_classes && !x->offset && (is_proba || out->kind == CMLR_LABELS);
     for (; t.first_row < stop; t.first_row += height) {

@@ -10,7 +10,10 @@ enum {
     TILE_BYTES = 32 * 1024,  /* of scores */
     STAGE_BYTES = 16 * 1024, /* of features that are converted at a time */
     TILE_ROWS = 96,          /* at most; a multiple of every target's lanes */
-    PATCH_ROWS = 8           /* a multiple of every product patch's height */
+    PATCH_ROWS = 8,          /* a multiple of every product patch's height */
+    SHARING_ROWS = 16,       /* fewer than these would wait for the weights that they share */
+    CHUNK_STEP = 96,         /* a multiple of the classes in every target's panel */
+    CACHED = 64 * 1024       /* weights that stay in the level 2 cache from tile to tile */
 };
 
 static ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
@@ -45,7 +48,8 @@ static int is_finite(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows)
 }
 
 /* Whether the indices of sparse rows can be trusted. It notes where each row ends. */
-static int is_well_formed(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows, int64_t *ends) {
+static int is_well_formed(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows,
+                          int64_t *ends) {
     for (ptrdiff_t i = 0; i <= n_rows; i++) {
         ends[i] = index_at(x, x->indptr, first_row + i);
         if (ends[i] < (i ? ends[i - 1] : 0) || ends[i] > x->n_stored) return 0;
@@ -64,6 +68,14 @@ static int is_well_formed(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_
     const uint32_t *indices = (const uint32_t *)x->indices + ends[0];
     for (ptrdiff_t s = 0; s < count; s++) bits |= indices[s] | (last - indices[s]);
     return !(bits >> 31);
+}
+
+/* The classes of a tile that has room for `capacity` scores: all, if that leaves it enough rows. */
+static ptrdiff_t choose_chunk(const cmlr_weights *w, ptrdiff_t n_rows, int32_t capacity) {
+    if (w->starts) return smaller(w->n_classes, CMLR_SPARSE_CHUNK);
+    if (w->n_classes * smaller(n_rows, SHARING_ROWS) <= capacity) return w->n_classes;
+    const ptrdiff_t n_steps = capacity / CHUNK_STEP / (int32_t)smaller(n_rows, TILE_ROWS);
+    return n_steps ? n_steps * CHUNK_STEP : CHUNK_STEP;
 }
 
 /* Whether to read dense weights in panels. Those leave lanes empty unless the classes fill whole

@@ -8,22 +8,26 @@ typedef struct {
     const cmlr_input *x;
     const KERNELS *kernels, *products;
     int uses_panels;
+    ptrdiff_t chunk; /* the classes of a full tile */
     ptrdiff_t first_row, n_rows, first_class, n_classes, width;
     REAL *scores;
 } NAMED(tile);
 
 static void NAMED(move_to_chunk)(NAMED(tile) *t, ptrdiff_t first_class) {
     t->first_class = first_class;
-    t->n_classes = smaller(t->weights->n_classes - first_class, t->weights->chunk);
+    t->n_classes = smaller(t->weights->n_classes - first_class, t->chunk);
     t->width = (t->n_classes + t->kernels->lanes - 1) & -t->kernels->lanes;
 }
 
 /* Of the tile's classes, but for one that scores zero. */
 static cmlr_coef NAMED(coef_of)(const NAMED(tile) *t) {
     const cmlr_weights *w = t->weights;
-    cmlr_coef coef = {smaller(t->n_classes, w->n_vectors), w->n_features, t->uses_panels,
-                      w->is_float32, t->uses_panels ? w->packed : w->by_class, w->entries, w->starts};
-    if (coef.starts) coef.starts += t->first_class / w->chunk * w->n_features;
+    cmlr_coef coef = {
+        .n_classes = smaller(t->n_classes, w->n_vectors), .n_features = w->n_features,
+        .is_packed = t->uses_panels, .is_float32 = w->is_float32,
+        .values = t->uses_panels ? w->packed : w->by_class, .entries = w->entries,
+        .starts = w->starts};
+    if (coef.starts) coef.starts += t->first_class / t->chunk * w->n_features;
     else coef.values += t->first_class * w->n_features * cmlr_item_size(w->is_float32);
     return coef;
 }
@@ -31,7 +35,7 @@ static cmlr_coef NAMED(coef_of)(const NAMED(tile) *t) {
 static void NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *scores) {
     cmlr_strided x = t->x->matrix;
     const ptrdiff_t d = x.n_columns, item = sizeof(REAL);
-    const int are_streamed = t->n_classes < t->weights->n_classes;
+    const int are_streamed = t->weights->n_vectors * d > CACHED;
     x.data += t->first_row * x.row_step;
     x.n_rows = t->n_rows;
     if (x.is_float32 == IS_FLOAT32 && x.column_step == item &&
@@ -58,14 +62,17 @@ static int NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *
     if (!is_well_formed(x, t->first_row, t->n_rows, ends)) return 0;
     int32_t columns[STAGED];
     REAL values[STAGED];
-    const int needs_columns = x->has_int64_indices, needs_values = x->matrix.is_float32 != IS_FLOAT32;
+    const int needs_columns = x->has_int64_indices;
+    const int needs_values = x->matrix.is_float32 != IS_FLOAT32;
     for (int64_t at = ends[0], stop, row = 0; at < ends[t->n_rows]; at = stop) {
-        stop = needs_columns || needs_values ? smaller(at + STAGED, ends[t->n_rows]) : ends[t->n_rows];
+        stop =
+            needs_columns || needs_values ? smaller(at + STAGED, ends[t->n_rows]) : ends[t->n_rows];
         for (int64_t s = at; needs_columns && s < stop; s++)
             columns[s - at] = (int32_t)((const int64_t *)x->indices)[s];
         for (int64_t s = at; needs_values && s < stop; s++) values[s - at] = (REAL)stored_at(x, s);
         while (ends[row + 1] <= at) row++;
-        cmlr_pattern rows = {0, clipped, needs_columns ? columns : (const int32_t *)x->indices + at};
+        cmlr_pattern rows = {0, clipped,
+                             needs_columns ? columns : (const int32_t *)x->indices + at};
         for (clipped[0] = at; clipped[rows.n_rows] < stop; rows.n_rows++)
             clipped[rows.n_rows + 1] = smaller(ends[row + rows.n_rows + 1], stop);
         t->products->add_sparse_scores(
@@ -86,14 +93,14 @@ static cmlr_status NAMED(add_products)(const NAMED(tile) *t, REAL *scores) {
 static cmlr_status NAMED(fill)(const NAMED(tile) *t) {
     const cmlr_weights *w = t->weights;
     const ptrdiff_t n_zeros = w->n_classes - w->n_vectors, count = t->n_classes - n_zeros;
-    const ptrdiff_t item = cmlr_item_size(w->is_float32);
     memset(t->scores, 0, t->width * sizeof(REAL));
-    if (w->intercept) {
-        const char *first = (const char *)w->intercept + t->first_class * item;
-        t->kernels->standardise((cmlr_strided){first, w->is_float32, 1, count, 0, item, NULL}, NULL,
-                                NULL, t->scores + n_zeros);
-    }
-    if (t->n_rows > 1) t->kernels->repeat_row(t->n_rows - 1, t->width, t->scores, t->scores + t->width);
+    if (w->intercept && w->is_float32 == IS_FLOAT32)
+        memcpy(t->scores + n_zeros, (const REAL *)w->intercept + t->first_class,
+               count * sizeof(REAL));
+    for (ptrdiff_t k = 0; w->intercept && w->is_float32 != IS_FLOAT32 && k < count; k++)
+        t->scores[n_zeros + k] = ((const float *)w->intercept)[t->first_class + k];
+    if (t->n_rows > 1)
+        t->kernels->repeat_row(t->n_rows - 1, t->width, t->scores, t->scores + t->width);
     for (ptrdiff_t i = 0; t->x->offset && i < t->n_rows; i++) {
         const REAL *offset = (const REAL *)t->x->offset + (t->first_row + i) * w->n_classes;
         for (ptrdiff_t k = 0; k < t->n_classes; k++)

@@ -6,14 +6,7 @@
 
 #include "../system/pages.h"
 
-enum {
-    /* Up to this many classes, a tile has them all. With more, it is narrow and high, so that many
-       rows share each fetch of the weights. The width is a multiple of every target's panel. */
-    ONE_CHUNK = 256,
-    CHUNK = 96,
-    SPARSE_CHUNK = 4096, /* entries gain nothing from a high tile */
-    ENTRY_COST = 16      /* of dense coefficients: an entry takes as long as this many */
-};
+enum { ENTRY_COST = 16 }; /* an entry takes as long as this many dense coefficients */
 
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
@@ -24,8 +17,7 @@ cmlr_status cmlr_weights_view(const void *by_class, const void *intercept, int i
     *out = (cmlr_weights){
         .widest = widest, .fitted = cmlr_fit_target(widest, n_classes, is_float32),
         .is_float32 = is_float32, .n_features = n_features, .n_classes = n_classes,
-        .n_vectors = n_vectors, .chunk = n_classes > ONE_CHUNK ? CHUNK : n_classes,
-        .intercept = intercept, .by_class = by_class};
+        .n_vectors = n_vectors, .intercept = intercept, .by_class = by_class};
     return widest ? CMLR_OK : CMLR_UNKNOWN_ISA;
 }
 
@@ -50,7 +42,7 @@ cmlr_status cmlr_weights_pack(cmlr_weights *w) {
 }
 
 static size_t count_starts(const cmlr_weights *w) {
-    return (size_t)((w->n_vectors + SPARSE_CHUNK - 1) / SPARSE_CHUNK * w->n_features + 1);
+    return (size_t)((w->n_vectors + CMLR_SPARSE_CHUNK - 1) / CMLR_SPARSE_CHUNK * w->n_features + 1);
 }
 
 int cmlr_weights_are_sparse(const cmlr_weights *w, size_t n_non_zero) {
@@ -65,8 +57,8 @@ static void deal(const cmlr_weights *w, cmlr_listing listing, int32_t *next, cml
         const double value = cmlr_number_at(listing.values, w->is_float32, s);
         if (value == 0) continue;
         const uint32_t at = listing.positions ? listing.positions[s] : (uint32_t)s, k = at / d;
-        const int32_t slot = next[k / SPARSE_CHUNK * d + at % d]++;
-        if (entries) entries[slot] = (cmlr_entry){at % d, k % SPARSE_CHUNK, value};
+        const int32_t slot = next[k / CMLR_SPARSE_CHUNK * d + at % d]++;
+        if (entries) entries[slot] = (cmlr_entry){at % d, k % CMLR_SPARSE_CHUNK, value};
     }
 }
 
@@ -82,17 +74,17 @@ cmlr_status cmlr_weights_list(cmlr_weights *w, cmlr_listing listing, size_t n_no
     w->entries = entries;
     w->starts = starts;
     w->n_entries = n_non_zero;
-    w->chunk = smaller(SPARSE_CHUNK, w->n_classes);
     return CMLR_OK;
 }
 
 void cmlr_weights_expand(const cmlr_weights *w, void *out) {
     const int32_t *starts = w->starts;
-    for (ptrdiff_t first = 0; first < w->n_vectors; first += w->chunk, starts += w->n_features) {
+    for (ptrdiff_t first = 0; first < w->n_vectors;
+         first += CMLR_SPARSE_CHUNK, starts += w->n_features) {
         for (ptrdiff_t s = starts[0]; s < starts[w->n_features]; s++) {
             const cmlr_entry entry = w->entries[s];
-            cmlr_put_number(out, w->is_float32, (first + entry.label) * w->n_features + entry.feature,
-                            entry.value);
+            cmlr_put_number(out, w->is_float32,
+                            (first + entry.label) * w->n_features + entry.feature, entry.value);
         }
     }
 }

@@ -5,6 +5,8 @@
 #include "../include/cmlr.h"
 #include "../kernels/kernels.h"
 
+enum { CMLR_SPARSE_CHUNK = 4096 }; /* classes */
+
 /* With one vector for two classes, the first class scores zero.
  *
  * Dense weights are `by_class` (n_vectors, n_features), and may be `packed` in panels as well.
@@ -15,7 +17,6 @@ typedef struct {
     const cmlr_target *widest, *fitted; /* for vectors along the features, and along the classes */
     int is_float32;
     ptrdiff_t n_features, n_classes, n_vectors;
-    ptrdiff_t chunk; /* the classes that are scored at a time */
     const void *intercept, *by_class;
     const char *packed;
     const cmlr_entry *entries;

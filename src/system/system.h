@@ -1,4 +1,4 @@
-/* The little that threads need of the operating system: atomic counters, a clock and large pages. */
+/* The little that we need of the operating system: atomic counters, a clock and large pages. */
 #ifndef CMLR_SYSTEM_H
 #define CMLR_SYSTEM_H
 

@@ -24,6 +24,18 @@ static void load_and_use(const unsigned char *bytes, size_t size) {
         if (strlen(cmlr_model_class_name(model, k)) >= size) abort();
     const cmlr_status status = cmlr_predict_proba_f32(model, x, 1, d, proba, n_classes);
     if (status ? status != CMLR_OVERFLOW : !(proba[0] >= 0 && proba[0] <= 1)) abort();
+    cmlr_field *fields = calloc(d, sizeof *fields);
+    double *wide = calloc(n_classes, sizeof *wide);
+    size_t n_fields = 0;
+    for (size_t j = 0; j < d && cmlr_model_feature_name(model, j); j++) {
+        const cmlr_field field = {cmlr_model_feature_name(model, j),
+                                  cmlr_model_feature_level(model, j), 1};
+        if (!n_fields || strcmp(fields[n_fields - 1].name, field.name)) fields[n_fields++] = field;
+    }
+    const cmlr_status by_name = cmlr_predict_proba_record(model, fields, n_fields, wide, n_classes);
+    if (n_fields && (by_name ? by_name != CMLR_OVERFLOW : !(wide[0] >= 0 && wide[0] <= 1))) abort();
+    free(fields);
+    free(wide);
     free(x);
     free(proba);
     cmlr_model_free(model);

@@ -70,10 +70,15 @@ static void log_softmax(const double *coef, const double *x, size_t d, size_t K,
 DEFINE_COMPARE(f32, float, 2e-6)
 DEFINE_COMPARE(f64, double, 1e-13)
 
-static void test_shape(size_t n, size_t d, size_t K) {
+/* One coefficient in `rarity` is drawn. With one vector, the first of two classes scores zero. */
+static void test_shape(size_t n, size_t d, size_t n_vectors, int rarity) {
+    const size_t K = n_vectors + (n_vectors == 1);
     double *coef = NEW(double, (d + 1) * K), *x = NEW(double, n * d), *logs = NEW(double, n * K);
     float *narrow = NEW(float, (d + 1) * K);
-    for (size_t at = 0; at < (d + 1) * K; at++) narrow[at] = (float)(coef[at] = draw());
+    for (size_t at = 0; at < (d + 1) * K; at++) {
+        const int is_zero = (n_vectors < K && (at < d || at == K * d)) || rand() % rarity;
+        narrow[at] = (float)(coef[at] = is_zero ? 0 : draw());
+    }
     for (size_t at = 0; at < n * d; at++) x[at] = draw();
     for (size_t i = 0; i < n; i++) log_softmax(coef, x + i * d, d, K, logs + i * K);
     cmlr_model *models[2];
@@ -107,9 +112,43 @@ static void test_refusals(void) {
     CHECK(cmlr_predict_proba_f64(NULL, x, 1, 2, p, 2) == CMLR_BAD_ARGUMENT);
     CHECK(cmlr_predict_proba_csr_f64(model, NULL, p, 2) == CMLR_BAD_ARGUMENT);
     CHECK(cmlr_predict_proba_f64(model, NULL, 0, 2, NULL, 2) == CMLR_OK);
-    for (int status = 0; status <= CMLR_UNKNOWN_NAME; status++)
+    CHECK(cmlr_predict_proba_record(model, NULL, 0, p, 2) == CMLR_UNKNOWN_NAME);
+    for (int status = 0; status <= CMLR_WRONG_TYPE; status++)
         CHECK(strcmp(cmlr_status_message((cmlr_status)status), "unknown status"));
     cmlr_model_free(model);
+}
+
+static void test_records(const cmlr_model *model, const double *expected) {
+    const cmlr_field size = {"size", NULL, 2}, green = {"colour", "green", 7},
+                     spare = {"spare", "x", 0};
+    const struct {
+        cmlr_status status;
+        size_t count;
+        cmlr_field fields[3];
+    } records[] = {
+        {CMLR_OK, 2, {size, green}},
+        {CMLR_OK, 3, {green, spare, size}},
+        {CMLR_MISSING_COLUMN, 2, {size, spare}},
+        {CMLR_MISSING_COLUMN, 2, {size, size}},
+        {CMLR_REPEATED_COLUMN, 3, {size, green, size}},
+        {CMLR_WRONG_TYPE, 2, {size, {"colour", NULL, 1}}},
+        {CMLR_WRONG_TYPE, 2, {{"size", "2", 2}, green}},
+        {CMLR_NOT_FINITE, 2, {{"size", NULL, NAN}, green}},
+        {CMLR_BAD_ARGUMENT, 3, {size, green, {NULL, NULL, 0}}},
+    };
+    double p[3];
+    for (size_t r = 0; r < sizeof records / sizeof *records; r++) {
+        const cmlr_status status =
+            cmlr_predict_proba_record(model, records[r].fields, records[r].count, p, 3);
+        CHECK(status == records[r].status && (status || !memcmp(p, expected, sizeof p)));
+    }
+    cmlr_field many[600];
+    for (size_t at = 0; at < 600; at++) many[at] = size;
+    CHECK(cmlr_predict_proba_record(model, many, 600, p, 3) == CMLR_REPEATED_COLUMN);
+    CHECK(cmlr_predict_proba_record(model, many, 1, p, 2) == CMLR_WRONG_SHAPE);
+    CHECK(cmlr_predict_proba_record(model, NULL, 1, p, 3) == CMLR_BAD_ARGUMENT);
+    CHECK(cmlr_predict_proba_record(model, many, 1, NULL, 3) == CMLR_BAD_ARGUMENT);
+    CHECK(cmlr_predict_proba_record(NULL, many, 1, p, 3) == CMLR_BAD_ARGUMENT);
 }
 
 static void test_saved_file(const char *path) {
@@ -126,6 +165,7 @@ static void test_saved_file(const char *path) {
     CHECK(cmlr_model_find_feature(model, "colour", "pink", &at) == CMLR_UNKNOWN_NAME);
     CHECK(!cmlr_predict_proba_f64(model, x, 1, 4, p, 3));
     CHECK(fabs(p[0] - exp(1.5) / (exp(1.5) + exp(-3) + exp(0.25))) < 1e-15);
+    test_records(model, p);
     cmlr_model_free(model);
 
     unsigned char bytes[4096];
@@ -140,10 +180,46 @@ static void test_saved_file(const char *path) {
     }
 }
 
+/* The header promises that scoring takes under 64 KiB of stack. This paints the stack and looks. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+enum { PAINTED = 128 * 1024, PAINT = 0xA5 };
+
+__attribute__((noinline)) static size_t repaint_stack(void) {
+    unsigned char below[PAINTED];
+    volatile unsigned char *bytes = below;
+    size_t untouched = 0;
+    __asm__ volatile("" : : "r"(below) : "memory");
+    while (untouched < PAINTED && bytes[untouched] == PAINT) untouched++;
+    for (size_t at = 0; at < PAINTED; at++) bytes[at] = PAINT;
+    return PAINTED - untouched;
+}
+
+static void test_stack(const char *path) {
+    static float x[99 * 4], p[99 * 3];
+    static int64_t labels[99 * 3];
+    const cmlr_field fields[] = {{"size", NULL, 2}, {"colour", "green", 0}};
+    double proba[3];
+    cmlr_model *model;
+    CHECK(!cmlr_model_load(path, &model));
+    repaint_stack();
+    CHECK(!cmlr_predict_top_k_f32(model, x, 99, 4, labels, p, 3));
+    CHECK(!cmlr_predict_proba_record(model, fields, 2, proba, 3));
+    const size_t used = repaint_stack();
+    CHECK(32 * 1024 < used && used < 64 * 1024);
+    cmlr_model_free(model);
+}
+#else
+static void test_stack(const char *path) { (void)path; }
+#endif
+
 int main(int argc, char **argv) {
     const char *targets[] = {"avx512", "avx2", "baseline", "neon", "plain"};
-    const size_t shapes[][3] = {{1, 1, 2},    {9, 40, 2},   {25, 33, 4}, {101, 7, 3}, {13, 19, 7},
-                                {31, 300, 10}, {50, 5, 17}, {7, 2100, 5}, {30, 9, 77}, {3, 6, 2051}};
+    /* Rows, features and vectors, at the edges of vectors, panels, patches, tiles and chunks. */
+    const size_t shapes[][3] = {
+        {1, 1, 2},     {9, 40, 2},   {97, 15, 1},  {5, 17, 1},   {25, 33, 4},  {101, 7, 3},
+        {13, 19, 7},   {8, 16, 8},   {31, 300, 10}, {50, 5, 17}, {7, 2100, 5}, {4, 512, 24},
+        {9, 513, 25},  {3, 3, 47},   {96, 2, 49},  {30, 9, 77},  {16, 2, 256}, {41, 2, 257},
+        {17, 2, 512},  {97, 3, 513}, {3, 6, 2051}, {1, 2, 4096}, {2, 3, 4097}, {1, 2, 8193}};
     const double zeros[2] = {0};
     CHECK(argc == 2 && cmlr_abi_version() == CMLR_ABI_VERSION);
     for (size_t t = 0; t < sizeof targets / sizeof *targets; t++) {
@@ -151,10 +227,13 @@ int main(int argc, char **argv) {
         setenv("CMLR_ISA", isa = targets[t], 1);
         if (cmlr_model_create_f64(zeros, NULL, 2, 1, &probe) == CMLR_UNKNOWN_ISA) continue;
         cmlr_model_free(probe);
-        for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++)
-            test_shape(shapes[s][0], shapes[s][1], shapes[s][2]);
+        for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++) {
+            test_shape(shapes[s][0], shapes[s][1], shapes[s][2], 1);
+            test_shape(shapes[s][0], shapes[s][1], shapes[s][2], 30);
+        }
         test_refusals();
         test_saved_file(argv[1]);
+        test_stack(argv[1]);
         printf("%s: passed\n", isa);
     }
     return 0;
