@@ -3,6 +3,7 @@
 A call of up to 32 rows has one core on every side, and a larger one has two.
 """
 
+import ctypes
 import os
 import sys
 from collections import defaultdict
@@ -169,10 +170,11 @@ def memory() -> Iterator[str]:
         data = cmlr.Model(coef).to_bytes()
 
         def held(data: bytes = data, n_features: int = shape[1]) -> float:
-            before, model = measure.megabytes("VmRSS"), cmlr.Model.from_bytes(data)
+            ctypes.CDLL(None).malloc_trim(0)  # or the model would reuse memory that is counted
+            before, model = measure.megabytes("RssAnon"), cmlr.Model.from_bytes(data)
             for dtype in np.float32, np.float64:
                 model.predict(sparse.eye_array(1, n_features, dtype=dtype, format="csr"))
-            return measure.megabytes("VmRSS") - before
+            return measure.megabytes("RssAnon") - before
 
         yield (
             f"{shape}, density {density}: coefficients {coef.nbytes / 2**20:.1f} MB, "

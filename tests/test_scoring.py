@@ -34,6 +34,7 @@ SHAPES = [
     *[(n, 3, m) for n in (17, 100) for m in around(256, 512, 576)],
     *[(n, 2, 600) for n in around(16, 21, 40, 42, 80, 85)],
     *[(1, 2, m) for m in around(4096, 8192)],
+    *[(14, 2050, m) for m in (32, 34, 35)],  # more weights than stay in the cache
     (530, 5, 27),  # an estimator packs its coefficients for so many rows
 ]
 

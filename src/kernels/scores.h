@@ -117,8 +117,9 @@ INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdi
         c[s % height * on.c_step + s / height] += totals[s];
 }
 
-INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, ptrdiff_t width,
-                     real *scores) {
+INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
+                     ptrdiff_t width, real *scores) {
+    const ptrdiff_t class_size = coef->n_features * item_size(is_narrow);
     const ptrdiff_t n_classes = coef->n_classes, row_size = x->step * (ptrdiff_t)sizeof(real);
     const operands on = {
         .depth = x->depth, .a = x->values, .row_step = x->step, .column_step = 1,
@@ -130,14 +131,21 @@ INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, 
             for (ptrdiff_t j = 0; j < on.depth; j++)
                 scores[i * width + k] +=
                     on.a[i * x->step + j] * number_at(on.b, k * on.b_step + j, is_narrow);
-    for (; i + DOT_ROWS <= x->n_rows; i += DOT_ROWS) {
-        /* Each patch fetches a row of a later one. */
-        uintptr_t ahead = (uintptr_t)on.a + (i + DOT_ROWS) * row_size;
-        for (k = 0; n_classes - k == 3 || n_classes - k > 4; k += 3, ahead += row_size)
-            dots_patch(DOT_ROWS, 3, on, i, k, ahead, sizeof(real));
-        for (; k + 2 <= n_classes; k += 2, ahead += row_size)
-            dots_patch(DOT_ROWS, 2, on, i, k, ahead, sizeof(real));
-        if (k < n_classes) dots_patch(DOT_ROWS, 1, on, i, k, ahead, sizeof(real));
+    /* The operand that comes from memory is read once, and each patch fetches a later line of it. */
+    const ptrdiff_t whole = x->n_rows - x->n_rows % DOT_ROWS, band = are_streamed ? whole : DOT_ROWS;
+    for (; i < whole; i += band) {
+        uintptr_t next_row = (uintptr_t)on.a + (i + band) * row_size;
+        for (ptrdiff_t span, left = n_classes; left; left -= span, next_row += row_size) {
+            k = n_classes - left;
+            span = left == 4 ? 2 : lesser(left, 3);
+            for (ptrdiff_t first = i, turn = 0; first < i + band; first += DOT_ROWS, turn++) {
+                const uintptr_t next_class = (uintptr_t)on.b + (k + 3 + turn % 3) * class_size;
+                const uintptr_t ahead = are_streamed ? next_class : next_row;
+                if (span == 3) dots_patch(DOT_ROWS, 3, on, first, k, ahead, sizeof(real));
+                else if (span == 2) dots_patch(DOT_ROWS, 2, on, first, k, ahead, sizeof(real));
+                else dots_patch(DOT_ROWS, 1, on, first, k, ahead, sizeof(real));
+            }
+        }
     }
     for (; i < x->n_rows; i++) {
         for (k = 0; k + 4 <= n_classes; k += 4) dots_patch(1, 4, on, i, k, 0, 0);
@@ -206,7 +214,7 @@ static void add_sparse_entries(const cmlr_coef *coef, cmlr_pattern x, const real
 static void add_dense_scores(const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
                              ptrdiff_t width, real *scores) {
     if (coef->starts) add_entries(coef, x, width, scores);
-    else if (!coef->is_packed) WITH_WIDTH(add_dots, coef, x, width, scores);
+    else if (!coef->is_packed) WITH_WIDTH(add_dots, coef, x, are_streamed, width, scores);
     else WITH_WIDTH(add_panels, coef, x, are_streamed, width, scores);
 }
 

@@ -6,9 +6,13 @@
 #include "container.h"
 #include "model.h"
 
-/* A section's little-endian numbers, as this machine has them. */
-static void *decoded(cmlr_section section, size_t item) {
-    char *array = malloc(section.size + 1);
+/* A section's little-endian numbers, as this machine has them. If that takes a copy, it is also
+   stored in *copy_out, for free(). */
+static const void *decoded(cmlr_section section, size_t item, void **copy_out) {
+    const uint32_t one = 1;
+    if (section.data && *(const char *)&one && (uintptr_t)section.data % item == 0)
+        return section.data;
+    char *array = *copy_out = malloc(section.size + 1);
     for (size_t at = 0; array && at < section.size; at += item) {
         const unsigned char *bytes = section.data + at;
         const uint32_t narrow = (uint32_t)cmlr_unsigned(bytes, 4);
@@ -38,17 +42,17 @@ static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_ou
         file->positions.size % 4)
         return CMLR_MALFORMED;
 
-    void *intercept = decoded(file->intercepts, item), *values = decoded(file->values, item);
-    uint32_t *positions = decoded(file->positions, 4);
+    void *copies[3] = {NULL, NULL, NULL};
+    const void *intercept = decoded(file->intercepts, item, &copies[0]);
+    const void *values = decoded(file->values, item, &copies[1]);
+    const uint32_t *positions = decoded(file->positions, 4, &copies[2]);
     const cmlr_listing coef = {n_values, values, is_listed ? positions : NULL};
     cmlr_status status = intercept && values && positions ? CMLR_OK : CMLR_NO_MEMORY;
     if (!status && !rise_below(positions, file->positions.size / 4, n_classes * n_features))
         status = CMLR_MALFORMED;
     if (!status)
         status = cmlr_model_build(coef, intercept, n_classes, n_features, item == 4, model_out);
-    free(intercept);
-    free(values);
-    free(positions);
+    for (int i = 0; i < 3; i++) free(copies[i]);
     return status;
 }
 

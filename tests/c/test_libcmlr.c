@@ -172,6 +172,12 @@ static void test_saved_file(const char *path) {
     FILE *file = fopen(path, "rb");
     const size_t size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
+    double again[3];
+    unsigned char *shifted = NEW(unsigned char, size + 1);
+    CHECK(!cmlr_model_load_memory(memcpy(shifted + 1, bytes, size), size, &model));
+    free(shifted);
+    CHECK(!cmlr_predict_proba_f64(model, x, 1, 4, again, 3) && !memcmp(p, again, sizeof p));
+    cmlr_model_free(model);
     for (at = 1; at < size; at++) {
         CHECK(cmlr_model_load_memory(bytes, at, &model) == CMLR_TRUNCATED);
         bytes[at] ^= 4;
