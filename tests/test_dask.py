@@ -36,6 +36,9 @@ def test_predictions_are_lazy():
         lazy = getattr(estimator, method)(da.from_array(X, (700, 4)))
         assert isinstance(lazy, da.Array)
         assert_array_equal(lazy.compute(), getattr(estimator, method)(X))
+    lazy_parts = estimator.top_k(da.from_array(X, (700, 4)), 2)
+    for lazy, whole in zip(lazy_parts, estimator.top_k(X, 2), strict=True):
+        assert_array_equal(lazy.compute(), whole, strict=True)
 
 
 def test_frames_with_levels_that_some_partitions_lack():
