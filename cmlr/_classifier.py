@@ -3,7 +3,6 @@
 from copy import copy
 from functools import partial
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -65,7 +64,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The k likeliest classes of each row, best first, and their probabilities."""
         if is_dask(X):
             frozen, example = self._frozen(X)
-            labels, proba = np.empty((0, k), np.asarray(self.classes_).dtype), example[:, :k]
+            no_features = Model(np.zeros((len(self.classes_), 1)), classes=self.classes_)
+            labels = no_features.top_k([], k)[0]  # which checks k
+            proba = example[:, :k]
             return (
                 _lazily(partial(_part_of_top_k, frozen, k, 0), X, offset, labels),
                 _lazily(partial(_part_of_top_k, frozen, k, 1), X, offset, proba),
@@ -137,10 +138,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _features(self) -> Features:
         state = self.__dict__
-        names, levels = state.get("feature_names_in_"), state.get("categories_", _NO_LEVELS)
-        schema = None if names is None else _SCHEMAS.get(self)
-        if names is not None and not (schema and schema.names is names and schema.levels is levels):
-            schema = _SCHEMAS[self] = Schema(names, levels)
+        names, levels = state.get("feature_names_in_"), state.get("categories_", {})
+        schema = None if names is None else Schema.held_for(self, names, levels)
         return Features(state.get("n_features_in_"), schema, state.get("feature_map_"))
 
     def _adopt(self, features: Features, fit: Fit, **more: Any) -> Self:
@@ -170,7 +169,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             fitted["feature_names_in_"] = np.array(schema.names, object)
             if features.feature_map is None:
                 fitted["coef_names_"] = np.array(schema.feature_names(), object)
-                fitted["categories_"] = dict(schema.levels)
+                fitted["categories_"] = {name: list(found) for name, found in schema.levels.items()}
         kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
         return self
@@ -204,10 +203,6 @@ def _lazily(function: Any, X: MatrixLike, offset: MatrixLike, example: Array) ->
 def _part_of_top_k(estimator: Classifier, k: int, part: int, X: MatrixLike, offset: Any) -> Array:
     return estimator.top_k(X, k, offset)[part]
 
-
-# A schema's lookup is built once. It is kept apart, as predicting must not change an estimator.
-_SCHEMAS: WeakKeyDictionary[Classifier, Schema] = WeakKeyDictionary()
-_NO_LEVELS: dict[str, list[str]] = {}
 
 # A plain array needs no preparation, unless the fit left one of these.
 _SLOW = ("feature_names_in_", "feature_map_")

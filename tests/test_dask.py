@@ -39,6 +39,8 @@ def test_predictions_are_lazy():
     lazy_parts = estimator.top_k(da.from_array(X, (700, 4)), 2)
     for lazy, whole in zip(lazy_parts, estimator.top_k(X, 2), strict=True):
         assert_array_equal(lazy.compute(), whole, strict=True)
+    with pytest.raises(ValueError, match="k must be"):
+        estimator.top_k(da.from_array(X), 4)
 
 
 def test_frames_with_levels_that_some_partitions_lack():

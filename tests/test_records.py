@@ -11,7 +11,7 @@ import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cmlr import Model
+from cmlr import Model, SoftmaxRegression
 
 LEVELS = {"weather": ["rain", "sun", "été", "\udc80"], "year": ["2007", "2008"]}
 COEF = np.random.default_rng(0).normal(size=(3, 8))
@@ -50,7 +50,8 @@ class Weather(str, enum.Enum):  # noqa: UP042 (this kind prints as "Weather.SUN"
     "spelled",
     [
         {"km": np.float32(3.5), "age": np.int8(30)}, {"km": Decimal("3.5")}, {"year": 2008},
-        {"year": 2008.0}, {"weather": np.str_("sun")}, {"weather": Weather.SUN},
+        {"year": 2008.0}, {"year": np.float32(2008)}, {"year": Decimal("2008.0")},
+        {"weather": np.str_("sun")}, {"weather": Weather.SUN},
     ],
     ids=str,
 )  # fmt: skip
@@ -70,7 +71,7 @@ def test_other_types_of_the_same_values(spelled):
         ({"km": 1j}, "'km' must hold numbers"),
         ({"km": np.timedelta64(3, "s")}, "'km' must hold numbers"),
         ({"weather": None}, "'weather' has a missing"),
-        ({"year": np.nan}, "'year' has a missing"),
+        *[({"year": gap}, "'year' has a missing") for gap in (np.nan, np.inf)],
         *[({"age": gap}, "'age' .* missing") for gap in (None, np.nan, np.inf, 10**400)],
     ],
     ids=lambda value: str(value)[:20],
@@ -101,6 +102,15 @@ def test_unseen_levels_can_be_ignored_but_wrong_types_cannot():
     assert_allclose(model.predict_proba(record), expected(record))
     with pytest.raises(ValueError, match="must hold text"):
         model.predict(RECORD | {"weather": 3})
+
+
+def test_numbers_name_levels_only_where_some_levels_are_numbers():
+    def model(*levels):
+        return Model([[1.0, 2]], columns=["n"], categories={"n": levels}, unseen="ignore")
+
+    assert model("(none)", "2").decision_function({"n": 2})[0, 1] == 2
+    with pytest.raises(ValueError, match="must hold text"):
+        model("Nan", "Tom").predict({"n": 2})
 
 
 def test_many_levels_are_told_apart():
@@ -142,6 +152,43 @@ def test_a_frame_of_numbers_is_matched_by_name_and_keeps_its_precision():
         assert_array_equal(model.decision_function(X), np.float32([[0, 21]]), strict=True)
     with pytest.raises(ValueError, match="Column 'b'"):
         model.predict(frame.assign(b=np.nan))
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+@pytest.mark.parametrize("n_rows", [1, 600, 9000])
+def test_a_frames_size_does_not_change_what_is_read_or_refused(library, n_rows):
+    pa, module = pytest.importorskip("pyarrow"), pytest.importorskip(library)
+    columns = {name: pa.array([RECORD[name]] * n_rows) for name in MODEL.columns}
+
+    def frame(**more):
+        table = pa.table(columns | more)
+        if library == "pandas":
+            return table.to_pandas(types_mapper={pa.date32(): module.ArrowDtype(pa.date32())}.get)
+        return module.from_arrow(table) if library == "polars" else table
+
+    beyond_python = pa.array([2**31 - 1] * n_rows, pa.date32())
+    assert_allclose(MODEL.predict_proba(frame(spare=beyond_python))[:1], expected(RECORD))
+    with pytest.raises(ValueError, match="'age' must hold numbers"):
+        MODEL.predict(frame(age=pa.array(["30"] * n_rows).dictionary_encode()))
+    if library == "pandas":
+        with pytest.raises(ValueError, match="'age' must hold numbers"):
+            MODEL.predict(frame().astype({"age": "category"}))
+
+
+class Comparable(SoftmaxRegression):
+    __hash__ = None
+
+
+def test_an_estimator_follows_edits_to_its_columns():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"a": [0.0, 1, 2, 3], "b": [5.0, 1, 0, 0], Weather.SUN: list("xxyy")})
+    estimator = Comparable(unseen="ignore").fit(frame, [0, 0, 1, 1])
+    before = estimator.predict_proba(frame)
+    assert_array_equal(estimator.to_model().predict_proba(frame), before)
+    estimator.categories_["sun"][0] = "w"
+    estimator.feature_names_in_[:2] = "b", "a"
+    edited = frame.replace("x", "w").rename(columns={"a": "b", "b": "a"})
+    assert_array_equal(estimator.predict_proba(edited), before)
 
 
 def test_bytes_are_those_of_the_file(tmp_path):

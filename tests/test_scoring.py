@@ -130,6 +130,18 @@ def test_nan_infinity_and_overflow_are_refused_wherever_they_lie(dtype, m, densi
             model.top_k(layout(rows), 2)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("m", [3, 700])
+def test_the_lowest_number_masks_a_class_unless_a_difference_overflows(dtype, m):
+    lowest, rows = np.finfo(dtype).min, np.ones((20, 1), dtype)
+    scores = np.tile(np.append(np.arange(m - 1) % 7, lowest), (20, 1))
+    model = Model(np.ones((m, 1), dtype), scores[0] - 1)
+    check_every_result(as_estimator(model.coef, model.intercept), rows, scores, dtype)
+    scores[0, 0] = -lowest
+    with pytest.raises(ValueError, match="overflow"):
+        Model(np.ones((m, 1), dtype), scores[0]).predict_log_proba(rows)
+
+
 @pytest.mark.parametrize("winner", [0, 300, 999])
 def test_a_confident_row_keeps_its_digits_across_chunks(winner):
     intercept = np.full(1000, -60.0)

@@ -55,11 +55,15 @@ def is_categorical(dtype: Any) -> bool:
     return dtype in (nw.String, nw.Categorical, nw.Enum)
 
 
-def frame_numbers(frame: Any) -> Array:
+def holds_numbers(dtype: Any) -> bool:
     import narwhals.stable.v2 as nw
 
+    return dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)
+
+
+def frame_numbers(frame: Any) -> Array:
     for name, dtype in frame.schema.items():
-        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
+        if not holds_numbers(dtype):
             raise ValueError(f"Column {name!r} must hold numbers, but its type is {dtype}.")
     if all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values()):
         numbers = frame.to_numpy()

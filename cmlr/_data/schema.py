@@ -1,5 +1,6 @@
 """A model's columns, which are matched by name, and its categories, which become codes."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -72,7 +73,20 @@ class Schema(_Columns):
         described = len(names) + sum(len(found) - 1 for found in levels.values())
         if described != n_features:
             raise ValueError(f"The columns make {described} features, but coef has {n_features}.")
-        return cls(tuple(map(str, names)), levels)
+        return cls(tuple(map(str.__str__, names)), levels)
+
+    @classmethod
+    def held_for(cls, owner: object, names: Any, levels: Mapping[str, Any]) -> "Schema":
+        """The same one, and so the same lookup, while the owner's columns stay the same."""
+        lists = {
+            name: found if type(found) is list else list(found) for name, found in levels.items()
+        }
+        held = _HELD.get(id(owner))
+        if held is None:
+            weakref.finalize(owner, _HELD.pop, id(owner), None)
+        if held is None or held.names != list(names) or held.levels != lists:
+            held = _HELD[id(owner)] = cls(list(names), {name: lists[name][:] for name in lists})
+        return held
 
     def merged(self, other: "Schema") -> "Schema":
         """With the levels of another piece of the same table."""
@@ -116,6 +130,10 @@ class Schema(_Columns):
         values = column.unique().to_list()
         codes = [self.lookup.code(at, value, ignores_unseen) for value in values]
         return column.replace_strict(values, codes).to_numpy() if values else np.empty(0)
+
+
+# Apart from their owners, since predicting must not change an estimator.
+_HELD: dict[int, Schema] = {}
 
 
 def _levels(name: str, values: list[Any]) -> list[str]:

@@ -4,7 +4,6 @@ Wrapping a frame and calling its library for each column costs a millisecond, wh
 small request. So those take shortcuts. Anything odd is left to the general way, which names faults.
 """
 
-import math
 import sys
 from contextlib import suppress
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 
 from .._native.records import Rows
 from .._types import Array
-from .frames import as_frame
+from .frames import as_frame, holds_numbers, is_categorical
 from .schema import Schema, Table
 
 FEW_VALUES = 2000  # up to here, a look at each value costs less than a call for each column
@@ -25,8 +24,9 @@ def frame_rows(X: Any, schema: Schema, unseen: str) -> Array | Rows | None:
     frame = X if _is_pandas(X) else as_frame(X)
     if frame is None:
         return None
+    shortcut = _from_pandas if frame is X else _from_wrapped
     with suppress(ValueError, KeyError):
-        if (rows := _by_shortcut(frame, schema, unseen == "ignore")) is not None:
+        if (rows := shortcut(frame, schema, unseen == "ignore")) is not None:
             return rows
     if (frame := as_frame(X)) is None:
         return None
@@ -39,39 +39,43 @@ def _is_pandas(X: Any) -> bool:
     return pandas is not None and type(X) is pandas.DataFrame and X.columns.is_unique
 
 
-def _by_shortcut(frame: Any, schema: Schema, ignores_unseen: bool) -> Array | Rows | None:
-    is_pandas = _is_pandas(frame)
-    if not schema.levels:
-        return _numbers(frame, schema) if is_pandas else None
-    if 0 < math.prod(frame.shape) <= FEW_VALUES:
-        records = _records(frame) if is_pandas else frame.rows(named=True)
-        return schema.lookup.encode(records, ignores_unseen)
-    if is_pandas and len(frame) < MANY_ROWS:
-        return _columns(frame, schema, ignores_unseen)
-    return None
-
-
-def _records(frame: Any) -> list[dict[str, Any]]:
-    """pandas' own `to_dict` takes several times as long."""
-    names = frame.columns.tolist()
-    return [dict(zip(names, row, strict=True)) for row in frame.to_numpy(object).tolist()]
-
-
-def _numbers(frame: Any, schema: Schema) -> Array | None:
-    if len(frame) >= MANY_ROWS or frame.columns.tolist() != list(schema.names):
+def _from_wrapped(frame: Any, schema: Schema, ignores_unseen: bool) -> Rows | None:
+    if not (schema.levels and 0 < len(frame) * len(schema.names) <= FEW_VALUES):
         return None
-    numbers = frame.to_numpy()
-    return numbers if numbers.dtype.char in "fd" and np.isfinite(numbers).all() else None
+    frame = schema.select(frame)
+    is_plain = all(
+        is_categorical(dtype) if name in schema.levels else holds_numbers(dtype)
+        for name, dtype in frame.schema.items()
+    )
+    return schema.lookup.encode(frame.rows(named=True), ignores_unseen) if is_plain else None
 
 
-def _columns(frame: Any, schema: Schema, ignores_unseen: bool) -> Rows | None:
+def _from_pandas(frame: Any, schema: Schema, ignores_unseen: bool) -> Array | Rows | None:
+    names = frame.columns.tolist()
+    if len(frame) >= MANY_ROWS or not all(isinstance(name, str) for name in names):
+        return None
+    dtypes = dict(zip(names, frame.dtypes.tolist(), strict=True))
+    of_numbers = {dtypes[name] for name in schema.names if name not in schema.levels}
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in of_numbers):
+        return None
+    if not schema.levels:
+        is_ready = names == list(schema.names) and all(dtype.char in "fd" for dtype in of_numbers)
+        return numbers if is_ready and np.isfinite(numbers := frame.to_numpy()).all() else None
+    if len(names) == len(schema.names) and 0 < frame.size <= FEW_VALUES:
+        # pandas' own `to_dict` takes several times as long.
+        records = [dict(zip(names, row, strict=True)) for row in frame.to_numpy(object).tolist()]
+        return schema.lookup.encode(records, ignores_unseen)
+    return _by_columns(frame, schema, ignores_unseen)
+
+
+def _by_columns(frame: Any, schema: Schema, ignores_unseen: bool) -> Rows | None:
     numbers = np.empty((len(schema.names) - len(schema.levels), len(frame)))
     codes = np.empty((len(schema.levels), len(frame)), np.int32)
     next_numbers, next_codes = iter(numbers), iter(codes)
     for at, name in enumerate(schema.names):
         values = frame[name].to_numpy()
         if name not in schema.levels:
-            next(next_numbers)[:] = values if values.dtype.kind in "biuf" else np.nan
+            next(next_numbers)[:] = values
         elif not schema.lookup.write_codes(at, values, ignores_unseen, next(next_codes)):
             return None
     table = Table(numbers.T, codes.T, schema.lookup.n_levels)

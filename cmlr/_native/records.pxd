@@ -29,6 +29,7 @@ cdef class Lookup:
     cdef cmlr_lookup table
     cdef tuple names, levels
     cdef list texts
+    cdef dict takes_numbers  # for the columns that have been given one
     cdef readonly object n_levels
     cdef const int32_t[::1] counts  # the same, for quick reading
     cdef size n_features

@@ -1,6 +1,6 @@
 """Named values as sparse rows, by way of the hash table that libcmlr has for its own records."""
 from collections.abc import Mapping
-from numbers import Complex, Number, Real
+from numbers import Complex, Integral, Number, Real
 
 import numpy as np
 
@@ -8,7 +8,7 @@ cimport cython
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals, PyErr_Clear
 from cpython.object cimport PyObject
-from libc.math cimport isfinite
+from libc.math cimport INFINITY, NAN, isfinite
 from libc.stdlib cimport free, malloc
 
 cdef extern from "Python.h":
@@ -90,7 +90,8 @@ cdef class Lookup:
     NO_LEVEL if it is unseen and that is ignored."""
 
     def __cinit__(self, names, levels):
-        self.names, self.texts = tuple(map(str, names)), []
+        self.names = tuple([str.__str__(name) for name in names])  # an enum prints as another text
+        self.texts, self.takes_numbers = [], {}
         self.levels = tuple([tuple(levels.get(name, ())) for name in self.names])
         counts = list(map(len, self.levels))
         self.n_levels, self.n_features = np.array(counts, np.int32), sum(counts) + counts.count(0)
@@ -157,15 +158,21 @@ cdef class Lookup:
         return cmlr_lookup_find(&self.table, column, utf8, length)
 
     cdef int32_t code_in_record(self, size column, value, bint ignores_unseen) except? -1:
-        """A number may name a level only where the levels spell numbers, as years do."""
+        """A number may name a level only where some levels spell numbers, as years do."""
         if type(value) is str:
             return self.code(column, value, ignores_unseen)
         if isinstance(value, str):  # such as an enum, which may print as something else
             return self.code(column, str.__str__(value), ignores_unseen)
-        if value is None or (is_number(value) and value != value):
+        if value is None or (is_number(value) and not isfinite(as_double(value))):
             raise missing_level(self.names[column])
-        if not (is_number(value) and spells_number(self.levels[column][0])):
+        if not is_number(value):
             raise wrong_type(self.names[column], "text", value)
+        if column not in self.takes_numbers:
+            self.takes_numbers[column] = any(map(spells_number, self.levels[column]))
+        if not self.takes_numbers[column]:
+            raise wrong_type(self.names[column], "text", value)
+        if not isinstance(value, (Integral, np.bool_)) and self.find(column, as_level(value)) < 0:
+            value = float(value)
         return self.code(column, value, ignores_unseen)
 
 
@@ -184,16 +191,24 @@ cdef inline value_of(record, name):
 
 cdef inline double as_number(name, value) except? -1:
     cdef double number
-    if type(value) is float or type(value) is int or is_number(value):
-        try:
-            number = value
-        except OverflowError:
-            raise missing_number(name) from None
-        if isfinite(number):
-            return number
-    elif value is not None:
+    if type(value) is float:
+        number = value
+    elif type(value) is int or is_number(value):
+        number = as_double(value)
+    elif value is None:
+        number = NAN
+    else:
         raise wrong_type(name, "numbers", value)
-    raise missing_number(name)
+    if not isfinite(number):
+        raise missing_number(name)
+    return number
+
+
+cdef double as_double(value) except? -1:
+    try:
+        return value
+    except OverflowError:
+        return INFINITY
 
 
 cdef bint is_number(value) except -1:
@@ -203,12 +218,11 @@ cdef bint is_number(value) except -1:
     return isinstance(value, (Number, np.bool_))
 
 
-cdef bint spells_number(level) except -1:
+def spells_number(level):
     try:
-        float(level)
+        return isfinite(float(level))
     except ValueError:
         return level.lower() in ("false", "true")
-    return True
 
 
 cdef wrong_type(name, wanted, value):

@@ -9,12 +9,12 @@ static int row_maxima(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, re
     vec poison = zero; /* x * 0 is NaN unless x is finite */
     for (ptrdiff_t i = 0; i < n_rows; i++, scores += width) {
         const vec tail = v_select(padding == 0, v_load(scores + last), zero);
-        vec top = tail + padding, row_poison = (tail + tail) * 0;
+        vec top = tail + padding, row_poison = tail * 0;
         v_store(scores + last, top);
         for (ptrdiff_t k = 0; k < last; k += LANES) {
             const vec score = v_load(scores + k);
             top = v_max(top, score);
-            row_poison += (score + score) * 0;
+            row_poison += score * 0;
         }
         maxima_out[i] = v_first(v_max_lanes(top));
         poison += row_poison;

@@ -52,7 +52,7 @@ typedef struct {
                           REAL cutoff, REAL *out);
 
     /* Finds each row's greatest score, and sets the padding to minus infinity. Returns whether all
-       the scores are below half the greatest number in size, so that differences are finite. */
+       the scores are finite. */
     int (*row_maxima)(ptrdiff_t n_rows, ptrdiff_t n_classes, ptrdiff_t width, REAL *scores,
                       REAL *maxima_out);
 

@@ -1,5 +1,7 @@
 /* The top k of a row, kept as a heap in the output itself, with the worst entry at the root. */
 
+#define NO_CLASS INT64_MAX /* a place that is still free */
+
 static double get_value(const cmlr_output *out, ptrdiff_t at) {
     return cmlr_number_at(out->values, out->is_float32, at);
 }
@@ -34,7 +36,7 @@ static void sink_root(const cmlr_output *out, ptrdiff_t root, ptrdiff_t size) {
 static void start_ranking(const cmlr_output *out, ptrdiff_t row) {
     for (ptrdiff_t at = row * out->n_columns; at < (row + 1) * out->n_columns; at++) {
         put_value(out, at, -INFINITY);
-        out->classes[at] = INT64_MAX;
+        out->classes[at] = NO_CLASS;
     }
 }
 

@@ -84,6 +84,18 @@ static cmlr_status NAMED(sweep_again)(NAMED(tile) *t, NAMED(running) *r, const c
     return CMLR_OK;
 }
 
+/* Whether log-probabilities, or shifted scores in a ranking, may have fallen to minus infinity.
+   That takes a top score that can move the lowest number, and so is rarely searched for. */
+static int NAMED(has_overflowed)(const NAMED(tile) *t, const REAL *top, const cmlr_output *out) {
+    const REAL lowest = IS_FLOAT32 ? -FLT_MAX : -DBL_MAX;
+    for (ptrdiff_t i = 0, row = t->first_row; i < t->n_rows; i++, row++) {
+        if (isfinite(lowest - top[i])) continue;
+        for (ptrdiff_t at = row * out->n_columns; at < (row + 1) * out->n_columns; at++)
+            if (out->classes ? out->classes[at] == NO_CLASS : isinf(get_value(out, at))) return 1;
+    }
+    return 0;
+}
+
 /* Any result, for any count of classes. */
 static cmlr_status NAMED(sweep)(NAMED(tile) *t, const cmlr_output *out) {
     const cmlr_weights *w = t->weights;
@@ -120,7 +132,7 @@ static cmlr_status NAMED(sweep)(NAMED(tile) *t, const cmlr_output *out) {
         t->kernels->normalise(t->n_rows, w->n_classes, r.top, r.total, kind == CMLR_LOG_PROBA,
                               CUTOFF, (REAL *)out->values + t->first_row * w->n_classes);
     }
-    return status;
+    return !status && NAMED(has_overflowed)(t, r.top, out) ? CMLR_OVERFLOW : status;
 }
 
 /* Probabilities for one chunk of classes, with one exponential of each score and not two. */

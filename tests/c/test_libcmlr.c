@@ -113,6 +113,11 @@ static void test_refusals(void) {
     CHECK(cmlr_predict_proba_csr_f64(model, NULL, p, 2) == CMLR_BAD_ARGUMENT);
     CHECK(cmlr_predict_proba_f64(model, NULL, 0, 2, NULL, 2) == CMLR_OK);
     CHECK(cmlr_predict_proba_record(model, NULL, 0, p, 2) == CMLR_UNKNOWN_NAME);
+    cmlr_model_free(model);
+    const double extremes[] = {1e308, -1e308};
+    float one = 1, best[2];
+    CHECK(!cmlr_model_create_f64(extremes, NULL, 2, 1, &model));
+    CHECK(cmlr_predict_top_k_f32(model, &one, 1, 1, labels, best, 2) == CMLR_OVERFLOW);
     for (int status = 0; status <= CMLR_WRONG_TYPE; status++)
         CHECK(strcmp(cmlr_status_message((cmlr_status)status), "unknown status"));
     cmlr_model_free(model);
