@@ -77,7 +77,7 @@ cdef class WorkingSet:
 
     def in_use(self):
         """The columns in the set or None for all, and their rows of theta with the intercept's."""
-        columns = None if self.part is self.whole else self.selection.rows.to_array()[:-1]
+        columns = None if self.part is self.whole else np.delete(self.selection.rows.to_array(), -1)
         return columns, self.solver.point.theta.to_array()
 
     @property
