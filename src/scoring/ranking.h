@@ -48,8 +48,9 @@ static double threshold(const cmlr_output *out, ptrdiff_t row) {
 /* Takes the classes of a row in rising order. */
 static void offer(const cmlr_output *out, ptrdiff_t row, ptrdiff_t class_number, double score) {
     const ptrdiff_t k = out->n_columns, root = row * k;
-    if (class_number >= k && (out->is_float32 ? (float)score : score) <= threshold(out, row))
-        return;
+    /* A free place takes any finite score, also one that the output rounds to minus infinity. */
+    const int is_rounded = class_number >= k && out->is_float32;
+    if ((is_rounded ? (float)score : score) <= threshold(out, row)) return;
     put_value(out, root, score);
     out->classes[root] = class_number;
     sink_root(out, root, k);
