@@ -4,15 +4,17 @@ ACTIVATED = PATH="$(CURDIR)/$(BIN):$$PATH"
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LIBCMLR = $(wildcard src/*/*.c src/*/*/*.c)
 CYTHON = $(wildcard cmlr/*.pyx cmlr/*.pxd cmlr/*/*.pyx cmlr/*/*.pxd)
-NATIVE = $(LIBCMLR) $(CYTHON) $(wildcard src/*/*.h src/packaging/*)
+NATIVE = $(LIBCMLR) $(CYTHON) $(wildcard src/*/*.h src/*/*.hpp src/packaging/*)
 
 STRICT = -std=c99 -Wall -Wextra -Werror -ffp-contract=fast -Isrc/include
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 OTHER = $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)
+C_TESTS = $(wildcard tests/c/test_*.c)
 SAVED = tests/saved/format-1.cmlr
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test lint wheel test-c test-cross fuzz clean
+.PHONY: demo test lint wheel wheel-aarch64 wheel-windows test-aarch64 test-windows
+.PHONY: test-c test-cross test-sanitized fuzz clean
 
 demo: .venv/built
 	$(BIN)/python examples/digits.py
@@ -28,25 +30,39 @@ lint: .venv/built
 	$(ACTIVATED) cython-lint $(CYTHON) examples/cython/*.pyx
 	$(BIN)/mypy
 
-# The wheel is built from the sdist, which shows that the sdist is whole.
-wheel: .venv/made
+wheel wheel-aarch64 wheel-windows: .venv/made
 	$(PIP) --group wheel
-	rm -rf dist build/wheel
-	$(BIN)/python -m build --outdir build/wheel
-	$(ACTIVATED) auditwheel repair --strip --wheel-dir dist build/wheel/*.whl
-	$(BIN)/abi3audit --strict dist/*.whl
-	mv build/wheel/*.tar.gz dist
+	$(ACTIVATED) platforms/wheel.sh $(word 2,$(subst -, ,$@))
+
+# These need qemu-user or Wine.
+test-aarch64 test-windows: test-%: wheel-%
+	$(ACTIVATED) platforms/test.sh $*
 
 test-c:
 	mkdir -p build
-	$(CC) $(STRICT) $(SANITIZE) tests/c/test_libcmlr.c $(LIBCMLR) -lm -o build/test-c
-	build/test-c $(SAVED)
+	$(CC) $(STRICT) $(SANITIZE) $(C_TESTS) $(LIBCMLR) -lm -o build/test-c
+	build/test-c $(SAVED) build/test-c.cmlr
 
 # Needs the other architecture's cross compiler, and qemu-user.
 test-cross:
 	mkdir -p build
-	$(OTHER)-linux-gnu-gcc $(STRICT) -O2 -static tests/c/test_libcmlr.c $(LIBCMLR) -lm -o build/test-cross
-	qemu-$(OTHER) build/test-cross $(SAVED)
+	$(OTHER)-linux-gnu-gcc $(STRICT) -O2 -static $(C_TESTS) $(LIBCMLR) -lm -o build/test-cross
+	qemu-$(OTHER) build/test-cross $(SAVED) build/test-cross.cmlr
+
+# The extensions are built from an sdist, so that no object of another build is taken up. Python
+# itself has no sanitizers, so their libraries must be loaded first. Needs GCC. The tests that are
+# left out link programs of their own, or measure memory, which the sanitizer holds back.
+test-sanitized: .venv/built
+	$(PIP) --group test --group wheel
+	rm -rf build/sanitized
+	CMLR_CFLAGS="$(SANITIZE)" LDFLAGS="$(SANITIZE)" $(BIN)/python -m build --outdir build/sanitized
+	$(PIP) --no-deps --target build/sanitized build/sanitized/*.whl
+	cp -r tests pyproject.toml build/sanitized
+	cd build/sanitized && ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		$(ACTIVATED) python -m pytest --capture sys --numprocesses auto --maxprocesses 4 \
+		--ignore tests/test_docs.py --ignore tests/test_c_users.py --ignore tests/test_interface.py \
+		--deselect tests/test_streaming.py::test_a_mapped_array_is_not_copied
 
 # Needs clang with libFuzzer.
 fuzz:

@@ -1,8 +1,9 @@
 """cmlr for Cython: `from cmlr cimport capi`, with `cmlr.get_include()` on the include path.
 
-There is nothing to link. The model functions are those of cmlr.h, which describes them.
+There is nothing to link. The functions are those of cmlr.h, which describes them, and none of them
+touches the interpreter.
 """
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef extern from "cmlr.h":
@@ -27,6 +28,8 @@ cdef extern from "cmlr.h":
         CMLR_REPEATED_COLUMN
         CMLR_UNSEEN_LEVEL
         CMLR_WRONG_TYPE
+        CMLR_CANNOT_WRITE
+        CMLR_SHORT_BUFFER
 
     ctypedef struct cmlr_model:
         pass
@@ -130,23 +133,82 @@ cdef cmlr_status (*cmlr_predict_proba_record)(
     const cmlr_model *model, const cmlr_field *fields, size_t n_fields, double *proba_out,
     size_t n_classes
 ) noexcept nogil
+cdef cmlr_status (*cmlr_model_save)(const cmlr_model *model, const char *path) noexcept nogil
+cdef cmlr_status (*cmlr_model_save_memory)(
+    const cmlr_model *model, void *bytes_out, size_t capacity, size_t *size_out
+) noexcept nogil
+cdef int (*cmlr_model_is_float32)(const cmlr_model *model) noexcept nogil
+cdef cmlr_status (*cmlr_model_coefficients_f64)(
+    const cmlr_model *model, double *coef_out, double *intercept_out, size_t n_classes,
+    size_t n_features
+) noexcept nogil
+cdef cmlr_status (*cmlr_model_coefficients_f32)(
+    const cmlr_model *model, float *coef_out, float *intercept_out, size_t n_classes,
+    size_t n_features
+) noexcept nogil
+cdef int (*cmlr_model_ignores_unseen)(const cmlr_model *model) noexcept nogil
+cdef uint64_t (*cmlr_model_fingerprint)(const cmlr_model *model) noexcept nogil
+cdef cmlr_status (*cmlr_predict_scores_f64)(
+    const cmlr_model *model, const double *x, size_t n_rows, size_t n_features, double *scores_out,
+    size_t n_classes
+) noexcept nogil
+cdef cmlr_status (*cmlr_predict_scores_f32)(
+    const cmlr_model *model, const float *x, size_t n_rows, size_t n_features, float *scores_out,
+    size_t n_classes
+) noexcept nogil
+cdef cmlr_status (*cmlr_predict_scores_csr_f64)(
+    const cmlr_model *model, const cmlr_csr_f64 *x, double *scores_out, size_t n_classes
+) noexcept nogil
+cdef cmlr_status (*cmlr_predict_scores_csr_f32)(
+    const cmlr_model *model, const cmlr_csr_f32 *x, float *scores_out, size_t n_classes
+) noexcept nogil
+cdef cmlr_status (*cmlr_log_likelihood_csr_f64)(
+    const double *W, const cmlr_csr_f64 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *result_out
+) noexcept nogil
+cdef cmlr_status (*cmlr_log_likelihood_csr_f32)(
+    const float *W, const cmlr_csr_f32 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *result_out
+) noexcept nogil
+cdef cmlr_status (*cmlr_gradient_csr_f64)(
+    const double *W, const cmlr_csr_f64 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *gradient_out
+) noexcept nogil
+cdef cmlr_status (*cmlr_gradient_csr_f32)(
+    const float *W, const cmlr_csr_f32 *x, const int32_t *y, const double *weight,
+    size_t n_classes, float *gradient_out
+) noexcept nogil
+cdef cmlr_status (*cmlr_log_likelihood_and_gradient_csr_f64)(
+    const double *W, const cmlr_csr_f64 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *result_out, double *gradient_out
+) noexcept nogil
+cdef cmlr_status (*cmlr_log_likelihood_and_gradient_csr_f32)(
+    const float *W, const cmlr_csr_f32 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *result_out, float *gradient_out
+) noexcept nogil
 
-# `cmlr.log_likelihood` and `cmlr.gradient` on the calling thread. W and the gradient are
-# (n_classes, n_features), x is (n_rows, n_features), y holds class codes, and weight may be NULL.
-# They take the GIL to check their input and to set up, and run the sums without it.
+# With many classes, the dense likelihood hands its products to SciPy's BLAS, and so to its threads.
 cdef cmlr_status cmlr_log_likelihood_f64(
-    const double *W, const double *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, double *result_out,
+    const double *W, const double *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *result_out
 ) noexcept nogil
 cdef cmlr_status cmlr_log_likelihood_f32(
-    const float *W, const float *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, double *result_out,
+    const float *W, const float *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *result_out
 ) noexcept nogil
 cdef cmlr_status cmlr_gradient_f64(
-    const double *W, const double *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, double *gradient_out,
+    const double *W, const double *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *gradient_out
 ) noexcept nogil
 cdef cmlr_status cmlr_gradient_f32(
-    const float *W, const float *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, float *gradient_out,
+    const float *W, const float *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, float *gradient_out
+) noexcept nogil
+cdef cmlr_status cmlr_log_likelihood_and_gradient_f64(
+    const double *W, const double *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *result_out, double *gradient_out
+) noexcept nogil
+cdef cmlr_status cmlr_log_likelihood_and_gradient_f32(
+    const float *W, const float *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *result_out, float *gradient_out
 ) noexcept nogil

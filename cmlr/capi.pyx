@@ -1,7 +1,14 @@
 """Hands the C library and the likelihood to other Cython modules, through capi.pxd."""
-import numpy as np
+from ._native cimport blas
+from ._native.scoring cimport cmlr_dense_input, cmlr_input
 
-from ._native.kernels cimport real
+
+cdef extern from "likelihood/likelihood.h" nogil:
+    ctypedef void cmlr_blas(int, int, int, int, int, const void *, const void *, void *) noexcept
+    cmlr_status cmlr_evaluate(
+        const void *, cmlr_input, const int32_t *, const double *, size_t, double *, void *,
+        cmlr_blas *,
+    )
 
 
 cdef extern from "cmlr.h":
@@ -35,6 +42,23 @@ cdef extern from "cmlr.h":
     void *predict_top_k_csr_f64 "cmlr_predict_top_k_csr_f64"
     void *predict_top_k_csr_f32 "cmlr_predict_top_k_csr_f32"
     void *predict_proba_record "cmlr_predict_proba_record"
+    void *model_save "cmlr_model_save"
+    void *model_save_memory "cmlr_model_save_memory"
+    void *model_is_float32 "cmlr_model_is_float32"
+    void *model_coefficients_f64 "cmlr_model_coefficients_f64"
+    void *model_coefficients_f32 "cmlr_model_coefficients_f32"
+    void *model_ignores_unseen "cmlr_model_ignores_unseen"
+    void *model_fingerprint "cmlr_model_fingerprint"
+    void *predict_scores_f64 "cmlr_predict_scores_f64"
+    void *predict_scores_f32 "cmlr_predict_scores_f32"
+    void *predict_scores_csr_f64 "cmlr_predict_scores_csr_f64"
+    void *predict_scores_csr_f32 "cmlr_predict_scores_csr_f32"
+    void *log_likelihood_csr_f64 "cmlr_log_likelihood_csr_f64"
+    void *log_likelihood_csr_f32 "cmlr_log_likelihood_csr_f32"
+    void *gradient_csr_f64 "cmlr_gradient_csr_f64"
+    void *gradient_csr_f32 "cmlr_gradient_csr_f32"
+    void *log_likelihood_and_gradient_csr_f64 "cmlr_log_likelihood_and_gradient_csr_f64"
+    void *log_likelihood_and_gradient_csr_f32 "cmlr_log_likelihood_and_gradient_csr_f32"
 
 
 (<void **>&cmlr_abi_version)[0] = abi_version
@@ -67,60 +91,86 @@ cdef extern from "cmlr.h":
 (<void **>&cmlr_predict_top_k_csr_f64)[0] = predict_top_k_csr_f64
 (<void **>&cmlr_predict_top_k_csr_f32)[0] = predict_top_k_csr_f32
 (<void **>&cmlr_predict_proba_record)[0] = predict_proba_record
+(<void **>&cmlr_model_save)[0] = model_save
+(<void **>&cmlr_model_save_memory)[0] = model_save_memory
+(<void **>&cmlr_model_is_float32)[0] = model_is_float32
+(<void **>&cmlr_model_coefficients_f64)[0] = model_coefficients_f64
+(<void **>&cmlr_model_coefficients_f32)[0] = model_coefficients_f32
+(<void **>&cmlr_model_ignores_unseen)[0] = model_ignores_unseen
+(<void **>&cmlr_model_fingerprint)[0] = model_fingerprint
+(<void **>&cmlr_predict_scores_f64)[0] = predict_scores_f64
+(<void **>&cmlr_predict_scores_f32)[0] = predict_scores_f32
+(<void **>&cmlr_predict_scores_csr_f64)[0] = predict_scores_csr_f64
+(<void **>&cmlr_predict_scores_csr_f32)[0] = predict_scores_csr_f32
+(<void **>&cmlr_log_likelihood_csr_f64)[0] = log_likelihood_csr_f64
+(<void **>&cmlr_log_likelihood_csr_f32)[0] = log_likelihood_csr_f32
+(<void **>&cmlr_gradient_csr_f64)[0] = gradient_csr_f64
+(<void **>&cmlr_gradient_csr_f32)[0] = gradient_csr_f32
+(<void **>&cmlr_log_likelihood_and_gradient_csr_f64)[0] = log_likelihood_and_gradient_csr_f64
+(<void **>&cmlr_log_likelihood_and_gradient_csr_f32)[0] = log_likelihood_and_gradient_csr_f32
 
 
-cdef cmlr_status likelihood(
-    const real *W, const real *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, double *result_out, real *gradient_out,
-) noexcept with gil:
-    if not (W and x and y and (result_out or gradient_out)):
-        return CMLR_BAD_ARGUMENT
-    if not (n_rows and n_features and n_classes):
-        return CMLR_WRONG_SHAPE
-    try:
-        from .equations import _evaluate  # here, so that scoring never waits for SciPy
-        result, gradient = _evaluate(
-            np.asarray(<real[:n_classes, :n_features]><real *>W),
-            np.asarray(<real[:n_rows, :n_features]><real *>x),
-            np.asarray(<int32_t[:n_rows]><int32_t *>y),
-            np.asarray(<double[:n_rows]><double *>weight) if weight else None,
-            with_gradient=gradient_out != NULL,
-            n_jobs=1,
+cdef void add_product(
+    int is_float32, int is_transposed, int n_rows, int depth, int width, const void *a,
+    const void *b, void *c,
+) noexcept nogil:
+    if is_float32:
+        blas.add_matrix_product(
+            is_transposed, n_rows, depth, width, <const float *>a, <const float *>b, <float *>c
         )
-        if gradient_out:
-            np.asarray(<real[:n_classes, :n_features]>gradient_out)[:] = gradient
-        else:
-            result_out[0] = result
-    except MemoryError:
-        return CMLR_NO_MEMORY
-    except BaseException:  # one that escaped would read as CMLR_OK
-        return CMLR_BAD_ARGUMENT
-    return CMLR_OK
+    else:
+        blas.add_matrix_product(
+            is_transposed, n_rows, depth, width, <const double *>a, <const double *>b, <double *>c
+        )
 
 
 cdef cmlr_status cmlr_log_likelihood_f64(
-    const double *W, const double *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, double *result_out,
+    const double *W, const double *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *result_out
 ) noexcept nogil:
-    return likelihood[double](W, x, y, weight, n_rows, n_features, n_classes, result_out, NULL)
+    cdef cmlr_input rows = cmlr_dense_input(x, sizeof(x[0]), n_rows, n_features)
+    return cmlr_evaluate(W, rows, y, weight, n_classes, result_out, NULL, add_product)
 
 
 cdef cmlr_status cmlr_log_likelihood_f32(
-    const float *W, const float *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, double *result_out,
+    const float *W, const float *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *result_out
 ) noexcept nogil:
-    return likelihood[float](W, x, y, weight, n_rows, n_features, n_classes, result_out, NULL)
+    cdef cmlr_input rows = cmlr_dense_input(x, sizeof(x[0]), n_rows, n_features)
+    return cmlr_evaluate(W, rows, y, weight, n_classes, result_out, NULL, add_product)
 
 
 cdef cmlr_status cmlr_gradient_f64(
-    const double *W, const double *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, double *gradient_out,
+    const double *W, const double *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *gradient_out
 ) noexcept nogil:
-    return likelihood[double](W, x, y, weight, n_rows, n_features, n_classes, NULL, gradient_out)
+    cdef cmlr_input rows = cmlr_dense_input(x, sizeof(x[0]), n_rows, n_features)
+    return cmlr_evaluate(W, rows, y, weight, n_classes, NULL, gradient_out, add_product)
 
 
 cdef cmlr_status cmlr_gradient_f32(
-    const float *W, const float *x, const int32_t *y, const double *weight,
-    size_t n_rows, size_t n_features, size_t n_classes, float *gradient_out,
+    const float *W, const float *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, float *gradient_out
 ) noexcept nogil:
-    return likelihood[float](W, x, y, weight, n_rows, n_features, n_classes, NULL, gradient_out)
+    cdef cmlr_input rows = cmlr_dense_input(x, sizeof(x[0]), n_rows, n_features)
+    return cmlr_evaluate(W, rows, y, weight, n_classes, NULL, gradient_out, add_product)
+
+
+cdef cmlr_status cmlr_log_likelihood_and_gradient_f64(
+    const double *W, const double *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *result_out, double *gradient_out
+) noexcept nogil:
+    if not (result_out and gradient_out):
+        return CMLR_BAD_ARGUMENT
+    cdef cmlr_input rows = cmlr_dense_input(x, sizeof(x[0]), n_rows, n_features)
+    return cmlr_evaluate(W, rows, y, weight, n_classes, result_out, gradient_out, add_product)
+
+
+cdef cmlr_status cmlr_log_likelihood_and_gradient_f32(
+    const float *W, const float *x, const int32_t *y, const double *weight, size_t n_rows,
+    size_t n_features, size_t n_classes, double *result_out, float *gradient_out
+) noexcept nogil:
+    if not (result_out and gradient_out):
+        return CMLR_BAD_ARGUMENT
+    cdef cmlr_input rows = cmlr_dense_input(x, sizeof(x[0]), n_rows, n_features)
+    return cmlr_evaluate(W, rows, y, weight, n_classes, result_out, gradient_out, add_product)

@@ -8,6 +8,7 @@ from ._data.checks import as_batch, column_summary
 from ._data.design import as_design
 from ._data.matrices import as_finite, as_matrix
 from ._native import scorer
+from ._native.equations import evaluate_small
 from ._objective.arrays import loss_at
 from ._objective.reducer import Resident
 from ._objective.workers import working
@@ -39,16 +40,16 @@ def gradient(W: MatrixLike, X: MatrixLike, y: Any, sample_weight: Any = None) ->
     return _evaluate(W, X, y, sample_weight, with_gradient=True)[1]
 
 
-def _evaluate(
-    W: Any, X: Any, y: Any, sample_weight: Any, with_gradient: bool, n_jobs: int | None = None
-) -> tuple[float, Any]:
+def _evaluate(W: Any, X: Any, y: Any, sample_weight: Any, with_gradient: bool) -> tuple[float, Any]:
+    if found := evaluate_small(W, X, y, sample_weight, with_gradient):
+        return found
     W, design = as_finite(W, "W"), as_design(as_matrix(X))
     if W.ndim != 2 or W.shape[1] != design.n_columns or not len(W):
         raise ValueError(f"W has shape {W.shape}, not (n_classes, {design.n_columns}).")
     batch, _ = as_batch(design, y, sample_weight, classes=np.arange(len(W)))
     dtype = W.dtype if design.storage.is_float32 else np.float64
     theta = np.vstack([W.T, np.zeros(len(W))], dtype=dtype)
-    with working(n_jobs) as team:
+    with working(None) as team:
         loss, gradient = loss_at(Resident(batch, len(W), team), theta, with_gradient)
         if not (np.isfinite(loss) and (gradient is None or np.isfinite(gradient).all())):
             column_summary(design, team)  # raises if X is to blame

@@ -103,8 +103,7 @@ class Model(Scorer):
 
     def to_bytes(self) -> bytes:
         """The bytes of the model file."""
-        coef = self._handle.coef()
-        return file.encode(coef, self.intercept, self.classes, self._schema, self.unseen)
+        return file.encode(self._handle, self.classes, self._schema, self.unseen)
 
     def to_onnx(self) -> Any:
         """An `onnx.ModelProto` with the input "X" and the outputs "label" and "probabilities"."""

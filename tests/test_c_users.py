@@ -6,12 +6,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
 
 import cmlr
 
@@ -29,22 +31,104 @@ def config(*flags):
     return run(sys.executable, "-m", "cmlr", "config", *flags).strip()
 
 
-@pytest.mark.parametrize("finder", ["cmlr", "pkg-config"])
+def compile_c(example, flags, folder):
+    strict = "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"
+    run("cc", *strict, EXAMPLES / "c" / f"{example}.c", *shlex.split(flags), "-o", folder / example)
+    return folder / example
+
+
+@pytest.fixture(scope="module")
+def library():
+    return ctypes.CDLL(next(Path(cmlr.__file__).parent.glob("lib/*cmlr.[sd][oyl]*")))
+
+
+def opened(library, model):
+    data, handle = model.to_bytes(), ctypes.c_void_p()
+    size = ctypes.c_size_t(len(data))
+    assert not library.cmlr_model_load_memory(data, size, ctypes.byref(handle))
+    return handle
+
+
+@pytest.mark.parametrize("finder", ["--libs", "--static", "pkg-config"])
 def test_c(finder, tmp_path):
-    flags = config("--cflags", "--libs")
+    flags = config("--cflags", "--static" if finder == "--static" else "--libs")
     if finder == "pkg-config":
         env = os.environ | {"PKG_CONFIG_PATH": config("--pkgconfigdir")}
         flags = run("pkg-config", "--cflags", "--libs", f"cmlr = {cmlr.__version__}", env=env)
-    strict = "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"
-    run("cc", *strict, EXAMPLES / "c" / "score.c", *shlex.split(flags), "-o", tmp_path / "score")
-    lines = run(tmp_path / "score", SAVED, "colour=green", "size=2").splitlines()
+    lines = run(compile_c("score", flags, tmp_path), SAVED, "colour=green", "size=2").splitlines()
     model = cmlr.load(SAVED)
     proba = model.predict_proba([[2, 0, 1, 0]])[0]
     assert lines == [f"{label}\t{p:.6f}" for label, p in zip(model.classes, proba, strict=True)]
 
 
+def test_c_trains_saves_and_scores(tmp_path):
+    printed = run(compile_c("train", config("--cflags", "--libs"), tmp_path), tmp_path / "model")
+    X = np.array([[0, 0, 1], [1, 1, 1], [4, 0, 1], [5, 1, 1], [0, 4, 1], [1, 5, 1]])
+    peer = LogisticRegression(fit_intercept=False, tol=1e-10).fit(X, [0, 0, 1, 1, 2, 2])
+    assert_allclose(cmlr.load(tmp_path / "model").coef, peer.coef_, atol=1e-6)
+    assert_allclose(
+        np.array(printed.split()[-3:], float), peer.predict_proba([[3, 0, 1]])[0], atol=1e-4
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs links, modes and a limit on file sizes")
+def test_c_saves_through_a_link_and_never_spoils_the_old_file(tmp_path):
+    train = compile_c("train", config("--cflags", "--libs"), tmp_path)
+    model, link = tmp_path / "model", tmp_path / "link"
+    model.write_bytes(b"old")
+    model.chmod(0o640)
+    os.chown(model, owner := os.geteuid() or 1234, -1)  # root keeps another user's file theirs
+    link.symlink_to(model)
+    with pytest.raises(subprocess.CalledProcessError):
+        run("sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$0" "$1"', train, link)
+    assert model.read_bytes() == b"old"
+    run(train, link)
+    assert link.is_symlink()
+    assert (cmlr.load(model).coef.shape, model.stat().st_mode & 0o777) == ((3, 3), 0o640)
+    assert (model.stat().st_uid, set(tmp_path.iterdir())) == (owner, {train, model, link})
+    model.unlink()
+    run(train, link)
+    assert link.is_symlink()
+    run(train, longest := tmp_path / ("m" * 255))
+    assert longest.read_bytes() == model.read_bytes()
+
+
+def test_the_fingerprint_follows_columns_and_levels_alone(library):
+    def fingerprint(columns, levels, n_classes=2, unseen="error", dtype=float):
+        coef = np.ones((n_classes, len(columns) + len(levels) - 1), dtype)
+        model = cmlr.Model(coef, columns=columns, categories={"c": levels}, unseen=unseen)
+        found = library.cmlr_model_fingerprint(handle := opened(library, model))
+        assert library.cmlr_model_ignores_unseen(handle) == (unseen == "ignore")
+        library.cmlr_model_free(handle)
+        return found
+
+    library.cmlr_model_fingerprint.restype = ctypes.c_uint64
+    first = fingerprint(["x", "c"], ["a", "bc"])
+    assert first == fingerprint(["x", "c"], ["a", "bc"], 5, "ignore", np.float32)
+    others = (["c", "x"], ["a", "bc"]), (["y", "c"], ["a", "bc"]), (["x", "c"], ["ab", "c"])
+    assert len({first, *(fingerprint(*other) for other in others)}) == 4
+
+
+def test_c_gradients_on_many_threads(library):
+    X, y = reference.table(n=3000, d=20, n_classes=5, raw=False)
+    y, points = y.astype(np.int32), np.random.default_rng(0).normal(size=(16, 5, 20))
+
+    def gradient(W):
+        out, counts = np.empty_like(W), map(ctypes.c_size_t, (3000, 20, 5))
+        assert not library.cmlr_gradient_f64(
+            W.ctypes, X.ctypes, y.ctypes, None, *counts, out.ctypes
+        )
+        return out
+
+    with ThreadPoolExecutor(4) as pool:
+        for W, found in zip(points, pool.map(gradient, points), strict=True):
+            assert_allclose(
+                found, -reference.residual(W, 0, X, reference.targets(y)).T @ X, atol=1e-9
+            )
+
+
 @pytest.mark.parametrize("n_vectors", [1, 5, 5000])
-def test_c_records_with_more_fields_than_a_batch(n_vectors, tmp_path):
+def test_c_records_with_more_fields_than_a_batch(n_vectors, library):
     class Field(ctypes.Structure):
         _fields_ = (
             ("name", ctypes.c_char_p),
@@ -55,16 +139,9 @@ def test_c_records_with_more_fields_than_a_batch(n_vectors, tmp_path):
     rng, names = np.random.default_rng(0), [f"x{j}" for j in range(600)]
     coef, intercept, x = (rng.normal(size=shape) for shape in [(n_vectors, 602), n_vectors, 600])
     options = {"columns": [*names, "c"], "categories": {"c": ["a", "b"]}}
-    library = ctypes.CDLL(next(Path(cmlr.__file__).parent.glob("lib/*cmlr.[sd]*")))
     statuses = []
     for unseen, level in ("error", b"b"), ("ignore", b"new"), ("error", b"new"):
-        data, handle = (
-            cmlr.Model(coef, intercept, unseen=unseen, **options).to_bytes(),
-            ctypes.c_void_p(),
-        )
-        assert not library.cmlr_model_load_memory(
-            data, ctypes.c_size_t(len(data)), ctypes.byref(handle)
-        )
+        handle = opened(library, cmlr.Model(coef, intercept, unseen=unseen, **options))
         fields = [
             Field(b"c", level),
             *(Field(names[j].encode(), None, x[j]) for j in rng.permutation(600)),
@@ -86,6 +163,33 @@ def test_cpp_with_cmake(tmp_path):
     assert labels == cmlr.load(SAVED).predict([[2, 0, 1, 0], [-9, 1, 0, 0]]).tolist()
 
 
+def test_cpp_wrapper(tmp_path):
+    flags = "-std=c++20", "-pedantic", "-Wall", "-Wextra", "-Werror", "-o", tmp_path / "wrapper"
+    run("c++", TESTS / "c" / "wrapper.cpp", *flags, *shlex.split(config("--cflags", "--static")))
+    printed = run(tmp_path / "wrapper", SAVED, tmp_path / "copy")
+    assert_allclose(
+        np.array(printed.split(), float), cmlr.load(SAVED).predict_proba([[2, 0, 1, 0]])[0], 1e-5
+    )
+    assert (tmp_path / "copy").read_bytes() == SAVED.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_found"),
+    [("1.0", True), (f"{cmlr.__version__} EXACT", True), ("99", False), ("0.1...0.9", False)],
+)
+def test_cmake_knows_the_version_and_both_libraries(wanted, is_found, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.19)
+        project(user NONE)
+        find_package(cmlr {wanted} QUIET)
+        if(TARGET cmlr::cmlr AND TARGET cmlr::static)
+          message(STATUS "has both")
+        endif()"""
+    )
+    printed = run("cmake", "-S", tmp_path, "-B", tmp_path, f"-Dcmlr_DIR={config('--cmakedir')}")
+    assert ("has both" in printed) == is_found
+
+
 def test_cython(tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES / "cython", tmp_path, dirs_exist_ok=True)
     run(
@@ -101,9 +205,10 @@ def test_cython(tmp_path, monkeypatch):
 
     (X, y), model = reference.table(d=4, raw=False), cmlr.load(SAVED)
     assert_allclose(scoring.predict_proba(bytes(SAVED), X), model.predict_proba(X))
-    value, slope = scoring.likelihood_and_gradient(model.coef, X, y.astype(np.int32))
-    t = reference.targets(y)
-    assert value == pytest.approx(-reference.objective(model.coef, 0, X, t, np.inf))
-    assert_allclose(slope, -reference.residual(model.coef, 0, X, t).T @ X)
+    for W in model.coef, np.random.default_rng(0).normal(size=(131, 4)):  # the second takes BLAS
+        value, slope = scoring.likelihood_and_gradient(W, X, y.astype(np.int32))
+        t = reference.targets(y, n_classes=len(W))
+        assert value == pytest.approx(-reference.objective(W, 0, X, t, np.inf))
+        assert_allclose(slope, -reference.residual(W, 0, X, t).T @ X)
     with pytest.raises(ValueError, match="out of its range"):
         scoring.likelihood_and_gradient(model.coef, X, y.astype(np.int32) + 1)

@@ -76,5 +76,12 @@ def test_c_and_cython_export_the_pinned_symbols_alone():
     library = HEADER.parents[1] / "lib" / "libcmlr.so"
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     assert {line.split()[-1] for line in symbols.splitlines()} == functions
-    sums = {f"cmlr_{name}_f{bits}" for name in ("gradient", "log_likelihood") for bits in (32, 64)}
-    assert set(capi.__pyx_capi__) == functions | sums
+    assert set(capi.__pyx_capi__) == functions
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads ELF")
+def test_the_library_keeps_its_name_and_needs_only_libc():
+    library = HEADER.parents[1] / "lib" / "libcmlr.so"
+    entries = subprocess.check_output(["readelf", "--dynamic", library], text=True)
+    named = set(re.findall(r"\((NEEDED|SONAME|RPATH|RUNPATH)\).*\[(?!ld-linux)(.*)\]", entries))
+    assert named == {("SONAME", "libcmlr.so"), ("NEEDED", "libm.so.6"), ("NEEDED", "libc.so.6")}

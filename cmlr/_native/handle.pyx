@@ -1,6 +1,7 @@
 # cython: binding=False
 """A model of libcmlr, with the scoring methods that `Model` inherits at C speed."""
 cimport numpy as cnp
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdlib cimport calloc, free
 
 from .kernels cimport size
@@ -12,6 +13,7 @@ from .scoring cimport (
     CMLR_NO_MEMORY,
     CMLR_PROBA,
     CMLR_SCORES,
+    CMLR_SHORT_BUFFER,
     CMLR_TOP_K,
     cmlr_input,
     cmlr_result,
@@ -23,14 +25,23 @@ from .scoring cimport (
 cnp.import_array()
 
 
-cdef extern from "model/model.h" nogil:
+cdef extern from "model/writer.h" nogil:
+    ctypedef struct cmlr_section:
+        const unsigned char *data
+        size_t size
+
+    ctypedef struct cmlr_names:
+        cmlr_section classes, columns, level_counts
+        bint ignores_unseen
+
     ctypedef struct cmlr_feature:
         const char *name
         const char *level
 
     ctypedef struct cmlr_model:
         size_t n_classes, n_features
-        bint is_float32, ignores_unseen
+        bint is_float32
+        cmlr_names names
         void *coef
         void *intercept
         cmlr_weights weights
@@ -42,6 +53,7 @@ cdef extern from "model/model.h" nogil:
     cmlr_status cmlr_model_load_memory(const void *, size_t, cmlr_model **)
     cmlr_status cmlr_model_create_f32(const void *, const void *, size_t, size_t, cmlr_model **)
     cmlr_status cmlr_model_create_f64(const void *, const void *, size_t, size_t, cmlr_model **)
+    cmlr_status cmlr_model_write(const cmlr_model *, const cmlr_names *, void *, size_t, size_t *)
     void cmlr_model_free(cmlr_model *)
 
 
@@ -50,6 +62,12 @@ cdef int check(cmlr_status status) except -1:
         error = MemoryError if status == CMLR_NO_MEMORY else ValueError
         raise error(cmlr_status_message(status).decode())
     return 0
+
+
+cdef point_to(cmlr_section *section, bytes data):
+    section.data, section.size = NULL, len(data)
+    if data:
+        section.data = data
 
 
 cdef class Zeros:
@@ -93,6 +111,21 @@ cdef class Handle:
         check(cmlr_model_load_memory(<const char *>data, len(data), &handle.model))
         return handle
 
+    def write(self, bytes classes, bytes columns, bytes level_counts, bint ignores_unseen):
+        """The model file, with these sections for names. Empty ones are left out."""
+        cdef cmlr_names names
+        point_to(&names.classes, classes)
+        point_to(&names.columns, columns)
+        point_to(&names.level_counts, level_counts)
+        names.ignores_unseen = ignores_unseen
+        cdef size_t n_bytes = 0
+        cdef cmlr_status status = cmlr_model_write(self.model, &names, NULL, 0, &n_bytes)
+        if status != CMLR_SHORT_BUFFER:
+            check(status)
+        cdef bytes data = PyBytes_FromStringAndSize(NULL, n_bytes)
+        check(cmlr_model_write(self.model, &names, <char *>data, n_bytes, &n_bytes))
+        return data
+
     @property
     def shape(self):
         return self.model.n_classes, self.model.n_features
@@ -106,7 +139,7 @@ cdef class Handle:
             return self.view(2, self.model.coef, self)
         cdef size_t count = self.model.n_classes * self.model.n_features
         cdef Zeros zeros = Zeros(count, sizeof(float) if self.model.is_float32 else sizeof(double))
-        cmlr_weights_expand(&self.model.weights, zeros.data)
+        cmlr_weights_expand(&self.model.weights, self.model.is_float32, zeros.data)
         return self.view(2, zeros.data, zeros)
 
     cdef view(self, int n_axes, void *data, owner):
@@ -136,7 +169,7 @@ cdef class Handle:
 
     @property
     def ignores_unseen(self):
-        return self.model.ignores_unseen
+        return self.model.names.ignores_unseen
 
 
 cdef class Scorer:

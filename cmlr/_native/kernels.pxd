@@ -37,6 +37,10 @@ cdef extern from "kernels/kernels.h" nogil:
         void softmax(size, size, const void *, const void *, double, void *, void *) nogil
         void logistic(size, const void *, double, void *, void *, void *) nogil
         void log_one_plus(size, const void *, void *) nogil
+        double subtract_codes(
+            size, size, const int32_t *, const double *, const void *, const void *, const void *,
+            void *,
+        ) nogil
         void variances(size, size, const void *, const double *, void *) nogil
         double tilt(size, size, const void *, const void *, double, double, void *, double *) nogil
         void standardise(cmlr_strided, const double *, const double *, void *) nogil
@@ -54,6 +58,8 @@ cdef extern from "kernels/kernels.h" nogil:
     Target *cmlr_supported_target(size_t position)
     Target *cmlr_select_target()
     Target *cmlr_fit_target(Target *target, size n_classes, bint is_float32)
+    double cmlr_sum_cutoff(bint is_float32)
+    bint cmlr_prefers_blas(size width, size_t n_bytes)
     size cmlr_width(Target *target, size n_classes, bint is_float32)
 
 
@@ -161,6 +167,16 @@ cdef inline void softmax(
         on.f32.softmax(n_rows, width, scores, weight, cutoff, proba_out, rest_out)
     else:
         on.f64.softmax(n_rows, width, scores, weight, cutoff, proba_out, rest_out)
+
+
+cdef inline double subtract_codes(
+    Target *on, size n_rows, size width, const int32_t *codes, const double *weight,
+    const real *scores, const real *rest, const real *log_total, real *proba,
+) noexcept nogil:
+    if real is float:
+        return on.f32.subtract_codes(n_rows, width, codes, weight, scores, rest, log_total, proba)
+    else:
+        return on.f64.subtract_codes(n_rows, width, codes, weight, scores, rest, log_total, proba)
 
 
 cdef inline void logistic(

@@ -9,7 +9,6 @@ t  targets: class codes, or a matrix whose rows each sum to one
 Losses are summed in double even for float32: near the optimum, a float sum hides the decrease.
 """
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t
 
 from . cimport kernels
 from .kernels cimport size
@@ -41,9 +40,13 @@ cdef double subtract_targets(Sweep *sweep, real *proba) noexcept nogil:
         kernels.log_one_plus(sweep.reader.target, sweep.reader.n_rows, rest, rest)
         return subtract_binary(sweep, rest, proba)
     cdef real *log_total = <real *>sweep.other
+    cdef size first = sweep.reader.first_row
     kernels.log_one_plus(sweep.reader.target, sweep.reader.n_rows, rest, log_total)
     if sweep.rows.codes:
-        return subtract_codes(sweep, log_total, proba)
+        return kernels.subtract_codes(
+            sweep.target, sweep.reader.n_rows, sweep.width, sweep.rows.codes + first,
+            sweep.rows.weight + first, <const real *>sweep.scores, rest, log_total, proba,
+        )
     return subtract_shares(sweep, log_total, proba)
 
 
@@ -58,25 +61,6 @@ cdef inline double subtract_binary(Sweep *sweep, const real *log_total, real *pr
         lead = (scores[i] + fabs(scores[i])) / 2
         loss += weight[i] * (log_total[i] + (first * lead + second * (lead - scores[i])))
         proba[i] = <real>(weight[i] * (first * proba[i] - second * other[i]))
-    return loss
-
-
-cdef inline double subtract_codes(Sweep *sweep, const real *log_total, real *proba) noexcept nogil:
-    cdef const int32_t *codes = sweep.rows.codes + sweep.reader.first_row
-    cdef const double *weight = sweep.rows.weight + sweep.reader.first_row
-    cdef const real *scores = <const real *>sweep.scores
-    cdef const real *rest = <const real *>sweep.rest
-    cdef double loss = 0
-    cdef size i, at, width = sweep.width
-    cdef real[2] choices
-    for i in range(sweep.reader.n_rows):
-        at = i * width + codes[i]
-        loss += weight[i] * (log_total[i] - scores[at])
-        # For the likeliest class, 1 - p = p * rest keeps the digits that a subtraction loses.
-        # Indexing picks without a branch, which would be mispredicted on every wrong label.
-        choices[0] = proba[at] - <real>weight[i]
-        choices[1] = -proba[at] * rest[i]
-        proba[at] = choices[scores[at] == 0]
     return loss
 
 

@@ -7,6 +7,7 @@ from .kernels cimport cmlr_strided, size
 cdef extern from "scoring/score.h" nogil:
     ctypedef enum cmlr_status:
         CMLR_OK, CMLR_NOT_FINITE, CMLR_OVERFLOW, CMLR_BAD_SPARSE, CMLR_NO_MEMORY
+        CMLR_SHORT_BUFFER
 
     ctypedef enum cmlr_result:
         CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA, CMLR_LABELS, CMLR_TOP_K
@@ -31,12 +32,13 @@ cdef extern from "scoring/score.h" nogil:
         void *values
         int64_t *classes
 
+    cmlr_input cmlr_dense_input(const void *x, size_t item, size_t n_rows, size_t n_features)
     cmlr_status cmlr_weights_view(
         const void *by_class, const void *intercept, bint is_float32, size_t n_vectors,
         size_t n_classes, size_t n_features, cmlr_weights *out,
     )
     cmlr_status cmlr_weights_pack(cmlr_weights *weights)
-    void cmlr_weights_expand(const cmlr_weights *weights, void *out)
+    void cmlr_weights_expand(const cmlr_weights *weights, bint is_float32, void *out)
     cmlr_status cmlr_score_rows(
         const cmlr_weights *, const cmlr_input *, const cmlr_output *, size start, size stop
     )

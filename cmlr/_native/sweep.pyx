@@ -10,16 +10,8 @@ from .matrix cimport address, row_bytes
 from .storage cimport advance, all_rows, data_of, open_reader, some_rows, view_of
 
 cdef enum:
-    # BLAS beats the micro-kernel from this width on, or from half of it with coefficients of this
-    # many bytes, given tiles that repay its packing.
-    BLAS_WIDTH = 128
-    BLAS_BYTES = 160 * 1024
-    BLAS_HEIGHT = 192
+    BLAS_HEIGHT = 192  # rows of a tile that repay the packing in BLAS
     LEAST_HEIGHT = 48
-
-# Below these scores, products of two probabilities with weights and features would be slow
-# subnormals. All sums share them, so that a row that has a slope also has its curvature.
-cdef double FLOAT32_CUTOFF = -30, FLOAT64_CUTOFF = -200
 
 
 cdef Rows rows_of(batch, size n_classes) except *:
@@ -49,14 +41,13 @@ cdef Rows rows_between(Rows rows, size start, size stop) noexcept nogil:
 cdef Sweep open_sweep(Rows rows, const Sum *job, Target *widest, Arena *arena) noexcept nogil:
     cdef Sweep sweep
     cdef View theta = job.theta
-    cdef bint is_large = theta.n_rows * row_bytes(theta) > BLAS_BYTES
     cdef size i
     sweep.rows, sweep.job, sweep.arena = rows, job, arena
     sweep.target = target_for(widest, theta.n_columns, theta.is_float32)
     sweep.n_vectors, sweep.width = theta.n_columns, theta.width
     sweep.is_binary = theta.n_columns < rows.n_classes
-    sweep.uses_blas = theta.width >= BLAS_WIDTH // (1 + is_large)
-    sweep.cutoff = max(job.cutoff, FLOAT32_CUTOFF if theta.is_float32 else FLOAT64_CUTOFF)
+    sweep.uses_blas = kernels.cmlr_prefers_blas(theta.width, theta.n_rows * row_bytes(theta))
+    sweep.cutoff = max(job.cutoff, kernels.cmlr_sum_cutoff(theta.is_float32))
     sweep.reader = open_reader(
         rows.design, widest, theta.is_float32, arena, theta.width,
         BLAS_HEIGHT if sweep.uses_blas else LEAST_HEIGHT,

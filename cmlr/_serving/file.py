@@ -1,55 +1,27 @@
-"""Writing the model file, and the labels' way to text and back. src/model/ holds the reader."""
+"""A model's names as the file spells them, and back. src/model/ has the reader and the writer."""
 
 import re
-import struct
-import zlib
 from collections.abc import Iterable
 
 import numpy as np
 
 from .._data.schema import Schema
+from .._native.handle import Handle
 from .._types import Array
 
-MAGIC, VERSION = b"\x89CMLR\r\n\x1a", 1
-HEADER_SIZE, ENTRY_SIZE, ALIGNMENT = 64, 24, 64
-REQUIRED = 1  # a reader that does not know such a section refuses the file
+MAGIC = b"\x89CMLR\r\n\x1a"
 LABEL_TYPES = r"str|object|bytes|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w{1,2}\]"
 
 
-def encode(
-    coef: Array, intercept: Array, classes: Array, schema: Schema | None, unseen: str
-) -> bytes:
+def encode(handle: Handle, classes: Array, schema: Schema | None, unseen: str) -> bytes:
     """The bytes of docs/model-file.md."""
-    real = coef.dtype.newbyteorder("<")
-    sections = {
-        b"SHAP": struct.pack("<3Q", *coef.shape, coef.itemsize),
-        b"BIAS": intercept.astype(real).tobytes(),
-        b"CLAS": _strings(_class_texts(classes)),
-    }
-    values = coef.ravel()
-    if np.count_nonzero(values) * (4 + coef.itemsize) < coef.nbytes:
-        positions = np.flatnonzero(values)
-        sections[b"INDX"], values = positions.astype("<u4").tobytes(), values[positions]
-    sections[b"COEF"] = values.astype(real).tobytes()
-    if schema:
-        columns = [[name, *schema.levels.get(name, ())] for name in schema.names]
-        sections[b"COLS"] = _strings(text for column in columns for text in column)
-        sections[b"NLEV"] = np.array([len(column) - 1 for column in columns], "<u4").tobytes()
-    if unseen == "ignore":
-        sections[b"IGNR"] = b""
-    return _contain(sections)
-
-
-def _contain(sections: dict[bytes, bytes]) -> bytes:
-    table, body = [struct.pack("<I32x", len(sections))], []
-    end = HEADER_SIZE + ENTRY_SIZE * len(sections)
-    for tag, data in sections.items():
-        padding = -end % ALIGNMENT
-        table.append(struct.pack("<4sIQQ", tag, REQUIRED, end + padding, len(data)))
-        body += [bytes(padding), data]
-        end += padding + len(data)
-    checked = b"".join(table + body)
-    return struct.pack("<8sIIQI", MAGIC, VERSION, 0, end, zlib.crc32(checked)) + checked
+    columns = [[name, *schema.levels.get(name, ())] for name in schema.names] if schema else []
+    return handle.write(
+        _strings(_class_texts(classes)),
+        _strings(text for column in columns for text in column),
+        np.array([len(column) - 1 for column in columns], "<u4").tobytes(),
+        unseen == "ignore",
+    )
 
 
 def _strings(texts: Iterable[str]) -> bytes:

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(label LANGUAGES CXX)
 
-find_package(cmlr REQUIRED)
+find_package(cmlr 1.0 REQUIRED)
 add_executable(label label.cpp)
-target_compile_features(label PRIVATE cxx_std_17)
+target_compile_features(label PRIVATE cxx_std_20)
 target_link_libraries(label PRIVATE cmlr::cmlr)

@@ -35,10 +35,7 @@ def likelihood_and_gradient(const double[:, ::1] W, const double[:, ::1] X, cons
     cdef double[:, ::1] slope = np.empty((n_classes, d))
     cdef double value
     with nogil:
-        check(capi.cmlr_log_likelihood_f64(
-            &W[0, 0], &X[0, 0], &y[0], NULL, n, d, n_classes, &value
-        ))
-        check(capi.cmlr_gradient_f64(
-            &W[0, 0], &X[0, 0], &y[0], NULL, n, d, n_classes, &slope[0, 0]
+        check(capi.cmlr_log_likelihood_and_gradient_f64(
+            &W[0, 0], &X[0, 0], &y[0], NULL, n, d, n_classes, &value, &slope[0, 0]
         ))
     return value, np.asarray(slope)

@@ -1,4 +1,4 @@
-/* libcmlr: scores softmax regression models. C99, usable from C++; needs only libc and libm.
+/* libcmlr: softmax regression models, and their likelihood. C99 or C++; needs only libc and libm.
  *
  * A model never changes, so any number of threads may score with it at once. Scoring allocates
  * nothing and takes under 64 KiB of stack. The library never prints or exits.
@@ -44,7 +44,9 @@ typedef enum {
     CMLR_MISSING_COLUMN = 16,
     CMLR_REPEATED_COLUMN = 17,
     CMLR_UNSEEN_LEVEL = 18,
-    CMLR_WRONG_TYPE = 19
+    CMLR_WRONG_TYPE = 19,
+    CMLR_CANNOT_WRITE = 20,
+    CMLR_SHORT_BUFFER = 21
 } cmlr_status;
 
 /* The CMLR_ABI_VERSION that the library was built with. */
@@ -68,11 +70,28 @@ CMLR_API cmlr_status cmlr_model_create_f32(
     const float *coef, const float *intercept, size_t n_classes, size_t n_features,
     cmlr_model **model_out);
 
+/* Writes a model file. An older one at `path` stays whole until the new one is. */
+CMLR_API cmlr_status cmlr_model_save(const cmlr_model *model, const char *path);
+
+/* The same bytes. *size_out gets their count even if it is above `capacity`, which gives
+ * CMLR_SHORT_BUFFER. To ask for the count alone, pass NULL and zero. */
+CMLR_API cmlr_status cmlr_model_save_memory(
+    const cmlr_model *model, void *bytes_out, size_t capacity, size_t *size_out);
+
 /* Accepts NULL. */
 CMLR_API void cmlr_model_free(cmlr_model *model);
 
 CMLR_API size_t cmlr_model_n_features(const cmlr_model *model);
 CMLR_API size_t cmlr_model_n_classes(const cmlr_model *model);
+CMLR_API int cmlr_model_is_float32(const cmlr_model *model);
+
+/* Copies of the numbers, shaped as for cmlr_model_create. Either output may be NULL. */
+CMLR_API cmlr_status cmlr_model_coefficients_f64(
+    const cmlr_model *model, double *coef_out, double *intercept_out,
+    size_t n_classes, size_t n_features);
+CMLR_API cmlr_status cmlr_model_coefficients_f32(
+    const cmlr_model *model, float *coef_out, float *intercept_out,
+    size_t n_classes, size_t n_features);
 
 /* ---- Names: UTF-8 that lives as long as the model, or NULL where there is none. ----
  *
@@ -88,6 +107,14 @@ CMLR_API const char *cmlr_model_feature_level(const cmlr_model *model, size_t fe
 CMLR_API cmlr_status cmlr_model_find_feature(
     const cmlr_model *model, const char *name, const char *level, size_t *feature_out);
 
+/* Whether a record's unseen level scores as no level, and is no error. */
+CMLR_API int cmlr_model_ignores_unseen(const cmlr_model *model);
+
+/* A hash of the count of features, and of their columns and levels in order. Positions that were
+ * found in one model hold in any other with the same fingerprint. It is the same on every platform
+ * and in every release. It guards against accidents, and not against forgery. */
+CMLR_API uint64_t cmlr_model_fingerprint(const cmlr_model *model);
+
 /* ---- Scoring ----
  *
  * Matrices are row-major and packed, and outputs must not overlap x. The caller states both
@@ -102,6 +129,12 @@ CMLR_API cmlr_status cmlr_predict_labels_f64(
 CMLR_API cmlr_status cmlr_predict_labels_f32(
     const cmlr_model *model, const float *x, size_t n_rows, size_t n_features,
     int64_t *labels_out);
+CMLR_API cmlr_status cmlr_predict_scores_f64(
+    const cmlr_model *model, const double *x, size_t n_rows, size_t n_features,
+    double *scores_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_scores_f32(
+    const cmlr_model *model, const float *x, size_t n_rows, size_t n_features,
+    float *scores_out, size_t n_classes);
 CMLR_API cmlr_status cmlr_predict_proba_f64(
     const cmlr_model *model, const double *x, size_t n_rows, size_t n_features,
     double *proba_out, size_t n_classes);
@@ -140,6 +173,10 @@ CMLR_API cmlr_status cmlr_predict_labels_csr_f64(
     const cmlr_model *model, const cmlr_csr_f64 *x, int64_t *labels_out);
 CMLR_API cmlr_status cmlr_predict_labels_csr_f32(
     const cmlr_model *model, const cmlr_csr_f32 *x, int64_t *labels_out);
+CMLR_API cmlr_status cmlr_predict_scores_csr_f64(
+    const cmlr_model *model, const cmlr_csr_f64 *x, double *scores_out, size_t n_classes);
+CMLR_API cmlr_status cmlr_predict_scores_csr_f32(
+    const cmlr_model *model, const cmlr_csr_f32 *x, float *scores_out, size_t n_classes);
 CMLR_API cmlr_status cmlr_predict_proba_csr_f64(
     const cmlr_model *model, const cmlr_csr_f64 *x, double *proba_out, size_t n_classes);
 CMLR_API cmlr_status cmlr_predict_proba_csr_f32(
@@ -168,6 +205,55 @@ typedef struct {
 CMLR_API cmlr_status cmlr_predict_proba_record(
     const cmlr_model *model, const cmlr_field *fields, size_t n_fields,
     double *proba_out, size_t n_classes);
+
+/* ---- The likelihood ----
+ *
+ * The result is sum_i weight_i log p(y_i | x_i), where p = softmax(W x_i). W is (n_classes,
+ * n_features), as is the gradient, which points uphill. For intercepts, give x a column of ones.
+ * y holds each row's class as its position. Weights are not negative, or NULL for ones.
+ *
+ * These check their input, keep no state and run on the calling thread. For the call they allocate
+ * up to four times W and 384 rows of scores, with the classes rounded up to whole vectors. After a
+ * failure the outputs mean nothing.
+ */
+
+CMLR_API cmlr_status cmlr_log_likelihood_f64(
+    const double *W, const double *x, const int32_t *y, const double *weight,
+    size_t n_rows, size_t n_features, size_t n_classes, double *result_out);
+CMLR_API cmlr_status cmlr_log_likelihood_f32(
+    const float *W, const float *x, const int32_t *y, const double *weight,
+    size_t n_rows, size_t n_features, size_t n_classes, double *result_out);
+CMLR_API cmlr_status cmlr_gradient_f64(
+    const double *W, const double *x, const int32_t *y, const double *weight,
+    size_t n_rows, size_t n_features, size_t n_classes, double *gradient_out);
+CMLR_API cmlr_status cmlr_gradient_f32(
+    const float *W, const float *x, const int32_t *y, const double *weight,
+    size_t n_rows, size_t n_features, size_t n_classes, float *gradient_out);
+CMLR_API cmlr_status cmlr_log_likelihood_and_gradient_f64(
+    const double *W, const double *x, const int32_t *y, const double *weight,
+    size_t n_rows, size_t n_features, size_t n_classes, double *result_out, double *gradient_out);
+CMLR_API cmlr_status cmlr_log_likelihood_and_gradient_f32(
+    const float *W, const float *x, const int32_t *y, const double *weight,
+    size_t n_rows, size_t n_features, size_t n_classes, double *result_out, float *gradient_out);
+
+CMLR_API cmlr_status cmlr_log_likelihood_csr_f64(
+    const double *W, const cmlr_csr_f64 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *result_out);
+CMLR_API cmlr_status cmlr_log_likelihood_csr_f32(
+    const float *W, const cmlr_csr_f32 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *result_out);
+CMLR_API cmlr_status cmlr_gradient_csr_f64(
+    const double *W, const cmlr_csr_f64 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *gradient_out);
+CMLR_API cmlr_status cmlr_gradient_csr_f32(
+    const float *W, const cmlr_csr_f32 *x, const int32_t *y, const double *weight,
+    size_t n_classes, float *gradient_out);
+CMLR_API cmlr_status cmlr_log_likelihood_and_gradient_csr_f64(
+    const double *W, const cmlr_csr_f64 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *result_out, double *gradient_out);
+CMLR_API cmlr_status cmlr_log_likelihood_and_gradient_csr_f32(
+    const float *W, const cmlr_csr_f32 *x, const int32_t *y, const double *weight,
+    size_t n_classes, double *result_out, float *gradient_out);
 
 #ifdef __cplusplus
 }

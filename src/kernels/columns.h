@@ -8,8 +8,9 @@ INLINE double read_number(const char *at, int is_float32) {
     return memcpy(&wide, at, sizeof wide), wide;
 }
 
-INLINE void standardise_from(int is_float32, int as_is, cmlr_strided x, const double *restrict shift,
-                             const double *restrict scale, real *restrict out) {
+INLINE void standardise_from(int is_float32, int as_is, cmlr_strided x,
+                             const double *restrict shift, const double *restrict scale,
+                             real *restrict out) {
     const ptrdiff_t item = is_float32 ? 4 : 8, d = x.n_columns;
     if (x.column_step == item) {
         for (ptrdiff_t i = 0; i < x.n_rows; i++) {

@@ -1,8 +1,12 @@
-/* Picks the kernels at run time. There is no global state, so any thread may ask at any time. */
+/* Picks the kernels at run time. Any thread may ask at any time. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels.h"
+
+#ifdef CMLR_X86_VECTORS
+#include <cpuid.h>
+#endif
 
 #define DEFINE_TARGET(tables, name)                                                                \
     extern const cmlr_kernels_f32 cmlr_##tables##_f32;                                             \
@@ -20,14 +24,36 @@ DEFINE_TARGET(baseline, "baseline");
 #endif
 DEFINE_TARGET(plain, "plain");
 
+#ifdef CMLR_X86_VECTORS
+enum { IS_KNOWN = 1, HAS_AVX2 = 2, HAS_AVX512 = 4 };
+
+/* __builtin_cpu_supports would tie the static library to one compiler's run-time library. */
+static int ask_processor(void) {
+    const unsigned ymm = 0x06, zmm = 0xE6; /* the registers that the operating system must save */
+    unsigned a, b, c, d, basic, saved;
+    if (!__get_cpuid(1, &a, &b, &basic, &d) || !(basic & bit_OSXSAVE)) return IS_KNOWN;
+    if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return IS_KNOWN;
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+    if ((saved & ymm) != ymm || !(basic & bit_FMA) || !(b & bit_AVX2)) return IS_KNOWN;
+    const int has_avx512 = (saved & zmm) == zmm && b & bit_AVX512F && b & bit_AVX512DQ;
+    return IS_KNOWN | HAS_AVX2 | (has_avx512 ? HAS_AVX512 : 0);
+}
+
+/* Asking takes microseconds in a virtual machine. Threads that race here store the same answer. */
+static int processor_features(void) {
+    static int remembered;
+    int features = __atomic_load_n(&remembered, __ATOMIC_RELAXED);
+    if (!features) __atomic_store_n(&remembered, features = ask_processor(), __ATOMIC_RELAXED);
+    return features;
+}
+#endif
+
 const cmlr_target *cmlr_supported_target(size_t position) {
     const cmlr_target *supported[4];
     size_t count = 0;
 #ifdef CMLR_X86_VECTORS
-    /* These built-ins also ask whether the operating system saves the wide registers. */
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
-        supported[count++] = &avx512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) supported[count++] = &avx2;
+    if (processor_features() & HAS_AVX512) supported[count++] = &avx512;
+    if (processor_features() & HAS_AVX2) supported[count++] = &avx2;
 #endif
 #ifdef __GNUC__
     supported[count++] = &baseline;

@@ -9,7 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__GNUC__) && defined(__x86_64__)
+/* On Windows, GCC does not align the stack for the wide registers. */
+#if defined(__GNUC__) && defined(__x86_64__) && (defined(__clang__) || !defined(_WIN32))
 #define CMLR_X86_VECTORS
 #endif
 
@@ -86,6 +87,15 @@ const cmlr_target *cmlr_select_target(void);
 
 /* `target`, or a narrower one if rows of n_classes numbers would leave half its lanes empty. */
 const cmlr_target *cmlr_fit_target(const cmlr_target *target, ptrdiff_t n_classes, int is_float32);
+
+/* Below these scores, products of two probabilities with weights and features would be slow
+   subnormals. All sums share them, so that a row that has a slope also has its curvature. */
+static inline double cmlr_sum_cutoff(int is_float32) { return is_float32 ? -30 : -200; }
+
+/* Whether BLAS beats add_product on coefficients of this size, if tiles repay its packing. */
+static inline int cmlr_prefers_blas(ptrdiff_t width, size_t n_bytes) {
+    return width >= (n_bytes > 160 * 1024 ? 64 : 128);
+}
 
 /* n_classes, rounded up to whole vectors. */
 static inline ptrdiff_t cmlr_width(const cmlr_target *target, ptrdiff_t n_classes, int is_float32) {

@@ -131,8 +131,9 @@ INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, 
             for (ptrdiff_t j = 0; j < on.depth; j++)
                 scores[i * width + k] +=
                     on.a[i * x->step + j] * number_at(on.b, k * on.b_step + j, is_narrow);
-    /* The operand that comes from memory is read once, and each patch fetches a later line of it. */
-    const ptrdiff_t whole = x->n_rows - x->n_rows % DOT_ROWS, band = are_streamed ? whole : DOT_ROWS;
+    /* The operand from memory is read once, and each patch fetches a later line of it. */
+    const ptrdiff_t whole = x->n_rows - x->n_rows % DOT_ROWS;
+    const ptrdiff_t band = are_streamed ? whole : DOT_ROWS;
     for (; i < whole; i += band) {
         uintptr_t next_row = (uintptr_t)on.a + (i + band) * row_size;
         for (ptrdiff_t span, left = n_classes; left; left -= span, next_row += row_size) {

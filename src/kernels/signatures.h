@@ -81,6 +81,12 @@ typedef struct {
     /* out = log(1 + x) for x >= 0. Both have room for `count` rounded up to whole lanes. */
     void (*log_one_plus)(ptrdiff_t count, const REAL *x, REAL *out);
 
+    /* Turns softmax's weighted probabilities into w (p - t), where t marks each row's code, and
+       returns the rows' weighted loss. log_total is log(1 + rest). */
+    double (*subtract_codes)(ptrdiff_t n_rows, ptrdiff_t width, const int32_t *codes,
+                             const double *weight, const REAL *scores, const REAL *rest,
+                             const REAL *log_total, REAL *proba);
+
     /* out[i, k] = weight[i] * proba[i, k] * (1 - proba[i, k]), accurate also near one. */
     void (*variances)(ptrdiff_t n_rows, ptrdiff_t width, const REAL *proba, const double *weight,
                       REAL *out);

@@ -104,6 +104,21 @@ static void log_one_plus(ptrdiff_t count, const real *x, real *out) {
     for (ptrdiff_t i = 0; i < count; i += LANES) v_store(out + i, v_log1p(v_load(x + i)));
 }
 
+static double subtract_codes(ptrdiff_t n_rows, ptrdiff_t width, const int32_t *codes,
+                             const double *weight, const real *scores, const real *rest,
+                             const real *log_total, real *proba) {
+    double loss = 0;
+    for (ptrdiff_t i = 0; i < n_rows; i++) {
+        const ptrdiff_t at = i * width + codes[i];
+        loss += weight[i] * (log_total[i] - scores[at]);
+        /* For the likeliest class, 1 - p = p * rest keeps the digits that a subtraction loses.
+           Indexing picks without a branch, which would be mispredicted on every wrong label. */
+        const real choices[] = {proba[at] - (real)weight[i], -proba[at] * rest[i]};
+        proba[at] = choices[scores[at] == 0];
+    }
+    return loss;
+}
+
 static void variances(ptrdiff_t n_rows, ptrdiff_t width, const real *proba, const double *weight,
                       real *out) {
     const real likely = (real)0.75; /* true of one class at most, whatever the rounding */

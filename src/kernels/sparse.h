@@ -22,7 +22,8 @@ INLINE void sparse_patch(int transposed, int span, ptrdiff_t count, ptrdiff_t re
         vec value = v_splat(values[s]);
         ptrdiff_t at = indices[s] * width;
         UNROLLED for (int v = 0; v < span; v++) {
-            if (transposed) v_store(to + at + v * LANES, v_load(to + at + v * LANES) + value * row[v]);
+            if (transposed)
+                v_store(to + at + v * LANES, v_load(to + at + v * LANES) + value * row[v]);
             else row[v] += value * v_load_at(from, at + v * LANES, is_narrow);
         }
     }

@@ -41,6 +41,7 @@ const cmlr_kernels_f64 TABLE =
         .next_above = next_above,
         .logistic = logistic,
         .log_one_plus = log_one_plus,
+        .subtract_codes = subtract_codes,
         .variances = variances,
         .tilt = tilt,
         .standardise = standardise,

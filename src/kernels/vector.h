@@ -23,7 +23,8 @@ typedef uint64_t real_bits;
 /* Everything below, to the end of the translation unit, may use the target's instructions. */
 #define PRAGMA(text) _Pragma(#text)
 #if defined(FEATURES) && defined(__clang__)
-#define ENABLE(list) PRAGMA(clang attribute push(__attribute__((target(list))), apply_to = function))
+#define ENABLE(list)                                                                               \
+    PRAGMA(clang attribute push(__attribute__((target(list))), apply_to = function))
 #define END_OF_TARGET PRAGMA(clang attribute pop)
 ENABLE(FEATURES)
 #elif defined(FEATURES)

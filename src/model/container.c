@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { FORMAT_VERSION = 1, ENTRY_SIZE = 24, ALIGNMENT = 64, REQUIRED = 1 };
+enum { FORMAT_VERSION = 1, ENTRY_SIZE = 24, REQUIRED = 1 };
 
 static const char MAGIC[] = "\x89" "CMLR\r\n\x1a";
 
@@ -16,7 +16,7 @@ cmlr_status cmlr_read_header(const unsigned char *bytes, size_t size, uint64_t *
     return is_sound && *stated_out >= CMLR_HEADER_SIZE ? CMLR_OK : CMLR_MALFORMED;
 }
 
-/* Four bytes at a time. The tables are on the stack, so that the library has no state. */
+/* Four bytes at a time. The tables are on the stack, so that no thread has to wait for them. */
 uint32_t cmlr_checksum(const unsigned char *bytes, size_t size) {
     uint32_t table[4][256], crc = 0xFFFFFFFF;
     for (uint32_t byte = 0; byte < 256; byte++) {
@@ -57,12 +57,13 @@ cmlr_status cmlr_find_sections(const unsigned char *bytes, size_t size, cmlr_sec
         return CMLR_BAD_CHECKSUM;
 
     const uint64_t n_sections = cmlr_unsigned(bytes + 28, 4);
-    uint64_t end = CMLR_HEADER_SIZE + n_sections * ENTRY_SIZE;
+    uint64_t end = cmlr_table_end(n_sections);
     if (end > size) return CMLR_MALFORMED;
     for (uint64_t i = 0; i < n_sections; i++) {
-        const unsigned char *entry = bytes + CMLR_HEADER_SIZE + i * ENTRY_SIZE;
+        const unsigned char *entry = bytes + cmlr_table_end(i);
         const uint64_t offset = cmlr_unsigned(entry + 8, 8), length = cmlr_unsigned(entry + 16, 8);
-        if (offset % ALIGNMENT || offset < end || offset > size || length > size - offset)
+        if (offset % CMLR_SECTION_ALIGNMENT || offset < end || offset > size ||
+            length > size - offset)
             return CMLR_MALFORMED;
         end = offset + length;
         cmlr_section *section = section_for(entry, found);
@@ -71,4 +72,22 @@ cmlr_status cmlr_find_sections(const unsigned char *bytes, size_t size, cmlr_sec
         if (section) *section = (cmlr_section){bytes + offset, (size_t)length};
     }
     return CMLR_OK;
+}
+
+uint64_t cmlr_table_end(uint64_t n_sections) { return CMLR_HEADER_SIZE + n_sections * ENTRY_SIZE; }
+
+void cmlr_write_entry(unsigned char *bytes, size_t position, const char *tag, uint64_t offset,
+                      uint64_t size) {
+    unsigned char *entry = memcpy(bytes + cmlr_table_end(position), tag, 4);
+    cmlr_put_unsigned(entry + 4, REQUIRED, 4);
+    cmlr_put_unsigned(entry + 8, offset, 8);
+    cmlr_put_unsigned(entry + 16, size, 8);
+}
+
+void cmlr_write_header(unsigned char *bytes, size_t size, size_t n_sections) {
+    memcpy(bytes, MAGIC, 8);
+    cmlr_put_unsigned(bytes + 8, FORMAT_VERSION, 4);
+    cmlr_put_unsigned(bytes + 16, size, 8);
+    cmlr_put_unsigned(bytes + 28, n_sections, 4);
+    cmlr_put_unsigned(bytes + CMLR_CHECKSUM_AT, cmlr_checksum(bytes, size), 4);
 }

@@ -4,7 +4,7 @@
 
 #include "../include/cmlr.h"
 
-enum { CMLR_HEADER_SIZE = 64, CMLR_CHECKSUM_AT = 24 };
+enum { CMLR_HEADER_SIZE = 64, CMLR_CHECKSUM_AT = 24, CMLR_SECTION_ALIGNMENT = 64 };
 
 /* A section's bytes. `data` is NULL if the file has no such section. */
 typedef struct {
@@ -13,7 +13,8 @@ typedef struct {
 } cmlr_section;
 
 typedef struct {
-    cmlr_section shape, intercepts, values, positions, classes, columns, level_counts, ignore_unseen;
+    cmlr_section shape, intercepts, values, positions, classes, columns, level_counts,
+        ignore_unseen;
 } cmlr_sections;
 
 /* A little-endian number of up to eight bytes, at any alignment. */
@@ -23,6 +24,10 @@ static inline uint64_t cmlr_unsigned(const unsigned char *bytes, size_t size) {
     return value;
 }
 
+static inline void cmlr_put_unsigned(unsigned char *bytes, uint64_t value, size_t size) {
+    for (size_t at = 0; at < size; at++) bytes[at] = (unsigned char)(value >> 8 * at);
+}
+
 /* Checks as much of the header as there is, and gives the size that it states for the file. */
 cmlr_status cmlr_read_header(const unsigned char *bytes, size_t size, uint64_t *stated_out);
 
@@ -30,5 +35,13 @@ cmlr_status cmlr_read_header(const unsigned char *bytes, size_t size, uint64_t *
 uint32_t cmlr_checksum(const unsigned char *bytes, size_t size);
 
 cmlr_status cmlr_find_sections(const unsigned char *bytes, size_t size, cmlr_sections *found);
+
+/* Where the section table ends. */
+uint64_t cmlr_table_end(uint64_t n_sections);
+
+/* Lists a section as required. The header comes last, as it has the checksum of all the rest. */
+void cmlr_write_entry(unsigned char *bytes, size_t position, const char *tag, uint64_t offset,
+                      uint64_t size);
+void cmlr_write_header(unsigned char *bytes, size_t size, size_t n_sections);
 
 #endif

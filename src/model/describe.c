@@ -1,4 +1,7 @@
 /* What a caller can ask about the library and a model. */
+#include <math.h>
+#include <string.h>
+
 #include "model.h"
 
 int cmlr_abi_version(void) { return CMLR_ABI_VERSION; }
@@ -12,7 +15,8 @@ const char *cmlr_status_message(cmlr_status status) {
     case CMLR_OVERFLOW: return "the scores overflow their floating-point type";
     case CMLR_BAD_SPARSE: return "the indices of the sparse rows do not fit their shape";
     case CMLR_NO_MEMORY: return "there is not enough memory";
-    case CMLR_TOO_LARGE: return "the model is past the limit of 2^30 coefficients";
+    case CMLR_TOO_LARGE:
+        return "past the limit of 2^30 coefficients, 2^28 features or 2^20 classes";
     case CMLR_UNKNOWN_ISA: return "CMLR_ISA names no instruction set that this processor runs";
     case CMLR_CANNOT_READ: return "the file cannot be opened or read";
     case CMLR_NOT_A_MODEL: return "this is not a cmlr model file";
@@ -25,6 +29,8 @@ const char *cmlr_status_message(cmlr_status status) {
     case CMLR_REPEATED_COLUMN: return "the record has one of the model's columns twice";
     case CMLR_UNSEEN_LEVEL: return "the record has a level that the fit did not see";
     case CMLR_WRONG_TYPE: return "the record has a level for a number, or a number for a level";
+    case CMLR_CANNOT_WRITE: return "the file cannot be written";
+    case CMLR_SHORT_BUFFER: return "the buffer is too small";
     }
     return "unknown status";
 }
@@ -33,13 +39,61 @@ size_t cmlr_model_n_features(const cmlr_model *model) { return model ? model->n_
 
 size_t cmlr_model_n_classes(const cmlr_model *model) { return model ? model->n_classes : 0; }
 
+int cmlr_model_is_float32(const cmlr_model *model) { return model && model->is_float32; }
+
+int cmlr_model_ignores_unseen(const cmlr_model *model) {
+    return model && model->names.ignores_unseen;
+}
+
+static void convert(const cmlr_model *model, const void *from, size_t count, int is_float32,
+                    void *to) {
+    for (size_t at = 0; at < count; at++)
+        cmlr_put_number(to, is_float32, at, cmlr_number_at(from, model->is_float32, at));
+}
+
+static int are_finite(const void *array, int is_float32, size_t count) {
+    for (size_t at = 0; array && at < count; at++)
+        if (!isfinite(cmlr_number_at(array, is_float32, at))) return 0;
+    return 1;
+}
+
+static cmlr_status copy_numbers(const cmlr_model *model, int is_float32, void *coef,
+                                void *intercept, size_t n_classes, size_t n_features) {
+    if (!model) return CMLR_BAD_ARGUMENT;
+    if (n_classes != model->n_classes || n_features != model->n_features) return CMLR_WRONG_SHAPE;
+    const size_t size = n_classes * n_features;
+    if (intercept) convert(model, model->intercept, n_classes, is_float32, intercept);
+    if (coef && model->coef) convert(model, model->coef, size, is_float32, coef);
+    if (coef && !model->coef)
+        cmlr_weights_expand(&model->weights, is_float32,
+                            memset(coef, 0, size * cmlr_item_size(is_float32)));
+    const int fits =
+        are_finite(coef, is_float32, size) && are_finite(intercept, is_float32, n_classes);
+    return fits ? CMLR_OK : CMLR_OVERFLOW;
+}
+
+cmlr_status cmlr_model_coefficients_f64(const cmlr_model *model, double *coef_out,
+                                        double *intercept_out, size_t n_classes,
+                                        size_t n_features) {
+    return copy_numbers(model, 0, coef_out, intercept_out, n_classes, n_features);
+}
+
+cmlr_status cmlr_model_coefficients_f32(const cmlr_model *model, float *coef_out,
+                                        float *intercept_out, size_t n_classes, size_t n_features) {
+    return copy_numbers(model, 1, coef_out, intercept_out, n_classes, n_features);
+}
+
+uint64_t cmlr_model_fingerprint(const cmlr_model *model) { return model ? model->fingerprint : 0; }
+
 const char *cmlr_model_class_name(const cmlr_model *model, size_t label) {
-    return model && model->class_names && label < model->n_classes ? model->class_names[label] : NULL;
+    return model && model->class_names && label < model->n_classes ? model->class_names[label]
+                                                                   : NULL;
 }
 
 static cmlr_feature feature_at(const cmlr_model *model, size_t feature) {
     const cmlr_feature none = {NULL, NULL};
-    return model && model->features && feature < model->n_features ? model->features[feature] : none;
+    return model && model->features && feature < model->n_features ? model->features[feature]
+                                                                   : none;
 }
 
 const char *cmlr_model_feature_name(const cmlr_model *model, size_t feature) {

@@ -48,17 +48,20 @@ cmlr_status cmlr_model_build(cmlr_listing coef, const void *intercept, size_t n_
     if (!model) return CMLR_NO_MEMORY;
     *model =
         (cmlr_model){.n_classes = n_classes, .n_features = n_features, .is_float32 = is_float32};
+    unsigned char count[8];
+    cmlr_put_unsigned(count, n_features, 8);
+    model->fingerprint = cmlr_fingerprint_more(CMLR_FINGERPRINT_START, (cmlr_section){count, 8});
     if (!(model->intercept = calloc(n_classes, cmlr_item_size(is_float32)))) return CMLR_NO_MEMORY;
     if (intercept) memcpy(model->intercept, intercept, n_classes * cmlr_item_size(is_float32));
-    size_t n_non_zero;
-    if (!count_non_zero(model->intercept, is_float32, n_classes, &n_non_zero) ||
-        !count_non_zero(coef.values, is_float32, coef.count, &n_non_zero))
+    size_t unused;
+    if (!count_non_zero(model->intercept, is_float32, n_classes, &unused) ||
+        !count_non_zero(coef.values, is_float32, coef.count, &model->n_non_zero))
         return CMLR_NOT_FINITE;
     const cmlr_status status = cmlr_weights_view(NULL, model->intercept, is_float32, n_classes,
                                                  n_classes, n_features, &model->weights);
     if (status) return status;
-    return cmlr_weights_are_sparse(&model->weights, n_non_zero)
-               ? cmlr_weights_list(&model->weights, coef, n_non_zero)
+    return cmlr_weights_are_sparse(&model->weights, model->n_non_zero)
+               ? cmlr_weights_list(&model->weights, coef, model->n_non_zero)
                : hold_densely(model, coef);
 }
 

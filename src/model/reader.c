@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "container.h"
 #include "model.h"
 
 /* A section's little-endian numbers, as this machine has them. If that takes a copy, it is also
@@ -99,17 +98,28 @@ static cmlr_status read_columns(const cmlr_sections *file, const char *cursor, c
     return CMLR_OK;
 }
 
+static cmlr_section kept(cmlr_section section, unsigned char **end) {
+    if (section.data) section.data = memcpy(*end, section.data, section.size);
+    *end += section.size;
+    return section;
+}
+
 static cmlr_status read_names(const cmlr_sections *file, cmlr_model *model) {
     if (!holds_strings(file->classes, model->n_classes + 1)) return CMLR_MALFORMED;
-    model->text = malloc(file->classes.size + file->columns.size);
+    unsigned char *end = model->text =
+        malloc(file->classes.size + file->columns.size + file->level_counts.size);
     model->class_names = calloc(model->n_classes, sizeof *model->class_names);
     if (!model->text || !model->class_names) return CMLR_NO_MEMORY;
-    const char *cursor = memcpy(model->text, file->classes.data, file->classes.size);
+    model->names.classes = kept(file->classes, &end);
+    model->names.columns = kept(file->columns, &end);
+    model->names.level_counts = kept(file->level_counts, &end);
+    model->names.ignores_unseen = file->ignore_unseen.data != NULL;
+    model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->columns);
+    model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->level_counts);
+    const char *cursor = (const char *)model->text;
     model->class_type = next_string(&cursor);
     for (size_t k = 0; k < model->n_classes; k++) model->class_names[k] = next_string(&cursor);
-    model->ignores_unseen = file->ignore_unseen.data != NULL;
     if (!file->columns.data) return file->level_counts.data ? CMLR_MALFORMED : CMLR_OK;
-    memcpy(model->text + file->classes.size, file->columns.data, file->columns.size);
     return read_columns(file, cursor, model);
 }
 
@@ -119,7 +129,8 @@ cmlr_status cmlr_model_load_memory(const void *bytes, size_t size, cmlr_model **
     cmlr_status status = bytes ? cmlr_find_sections(bytes, size, &file) : CMLR_BAD_ARGUMENT;
     if (!status) status = read_numbers(&file, &model);
     if (!status) status = read_names(&file, model);
-    return cmlr_model_deliver(status == CMLR_NOT_FINITE ? CMLR_MALFORMED : status, model, model_out);
+    return cmlr_model_deliver(status == CMLR_NOT_FINITE ? CMLR_MALFORMED : status, model,
+                              model_out);
 }
 
 /* Reads until the file ends, is seen to be no model, or has passed its stated size. */
@@ -131,13 +142,15 @@ static cmlr_status read_file(FILE *file, unsigned char **bytes, size_t *size) {
         *bytes = grown;
         *size += fread(grown + *size, 1, room - *size, file);
         if (ferror(file)) return CMLR_CANNOT_READ;
-        if (*size < room || cmlr_read_header(grown, *size, &stated) || *size > stated) return CMLR_OK;
+        if (*size < room || cmlr_read_header(grown, *size, &stated) || *size > stated)
+            return CMLR_OK;
     }
 }
 
 cmlr_status cmlr_model_load(const char *path, cmlr_model **model_out) {
     FILE *file = path ? fopen(path, "rb") : NULL;
-    if (!file) return cmlr_model_deliver(path ? CMLR_CANNOT_READ : CMLR_BAD_ARGUMENT, NULL, model_out);
+    if (!file)
+        return cmlr_model_deliver(path ? CMLR_CANNOT_READ : CMLR_BAD_ARGUMENT, NULL, model_out);
     unsigned char *bytes = NULL;
     size_t size = 0;
     cmlr_status status = read_file(file, &bytes, &size);

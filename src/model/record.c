@@ -43,7 +43,8 @@ static cmlr_status take_field(const cmlr_model *model, const cmlr_field *field, 
     row->n_columns++;
     row->tokens += cmlr_column_token(column);
     const cmlr_status status = find_in_column(model, column, field->level, &row->features[at]);
-    if (status) return status == CMLR_UNSEEN_LEVEL && model->ignores_unseen ? CMLR_OK : status;
+    if (status == CMLR_UNSEEN_LEVEL && model->names.ignores_unseen) return CMLR_OK;
+    if (status) return status;
     row->values[at] = field->level ? 1 : field->number;
     row->ends[1]++;
     return CMLR_OK;

@@ -1,11 +1,35 @@
-# find_package(cmlr) gives the target cmlr::cmlr.
-if(NOT TARGET cmlr::cmlr)
-  get_filename_component(_cmlr_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
-  add_library(cmlr::cmlr SHARED IMPORTED)
-  set_target_properties(cmlr::cmlr PROPERTIES
-    INTERFACE_INCLUDE_DIRECTORIES "${_cmlr_prefix}/include"
-    IMPORTED_LOCATION
-      "${_cmlr_prefix}/lib/${CMAKE_SHARED_LIBRARY_PREFIX}cmlr${CMAKE_SHARED_LIBRARY_SUFFIX}"
-    IMPORTED_IMPLIB "${_cmlr_prefix}/lib/cmlr.lib")
-  unset(_cmlr_prefix)
+# find_package(cmlr) gives the target cmlr::cmlr, which is the shared library if there is one, and
+# cmlr::static if there is a static one.
+get_filename_component(_cmlr_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+set(_cmlr_shared "${_cmlr_prefix}/lib/libcmlr${CMAKE_SHARED_LIBRARY_SUFFIX}")
+set(_cmlr_static "${_cmlr_prefix}/lib/libcmlr.a")
+set(_cmlr_import "${_cmlr_prefix}/lib/libcmlr.dll.a")
+if(WIN32)
+  set(_cmlr_shared "${_cmlr_prefix}/lib/cmlr.dll")
 endif()
+if(MSVC)
+  set(_cmlr_static "${_cmlr_prefix}/lib/cmlr_static.lib")
+endif()
+if(MSVC OR NOT EXISTS "${_cmlr_import}")
+  set(_cmlr_import "${_cmlr_prefix}/lib/cmlr.lib")
+endif()
+
+function(_cmlr_add name kind location)
+  if(EXISTS "${location}" AND NOT TARGET ${name})
+    add_library(${name} ${kind} IMPORTED)
+    set_target_properties(${name} PROPERTIES
+      INTERFACE_INCLUDE_DIRECTORIES "${_cmlr_prefix}/include" IMPORTED_LOCATION "${location}")
+    if(kind STREQUAL "SHARED")
+      set_target_properties(${name} PROPERTIES IMPORTED_IMPLIB "${_cmlr_import}")
+    elseif(NOT WIN32)
+      set_target_properties(${name} PROPERTIES INTERFACE_LINK_LIBRARIES m)
+    endif()
+  endif()
+endfunction()
+
+_cmlr_add(cmlr::cmlr SHARED "${_cmlr_shared}")
+_cmlr_add(cmlr::cmlr STATIC "${_cmlr_static}")
+_cmlr_add(cmlr::static STATIC "${_cmlr_static}")
+foreach(_cmlr_name prefix shared static import)
+  unset(_cmlr_${_cmlr_name})
+endforeach()

@@ -191,7 +191,8 @@ static cmlr_status NAMED(score)(const KERNELS *widest, const KERNELS *fitted, co
         const cmlr_status status = is_sigmoid ? NAMED(sigmoid)(&t, out)
                                    : is_proba ? NAMED(softmax)(&t, out)
                                               : NAMED(sweep)(&t, out);
-        if (status == CMLR_OVERFLOW && !is_finite(x, t.first_row, t.n_rows)) return CMLR_NOT_FINITE;
+        if (status == CMLR_OVERFLOW && !cmlr_is_finite(x, t.first_row, t.n_rows))
+            return CMLR_NOT_FINITE;
         if (status) return status;
     }
     return CMLR_OK;

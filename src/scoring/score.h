@@ -2,16 +2,8 @@
 #ifndef CMLR_SCORE_H
 #define CMLR_SCORE_H
 
+#include "input.h"
 #include "weights.h"
-
-/* Rows to score. With an indptr they are CSR, and matrix.data holds n_stored packed values. */
-typedef struct {
-    cmlr_strided matrix;
-    const void *indptr, *indices;
-    int has_int64_indices;
-    ptrdiff_t n_stored;
-    const void *offset; /* (n_rows, n_classes) in the arithmetic's precision, or NULL */
-} cmlr_input;
 
 typedef enum { CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA, CMLR_LABELS, CMLR_TOP_K } cmlr_result;
 

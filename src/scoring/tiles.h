@@ -59,7 +59,7 @@ static int NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *
     enum { STAGED = STAGE_BYTES / 16 };
     const cmlr_input *x = t->x;
     int64_t ends[TILE_ROWS + 1], clipped[TILE_ROWS + 1];
-    if (!is_well_formed(x, t->first_row, t->n_rows, ends)) return 0;
+    if (!cmlr_is_well_formed(x, t->first_row, t->n_rows, ends)) return 0;
     int32_t columns[STAGED];
     REAL values[STAGED];
     const int needs_columns = x->has_int64_indices;
@@ -69,7 +69,8 @@ static int NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *
             needs_columns || needs_values ? smaller(at + STAGED, ends[t->n_rows]) : ends[t->n_rows];
         for (int64_t s = at; needs_columns && s < stop; s++)
             columns[s - at] = (int32_t)((const int64_t *)x->indices)[s];
-        for (int64_t s = at; needs_values && s < stop; s++) values[s - at] = (REAL)stored_at(x, s);
+        for (int64_t s = at; needs_values && s < stop; s++)
+            values[s - at] = (REAL)cmlr_number_at(x->matrix.data, !IS_FLOAT32, s);
         while (ends[row + 1] <= at) row++;
         cmlr_pattern rows = {0, clipped,
                              needs_columns ? columns : (const int32_t *)x->indices + at};

@@ -77,14 +77,35 @@ cmlr_status cmlr_weights_list(cmlr_weights *w, cmlr_listing listing, size_t n_no
     return CMLR_OK;
 }
 
-void cmlr_weights_expand(const cmlr_weights *w, void *out) {
-    const int32_t *starts = w->starts;
-    for (ptrdiff_t first = 0; first < w->n_vectors;
-         first += CMLR_SPARSE_CHUNK, starts += w->n_features) {
-        for (ptrdiff_t s = starts[0]; s < starts[w->n_features]; s++) {
-            const cmlr_entry entry = w->entries[s];
-            cmlr_put_number(out, w->is_float32,
-                            (first + entry.label) * w->n_features + entry.feature, entry.value);
-        }
+/* Entry s, with its class for a label. Calls must come in rising order, from a *chunk of zero. */
+static cmlr_entry entry_at(const cmlr_weights *w, size_t s, ptrdiff_t *chunk) {
+    while ((size_t)w->starts[(*chunk + 1) * w->n_features] <= s) ++*chunk;
+    cmlr_entry entry = w->entries[s];
+    entry.label += (int32_t)(*chunk * CMLR_SPARSE_CHUNK);
+    return entry;
+}
+
+/* A counting sort by class, which keeps each one's features in their order. */
+cmlr_status cmlr_weights_unlist(const cmlr_weights *w, void *values_out, uint32_t *positions_out) {
+    uint32_t *next = calloc(w->n_vectors + 1, sizeof *next);
+    if (!next) return CMLR_NO_MEMORY;
+    ptrdiff_t chunk = 0;
+    for (size_t s = 0; s < w->n_entries; s++) next[entry_at(w, s, &chunk).label + 1]++;
+    for (ptrdiff_t k = 0; k < w->n_vectors; k++) next[k + 1] += next[k];
+    chunk = 0;
+    for (size_t s = 0; s < w->n_entries; s++) {
+        const cmlr_entry entry = entry_at(w, s, &chunk);
+        positions_out[next[entry.label]] = (uint32_t)(entry.label * w->n_features + entry.feature);
+        cmlr_put_number(values_out, w->is_float32, next[entry.label]++, entry.value);
+    }
+    free(next);
+    return CMLR_OK;
+}
+
+void cmlr_weights_expand(const cmlr_weights *w, int is_float32, void *out) {
+    ptrdiff_t chunk = 0;
+    for (size_t s = 0; s < w->n_entries; s++) {
+        const cmlr_entry entry = entry_at(w, s, &chunk);
+        cmlr_put_number(out, is_float32, entry.label * w->n_features + entry.feature, entry.value);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "../include/cmlr.h"
 #include "../kernels/kernels.h"
+#include "numbers.h"
 
 enum { CMLR_SPARSE_CHUNK = 4096 }; /* classes */
 
@@ -32,25 +33,6 @@ typedef struct {
     const uint32_t *positions; /* rising, or NULL if every coefficient is there */
 } cmlr_listing;
 
-enum { CMLR_ALIGNMENT = 64 }; /* the bytes of a cache line, and of the widest vector */
-
-static inline void *cmlr_aligned(void *memory) {
-    return (char *)memory + -(uintptr_t)memory % CMLR_ALIGNMENT;
-}
-
-static inline size_t cmlr_item_size(int is_float32) {
-    return is_float32 ? sizeof(float) : sizeof(double);
-}
-
-static inline double cmlr_number_at(const void *array, int is_float32, size_t at) {
-    return is_float32 ? ((const float *)array)[at] : ((const double *)array)[at];
-}
-
-static inline void cmlr_put_number(void *array, int is_float32, size_t at, double value) {
-    if (is_float32) ((float *)array)[at] = (float)value;
-    else ((double *)array)[at] = value;
-}
-
 /* Weights that read the caller's arrays where they lie. */
 cmlr_status cmlr_weights_view(const void *by_class, const void *intercept, int is_float32,
                               size_t n_vectors, size_t n_classes, size_t n_features,
@@ -65,7 +47,11 @@ int cmlr_weights_are_sparse(const cmlr_weights *weights, size_t n_non_zero);
 /* Gives entries to a view that has no `by_class`. */
 cmlr_status cmlr_weights_list(cmlr_weights *weights, cmlr_listing listing, size_t n_non_zero);
 
-/* Writes the entries into (n_vectors, n_features) zeros. */
-void cmlr_weights_expand(const cmlr_weights *weights, void *out);
+/* The reverse: writes the entries' values and their rising positions. */
+cmlr_status cmlr_weights_unlist(const cmlr_weights *weights, void *values_out,
+                                uint32_t *positions_out);
+
+/* Writes the entries into (n_vectors, n_features) zeros of either precision. */
+void cmlr_weights_expand(const cmlr_weights *weights, int is_float32, void *out);
 
 #endif

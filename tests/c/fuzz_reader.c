@@ -1,12 +1,40 @@
-/* A libFuzzer target for the model reader. It mends the size and the checksum of each input, so
- * that mutations reach the code behind them, and then uses whatever loads. */
+/* A libFuzzer target for the model file. It mends the size and the checksum of each input, so
+ * that mutations reach the code behind them, and then uses and saves whatever loads. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "../../src/model/container.h"
 
-static void put(unsigned char *bytes, uint64_t value, size_t size) {
-    for (size_t i = 0; i < size; i++) bytes[i] = (unsigned char)(value >> 8 * i);
+static unsigned char *save(const cmlr_model *model, size_t *size_out) {
+    if (cmlr_model_save_memory(model, NULL, 0, size_out) != CMLR_SHORT_BUFFER) abort();
+    unsigned char *bytes = malloc(*size_out);
+    if (cmlr_model_save_memory(model, bytes, *size_out, size_out)) abort();
+    return bytes;
+}
+
+/* What is saved loads as the same model, and is saved again as the same bytes. */
+static void go_round(const cmlr_model *model, size_t n_classes, size_t d) {
+    size_t size, size_again;
+    cmlr_model *copy;
+    unsigned char *bytes = save(model, &size);
+    if (cmlr_model_load_memory(bytes, size, &copy)) abort();
+    unsigned char *again = save(copy, &size_again);
+    if (size != size_again || memcmp(bytes, again, size) ||
+        cmlr_model_fingerprint(model) != cmlr_model_fingerprint(copy) ||
+        cmlr_model_ignores_unseen(model) != cmlr_model_ignores_unseen(copy) ||
+        cmlr_model_is_float32(model) != cmlr_model_is_float32(copy))
+        abort();
+    const size_t count = n_classes * (d + 1);
+    double *before = malloc(2 * count * sizeof *before), *after = before + count;
+    if (cmlr_model_coefficients_f64(model, before + n_classes, before, n_classes, d) ||
+        cmlr_model_coefficients_f64(copy, after + n_classes, after, n_classes, d))
+        abort();
+    for (size_t at = 0; at < count; at++)
+        if (before[at] != after[at]) abort();
+    for (size_t k = 0; k < n_classes; k++)
+        if (strcmp(cmlr_model_class_name(model, k), cmlr_model_class_name(copy, k))) abort();
+    free(bytes), free(again), free(before);
+    cmlr_model_free(copy);
 }
 
 static void load_and_use(const unsigned char *bytes, size_t size) {
@@ -34,6 +62,7 @@ static void load_and_use(const unsigned char *bytes, size_t size) {
     }
     const cmlr_status by_name = cmlr_predict_proba_record(model, fields, n_fields, wide, n_classes);
     if (n_fields && (by_name ? by_name != CMLR_OVERFLOW : !(wide[0] >= 0 && wide[0] <= 1))) abort();
+    go_round(model, n_classes, d);
     free(fields);
     free(wide);
     free(x);
@@ -45,8 +74,8 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
     load_and_use(data, size);
     if (size < CMLR_HEADER_SIZE) return 0;
     unsigned char *mended = memcpy(malloc(size), data, size);
-    put(mended + 16, size, 8);
-    put(mended + CMLR_CHECKSUM_AT, cmlr_checksum(mended, size), 4);
+    cmlr_put_unsigned(mended + 16, size, 8);
+    cmlr_put_unsigned(mended + CMLR_CHECKSUM_AT, cmlr_checksum(mended, size), 4);
     load_and_use(mended, size);
     free(mended);
     return 0;

@@ -1,35 +1,10 @@
-/* libcmlr against plain loops, on every instruction set that this processor runs. */
-#define _POSIX_C_SOURCE 200112L /* setenv */
-#include <cmlr.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define CHECK(claim) \
-    ((claim) ? (void)0 : (printf("line %d, %s: %s\n", __LINE__, isa, #claim), exit(1)))
-#define NEW(type, count) ((type *)calloc(count, sizeof(type)))
-
-static const char *isa = "";
-
-/* Small multiples of 1/64, which a float holds exactly. A third of them are zero. */
-static double draw(void) { return rand() % 3 ? (rand() % 129 - 64) / 64.0 : 0; }
-
-static void log_softmax(const double *coef, const double *x, size_t d, size_t K, double *out) {
-    double top = -INFINITY, total = 0;
-    for (size_t k = 0; k < K; k++) {
-        out[k] = coef[K * d + k];
-        for (size_t j = 0; j < d; j++) out[k] += coef[k * d + j] * x[j];
-        top = fmax(top, out[k]);
-    }
-    for (size_t k = 0; k < K; k++) total += exp(out[k] - top);
-    for (size_t k = 0; k < K; k++) out[k] -= top + log(total);
-}
+/* Scoring, against plain loops. */
+#include "tests.h"
 
 /* Every scoring function of one precision, dense and then sparse, against `logs`. */
 #define DEFINE_COMPARE(S, REAL, TOLERANCE)                                                       \
     static void compare_##S(const cmlr_model *model, const double *rows, size_t n, size_t d,     \
-                            size_t K, const double *logs) {                                      \
+                            size_t K, const double *scores, const double *logs) {                \
         REAL *x = NEW(REAL, n * d), *values = NEW(REAL, n * d), *top = NEW(REAL, n * 2);         \
         REAL *p = NEW(REAL, n * K), *log_p = NEW(REAL, n * K);                                   \
         int32_t *indptr = NEW(int32_t, n + 1), *indices = NEW(int32_t, n * d), count = 0;        \
@@ -57,6 +32,9 @@ static void log_softmax(const double *coef, const double *x, size_t d, size_t K,
                 CHECK(logs[at] <= logs[first] && (at == first || logs[at] <= logs[second]));     \
                 CHECK(fabs(top[2 * i + 1] - exp(logs[second])) < TOLERANCE);                     \
             }                                                                                    \
+            CHECK(!(sparse ? cmlr_predict_scores_csr_##S(model, &csr, p, K)                      \
+                           : cmlr_predict_scores_##S(model, x, n, d, p, K)));                    \
+            for (size_t at = 0; at < n * K; at++) CHECK(p[at] == scores[at]);                    \
             memset(p, 0, n * K * sizeof *p), memset(log_p, 0, n * K * sizeof *p);                \
         }                                                                                        \
         x[n * d - 1] = NAN;                                                                      \
@@ -74,22 +52,24 @@ DEFINE_COMPARE(f64, double, 1e-13)
 static void test_shape(size_t n, size_t d, size_t n_vectors, int rarity) {
     const size_t K = n_vectors + (n_vectors == 1);
     double *coef = NEW(double, (d + 1) * K), *x = NEW(double, n * d), *logs = NEW(double, n * K);
+    double *scores = NEW(double, n * K);
     float *narrow = NEW(float, (d + 1) * K);
     for (size_t at = 0; at < (d + 1) * K; at++) {
         const int is_zero = (n_vectors < K && (at < d || at == K * d)) || rand() % rarity;
         narrow[at] = (float)(coef[at] = is_zero ? 0 : draw());
     }
     for (size_t at = 0; at < n * d; at++) x[at] = draw();
-    for (size_t i = 0; i < n; i++) log_softmax(coef, x + i * d, d, K, logs + i * K);
+    for (size_t i = 0; i < n; i++)
+        score_row(coef, coef + K * d, x + i * d, d, K, scores + i * K, logs + i * K);
     cmlr_model *models[2];
     CHECK(!cmlr_model_create_f64(coef, coef + K * d, K, d, &models[0]));
     CHECK(!cmlr_model_create_f32(narrow, narrow + K * d, K, d, &models[1]));
     for (int m = 0; m < 2; m++) {
-        compare_f32(models[m], x, n, d, K, logs);
-        compare_f64(models[m], x, n, d, K, logs);
+        compare_f32(models[m], x, n, d, K, scores, logs);
+        compare_f64(models[m], x, n, d, K, scores, logs);
         cmlr_model_free(models[m]);
     }
-    free(coef), free(x), free(logs), free(narrow);
+    free(coef), free(x), free(scores), free(logs), free(narrow);
 }
 
 static void test_refusals(void) {
@@ -112,83 +92,21 @@ static void test_refusals(void) {
     CHECK(cmlr_predict_proba_f64(NULL, x, 1, 2, p, 2) == CMLR_BAD_ARGUMENT);
     CHECK(cmlr_predict_proba_csr_f64(model, NULL, p, 2) == CMLR_BAD_ARGUMENT);
     CHECK(cmlr_predict_proba_f64(model, NULL, 0, 2, NULL, 2) == CMLR_OK);
+    CHECK(cmlr_predict_scores_f64(model, x, 1, 2, p, 2) == CMLR_OVERFLOW);
+    CHECK(cmlr_predict_scores_f64(model, spoilt, 1, 2, p, 2) == CMLR_NOT_FINITE);
+    CHECK(cmlr_predict_scores_f64(model, x, 1, 2, p, 3) == CMLR_WRONG_SHAPE);
+    CHECK(cmlr_predict_scores_f64(model, x, 1, 2, NULL, 2) == CMLR_BAD_ARGUMENT);
+    CHECK(cmlr_predict_scores_csr_f64(model, NULL, p, 2) == CMLR_BAD_ARGUMENT);
     CHECK(cmlr_predict_proba_record(model, NULL, 0, p, 2) == CMLR_UNKNOWN_NAME);
     cmlr_model_free(model);
     const double extremes[] = {1e308, -1e308};
     float one = 1, best[2];
     CHECK(!cmlr_model_create_f64(extremes, NULL, 2, 1, &model));
     CHECK(cmlr_predict_top_k_f32(model, &one, 1, 1, labels, best, 2) == CMLR_OVERFLOW);
-    for (int status = 0; status <= CMLR_WRONG_TYPE; status++)
+    CHECK(cmlr_predict_scores_f32(model, &one, 1, 1, best, 2) == CMLR_OVERFLOW);
+    for (int status = 0; status <= CMLR_SHORT_BUFFER; status++)
         CHECK(strcmp(cmlr_status_message((cmlr_status)status), "unknown status"));
     cmlr_model_free(model);
-}
-
-static void test_records(const cmlr_model *model, const double *expected) {
-    const cmlr_field size = {"size", NULL, 2}, green = {"colour", "green", 7},
-                     spare = {"spare", "x", 0};
-    const struct {
-        cmlr_status status;
-        size_t count;
-        cmlr_field fields[3];
-    } records[] = {
-        {CMLR_OK, 2, {size, green}},
-        {CMLR_OK, 3, {green, spare, size}},
-        {CMLR_MISSING_COLUMN, 2, {size, spare}},
-        {CMLR_MISSING_COLUMN, 2, {size, size}},
-        {CMLR_REPEATED_COLUMN, 3, {size, green, size}},
-        {CMLR_WRONG_TYPE, 2, {size, {"colour", NULL, 1}}},
-        {CMLR_WRONG_TYPE, 2, {{"size", "2", 2}, green}},
-        {CMLR_NOT_FINITE, 2, {{"size", NULL, NAN}, green}},
-        {CMLR_BAD_ARGUMENT, 3, {size, green, {NULL, NULL, 0}}},
-    };
-    double p[3];
-    for (size_t r = 0; r < sizeof records / sizeof *records; r++) {
-        const cmlr_status status =
-            cmlr_predict_proba_record(model, records[r].fields, records[r].count, p, 3);
-        CHECK(status == records[r].status && (status || !memcmp(p, expected, sizeof p)));
-    }
-    cmlr_field many[600];
-    for (size_t at = 0; at < 600; at++) many[at] = size;
-    CHECK(cmlr_predict_proba_record(model, many, 600, p, 3) == CMLR_REPEATED_COLUMN);
-    CHECK(cmlr_predict_proba_record(model, many, 1, p, 2) == CMLR_WRONG_SHAPE);
-    CHECK(cmlr_predict_proba_record(model, NULL, 1, p, 3) == CMLR_BAD_ARGUMENT);
-    CHECK(cmlr_predict_proba_record(model, many, 1, NULL, 3) == CMLR_BAD_ARGUMENT);
-    CHECK(cmlr_predict_proba_record(NULL, many, 1, p, 3) == CMLR_BAD_ARGUMENT);
-}
-
-static void test_saved_file(const char *path) {
-    const double x[] = {2, 0, 1, 0};
-    double p[3];
-    size_t at;
-    cmlr_model *model;
-    CHECK(!cmlr_model_load(path, &model) && !strcmp(cmlr_model_class_name(model, 2), "007"));
-    CHECK(!cmlr_model_find_feature(model, "size", NULL, &at) && at == 0);
-    CHECK(!cmlr_model_find_feature(model, "colour", "green", &at) && at == 2);
-    CHECK(!strcmp(cmlr_model_feature_name(model, 3), "colour") && !cmlr_model_feature_name(model, 4));
-    CHECK(!strcmp(cmlr_model_feature_level(model, 3), "red") && !cmlr_model_feature_level(model, 0));
-    CHECK(cmlr_model_find_feature(model, "colour", NULL, &at) == CMLR_UNKNOWN_NAME);
-    CHECK(cmlr_model_find_feature(model, "colour", "pink", &at) == CMLR_UNKNOWN_NAME);
-    CHECK(!cmlr_predict_proba_f64(model, x, 1, 4, p, 3));
-    CHECK(fabs(p[0] - exp(1.5) / (exp(1.5) + exp(-3) + exp(0.25))) < 1e-15);
-    test_records(model, p);
-    cmlr_model_free(model);
-
-    unsigned char bytes[4096];
-    FILE *file = fopen(path, "rb");
-    const size_t size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
-    double again[3];
-    unsigned char *shifted = NEW(unsigned char, size + 1);
-    CHECK(!cmlr_model_load_memory(memcpy(shifted + 1, bytes, size), size, &model));
-    free(shifted);
-    CHECK(!cmlr_predict_proba_f64(model, x, 1, 4, again, 3) && !memcmp(p, again, sizeof p));
-    cmlr_model_free(model);
-    for (at = 1; at < size; at++) {
-        CHECK(cmlr_model_load_memory(bytes, at, &model) == CMLR_TRUNCATED);
-        bytes[at] ^= 4;
-        CHECK(cmlr_model_load_memory(bytes, size, &model) != CMLR_OK && !model);
-        bytes[at] ^= 4;
-    }
 }
 
 /* The header promises that scoring takes under 64 KiB of stack. This paints the stack and looks. */
@@ -223,29 +141,17 @@ static void test_stack(const char *path) {
 static void test_stack(const char *path) { (void)path; }
 #endif
 
-int main(int argc, char **argv) {
-    const char *targets[] = {"avx512", "avx2", "baseline", "neon", "plain"};
+void test_scoring(const char *saved) {
     /* Rows, features and vectors, at the edges of vectors, panels, patches, tiles and chunks. */
     const size_t shapes[][3] = {
         {1, 1, 2},     {9, 40, 2},   {97, 15, 1},  {5, 17, 1},   {25, 33, 4},  {101, 7, 3},
         {13, 19, 7},   {8, 16, 8},   {31, 300, 10}, {50, 5, 17}, {7, 2100, 5}, {4, 512, 24},
         {9, 513, 25},  {3, 3, 47},   {96, 2, 49},  {30, 9, 77},  {16, 2, 256}, {41, 2, 257},
         {17, 2, 512},  {97, 3, 513}, {3, 6, 2051}, {1, 2, 4096}, {2, 3, 4097}, {1, 2, 8193}};
-    const double zeros[2] = {0};
-    CHECK(argc == 2 && cmlr_abi_version() == CMLR_ABI_VERSION);
-    for (size_t t = 0; t < sizeof targets / sizeof *targets; t++) {
-        cmlr_model *probe;
-        setenv("CMLR_ISA", isa = targets[t], 1);
-        if (cmlr_model_create_f64(zeros, NULL, 2, 1, &probe) == CMLR_UNKNOWN_ISA) continue;
-        cmlr_model_free(probe);
-        for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++) {
-            test_shape(shapes[s][0], shapes[s][1], shapes[s][2], 1);
-            test_shape(shapes[s][0], shapes[s][1], shapes[s][2], 30);
-        }
-        test_refusals();
-        test_saved_file(argv[1]);
-        test_stack(argv[1]);
-        printf("%s: passed\n", isa);
+    for (size_t s = 0; s < COUNT(shapes); s++) {
+        test_shape(shapes[s][0], shapes[s][1], shapes[s][2], 1);
+        test_shape(shapes[s][0], shapes[s][1], shapes[s][2], 30);
     }
-    return 0;
+    test_refusals();
+    test_stack(saved);
 }

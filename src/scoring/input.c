@@ -1,0 +1,49 @@
+#include "input.h"
+
+#include <math.h>
+#include <string.h>
+
+static int64_t index_at(const cmlr_input *x, const void *array, int64_t at) {
+    return x->has_int64_indices ? ((const int64_t *)array)[at] : ((const int32_t *)array)[at];
+}
+
+int cmlr_is_finite(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows) {
+    if (x->indptr) {
+        int64_t end = index_at(x, x->indptr, first_row + n_rows);
+        for (int64_t at = index_at(x, x->indptr, first_row); at < end; at++)
+            if (!isfinite(cmlr_number_at(x->matrix.data, x->matrix.is_float32, at))) return 0;
+        return 1;
+    }
+    for (ptrdiff_t i = first_row; i < first_row + n_rows; i++) {
+        for (ptrdiff_t j = 0; j < x->matrix.n_columns; j++) {
+            const char *at = x->matrix.data + i * x->matrix.row_step + j * x->matrix.column_step;
+            float narrow = 0;
+            double wide = 0;
+            if (x->matrix.is_float32) memcpy(&narrow, at, sizeof narrow);
+            else memcpy(&wide, at, sizeof wide);
+            if (!isfinite(narrow + wide)) return 0;
+        }
+    }
+    return 1;
+}
+
+int cmlr_is_well_formed(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows, int64_t *ends) {
+    for (ptrdiff_t i = 0; i <= n_rows; i++) {
+        ends[i] = index_at(x, x->indptr, first_row + i);
+        if (ends[i] < (i ? ends[i - 1] : 0) || ends[i] > x->n_stored) return 0;
+    }
+    const ptrdiff_t count = ends[n_rows] - ends[0];
+    if (!x->matrix.n_columns) return !count;
+    /* The top bit shows an index below zero, or above the last. */
+    const uint32_t last = x->matrix.n_columns > INT32_MAX ? INT32_MAX : x->matrix.n_columns - 1;
+    if (x->has_int64_indices) {
+        uint64_t bits = 0;
+        const uint64_t *indices = (const uint64_t *)x->indices + ends[0];
+        for (ptrdiff_t s = 0; s < count; s++) bits |= indices[s] | (last - indices[s]);
+        return !(bits >> 63);
+    }
+    uint32_t bits = 0;
+    const uint32_t *indices = (const uint32_t *)x->indices + ends[0];
+    for (ptrdiff_t s = 0; s < count; s++) bits |= indices[s] | (last - indices[s]);
+    return !(bits >> 31);
+}
