@@ -1,8 +1,8 @@
-"""Every BLAS and LAPACK call, on row-major matrices whose rows are `stride` numbers apart.
+"""Every BLAS call, on row-major matrices whose rows are `stride` numbers apart.
 
 Their sizes are 32-bit. The limits on columns and classes, the tiles and the pieces keep them so.
 """
-from scipy.linalg cimport cython_blas, cython_lapack
+cimport scipy.linalg.cython_blas as cython_blas  # the package would bring in LAPACK too
 
 from .kernels cimport real
 
@@ -83,16 +83,6 @@ cdef inline void subtract_product(
     else:
         cython_blas.dgemm(b"N", b"T", &width, &n_rows, &depth, &minus, b, &stride, a, &stride,
                           &one, c, &stride)
-
-
-cdef inline bint cholesky(int order, real *a, int stride) noexcept nogil:
-    """Overwrite the upper triangle of a with u, where a = u' u. Return whether that worked."""
-    cdef int failure
-    if real is float:
-        cython_lapack.spotrf(b"L", &order, a, &stride, &failure)
-    else:
-        cython_lapack.dpotrf(b"L", &order, a, &stride, &failure)
-    return not failure
 
 
 cdef inline void solve_transposed(

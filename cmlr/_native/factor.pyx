@@ -1,5 +1,5 @@
 """Cholesky's factorisation on a team, by tiles (Golub and Van Loan, section 4.2.9)."""
-from . cimport blas
+from . cimport blas, lapack
 from .team cimport MAX_PIECES, Piece
 
 cdef size TILE = 192  # rows and columns; smaller tiles slow BLAS down
@@ -19,7 +19,7 @@ cdef bint cholesky(size order, real *a, size stride, Team team) except -1 nogil:
     cdef Trailing rest
     cdef size n_tiles
     while team is not None and order > 2 * TILE:
-        if not blas.cholesky(TILE, a, stride):
+        if not lapack.cholesky(TILE, a, stride):
             return False
         order -= TILE
         n_tiles = (order + TILE - 1) // TILE
@@ -28,7 +28,7 @@ cdef bint cholesky(size order, real *a, size stride, Team team) except -1 nogil:
         rest.is_solved = True
         team.run(update_piece, &rest, n_tiles, min(n_tiles, MAX_PIECES))
         a += TILE * (stride + 1)
-    return blas.cholesky(order, a, stride)
+    return lapack.cholesky(order, a, stride)
 
 
 cdef double update_piece(void *context, Piece piece) noexcept nogil:
