@@ -12,17 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 from ._data.checks import as_batch, as_offset
 from ._data.design import as_design
 from ._data.features import Features
+from ._data.gaps import scoring_error
 from ._data.labels import codes_among
 from ._data.matrices import is_dask
 from ._data.schema import Schema
 from ._extras import require
+from ._fitting.dataset import Parameters
 from ._fitting.progress import warn_unless_converged
 from ._fitting.record import Record
 from ._fitting.run import Fit
 from ._native import scorer
 from ._solvers.stop import Stop
 from ._types import Array, MatrixLike
-from .model import Model
+from .model import Model, described_model
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -33,6 +35,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     feature_map: Any
     unseen: str
     n_jobs: int | None
+    standardize, missing = False, "error"  # for estimators that release 1.0 pickled
 
     def decision_function(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
         """The scores, (n_rows, n_classes). With two classes, the second's log-odds, (n_rows,)."""
@@ -66,10 +69,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             frozen, example = self._frozen(X)
             no_features = Model(np.zeros((len(self.classes_), 1)), classes=self.classes_)
             labels = no_features.top_k([], k)[0]  # which checks k
-            proba = example[:, :k]
-            return (
-                _lazily(partial(_part_of_top_k, frozen, k, 0), X, offset, labels),
-                _lazily(partial(_part_of_top_k, frozen, k, 1), X, offset, proba),
+            return tuple(
+                _dask().lazily(partial(_top_k, frozen, k), X, offset, labels, example[:, :k])
             )
         codes, proba = self._score(scorer.TOP_K, X, offset, k)
         return np.asarray(self.classes_)[codes], proba
@@ -78,19 +79,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self, X: MatrixLike, y: Any, sample_weight: Any = None, offset: MatrixLike = None
     ) -> float:
         """The accuracy. With a matrix y, the share of its counts that is predicted."""
-        predicted, classes = np.asarray(self.predict(X, offset)), np.asarray(self.classes_)
-        rows = as_design(np.empty((len(predicted), 1)))
-        if np.ndim(y) == 2 and np.shape(y)[1] > 1:
-            batch, _ = as_batch(rows, y, sample_weight, classes=classes)
-            hits = batch.target[np.arange(len(predicted)), codes_among(classes, predicted)]
-        else:  # y may have labels that the fit did not see
-            batch, labels = as_batch(rows, y, sample_weight)
-            if isinstance(labels[0], str) != isinstance(classes[0], str):
-                raise ValueError(f"y has labels such as {labels[0]!r}, unlike {classes[0]!r}.")
-            hits = labels[batch.target] == predicted
-        if not batch.weight.any():
+        if is_dask(X):
+            tally = self._frozen(X)[0]._tally
+            hits, total = _dask().summed(tally, X, y=y, sample_weight=sample_weight, offset=offset)
+        else:
+            hits, total = self._tally(X, y, sample_weight, offset)
+        if not total:
             raise ValueError("sample_weight is zero for every row.")
-        return float(np.average(hits, weights=batch.weight))
+        return float(hits / total)
 
     def to_model(self) -> Model:
         """An immutable copy of the fitted model, for fast scoring, saving and C."""
@@ -103,14 +99,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
         if getattr(self, "needs_offset_", False):
             raise ValueError("A Model takes no offset, and this one was fitted with one.")
-        names, levels = features.schema or (None, None)
-        return Model(
-            self.coef_,
-            self.intercept_,
-            self.classes_,
-            columns=names,
-            categories=levels,
-            unseen=self.unseen,
+        moments = getattr(self, "moments_", None)
+        return described_model(
+            *self._parameters(), moments, self.classes_, features.schema, self.unseen
         )
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -119,6 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
     def _score(self, kind: int, X: MatrixLike, offset: MatrixLike, k: int | None = None) -> Any:
@@ -131,10 +123,30 @@ class Classifier(ClassifierMixin, BaseEstimator):
             offset = as_offset(offset, np.asarray(self.classes_))
         elif state.get("needs_offset_"):
             raise ValueError("This model was fitted with an offset, so pass one in prediction too.")
-        name = type(self).__name__
         return scorer.score(
-            kind, self.coef_, self.intercept_, len(self.classes_), X, offset, name, self.n_jobs, k
-        )
+            kind, self.coef_, self.intercept_, len(self.classes_), X, offset, self,
+            state.get("imputation_"), self.n_jobs, k,
+        )  # fmt: skip
+
+    def _tally(self, X: MatrixLike, y: Any, sample_weight: Any, offset: MatrixLike) -> Array:
+        """The weight of the right predictions, and of all."""
+        predicted, classes = self.predict(X, offset), np.asarray(self.classes_)
+        rows = as_design(np.empty((len(predicted), 1)))
+        if np.ndim(y) == 2 and np.shape(y)[1] > 1:
+            batch, _ = as_batch(rows, y, sample_weight, classes=classes)
+            hits = batch.target[np.arange(len(predicted)), codes_among(classes, predicted)]
+        else:  # y may have labels that the fit did not see
+            batch, labels = as_batch(rows, y, sample_weight)
+            if isinstance(labels[0], str) != isinstance(classes[0], str):
+                raise ValueError(f"y has labels such as {labels[0]!r}, unlike {classes[0]!r}.")
+            hits = labels[batch.target] == predicted
+        return np.array([(hits * batch.weight).sum(), batch.weight.sum()])
+
+    def _not_finite_error(self, rows: Any) -> ValueError:
+        return scoring_error(rows, self._features().named, self._parameters().imputation)
+
+    def _parameters(self) -> Parameters:
+        return Parameters(np.asarray(self.coef_), self.intercept_, vars(self).get("imputation_"))
 
     def _features(self) -> Features:
         state = self.__dict__
@@ -148,8 +160,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self._holding(
             features,
             fit.classes,
-            fit.coef,
-            fit.intercept,
+            fit.parameters,
+            moments_=fit.moments,
             gap_=fit.gap,
             converged_=fit.stop == Stop.CONVERGED,
             stop_reason_=fit.stop.value,
@@ -160,10 +172,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
 
     def _holding(
-        self, features: Features, classes: Array, coef: Array, intercept: Array, **fitted: Any
+        self, features: Features, classes: Array, parameters: Parameters, **fitted: Any
     ) -> Self:
         """Replace all of the fitted state in one go."""
-        fitted |= {"classes_": classes, "coef_": coef, "intercept_": intercept}
+        fitted |= {"classes_": classes, "imputation_": parameters.imputation}
+        fitted |= {"coef_": parameters.coef, "intercept_": parameters.intercept}
         fitted |= {"n_features_in_": features.n_columns, "feature_map_": features.feature_map}
         if schema := features.schema:
             fitted["feature_names_in_"] = np.array(schema.names, object)
@@ -181,7 +194,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             example = np.asarray(self.classes_)
         elif method == "decision_function" and len(self.classes_) == 2:
             example = example[:, 0]
-        return _lazily(getattr(frozen, method), X, offset, example)
+        return _dask().lazily(getattr(frozen, method), X, offset, example)[0]
 
     def _frozen(self, X: MatrixLike) -> tuple[Self, Array]:
         """A copy for Dask's workers, of the coefficients as they are now, and no rows of scores."""
@@ -193,15 +206,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return frozen, np.empty((0, len(self.classes_)), np.float32 if is_float32 else np.float64)
 
 
-def _lazily(function: Any, X: MatrixLike, offset: MatrixLike, example: Array) -> Array:
-    require("distributed", extra="dask")
-    from ._objective.distributed import lazily
-
-    return lazily(function, X, offset, example)
+def _dask() -> Any:
+    return require("cmlr._objective.distributed", extra="dask")
 
 
-def _part_of_top_k(estimator: Classifier, k: int, part: int, X: MatrixLike, offset: Any) -> Array:
-    return estimator.top_k(X, k, offset)[part]
+def _top_k(estimator: Classifier, k: int, X: MatrixLike, offset: Any) -> tuple[Array, Array]:
+    return estimator.top_k(X, k, offset)
 
 
 # A plain array needs no preparation, unless the fit left one of these.

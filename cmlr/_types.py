@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 FilePath: TypeAlias = str | PathLike[str]
+Imputation: TypeAlias = dict[str, Array]  # "fill", "features" and "coef", as `Model` describes
 
 # An array, a sparse array, a data frame or nested lists: these share no static type.
 MatrixLike: TypeAlias = Any

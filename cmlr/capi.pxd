@@ -147,6 +147,7 @@ cdef cmlr_status (*cmlr_model_coefficients_f32)(
     size_t n_features
 ) noexcept nogil
 cdef int (*cmlr_model_ignores_unseen)(const cmlr_model *model) noexcept nogil
+cdef int (*cmlr_model_imputes)(const cmlr_model *model) noexcept nogil
 cdef uint64_t (*cmlr_model_fingerprint)(const cmlr_model *model) noexcept nogil
 cdef cmlr_status (*cmlr_predict_scores_f64)(
     const cmlr_model *model, const double *x, size_t n_rows, size_t n_features, double *scores_out,

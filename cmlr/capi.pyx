@@ -48,6 +48,7 @@ cdef extern from "cmlr.h":
     void *model_coefficients_f64 "cmlr_model_coefficients_f64"
     void *model_coefficients_f32 "cmlr_model_coefficients_f32"
     void *model_ignores_unseen "cmlr_model_ignores_unseen"
+    void *model_imputes "cmlr_model_imputes"
     void *model_fingerprint "cmlr_model_fingerprint"
     void *predict_scores_f64 "cmlr_predict_scores_f64"
     void *predict_scores_f32 "cmlr_predict_scores_f32"
@@ -97,6 +98,7 @@ cdef extern from "cmlr.h":
 (<void **>&cmlr_model_coefficients_f64)[0] = model_coefficients_f64
 (<void **>&cmlr_model_coefficients_f32)[0] = model_coefficients_f32
 (<void **>&cmlr_model_ignores_unseen)[0] = model_ignores_unseen
+(<void **>&cmlr_model_imputes)[0] = model_imputes
 (<void **>&cmlr_model_fingerprint)[0] = model_fingerprint
 (<void **>&cmlr_predict_scores_f64)[0] = predict_scores_f64
 (<void **>&cmlr_predict_scores_f32)[0] = predict_scores_f32

@@ -17,10 +17,9 @@ from ._data.design import as_design
 from ._data.features import Features
 from ._data.matrices import as_finite, is_dask
 from ._fitting import run
-from ._fitting.dataset import Dataset
+from ._fitting.dataset import Dataset, Parameters
 from ._fitting.folds import Folds, FoldScorer
 from ._fitting.grid import grid_of
-from ._fitting.problem import Coefficients
 from ._fitting.progress import History, progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings
 from ._objective.source import InMemory
@@ -69,6 +68,8 @@ class SoftmaxRegressionCV(Classifier):
         grouped: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        standardize: bool = False,
+        missing: str = "error",
         unseen: str = "error",
         tol: float = 1e-6,
         max_iter: int = 2000,
@@ -87,6 +88,8 @@ class SoftmaxRegressionCV(Classifier):
         self.grouped = grouped
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.standardize = standardize
+        self.missing = missing
         self.unseen = unseen
         self.tol = tol
         self.max_iter = max_iter
@@ -117,7 +120,9 @@ class SoftmaxRegressionCV(Classifier):
         candidates = [replace(settings, l1_ratio=ratio) for ratio in ratios]
 
         with working(settings.n_jobs) as team:
-            dataset = Dataset.of(InMemory(batch, team), classes, team)
+            dataset = Dataset.prepared(
+                InMemory(batch, team), classes, team, features.named, settings
+            )
             grids = np.array([grid_of(self.Cs, dataset, candidate) for candidate in candidates])
             n_jobs = max(1, thread_count(settings.n_jobs) // (len(ratios) * len(splits)))
             folds = Folds(X, y, self.feature_map, features, batch, classes, score_fold, n_jobs)
@@ -151,13 +156,13 @@ class SoftmaxRegressionCV(Classifier):
 
         def score_fold(
             features: Features,
-            coefficients: Coefficients,
+            parameters: Parameters,
             rows: Array,
             codes: Array,
             weights: Array,
         ) -> float:
             offset = None if batch.offset is None else batch.offset[rows]
-            fold = _FoldModel(offset)._holding(features, classes, *coefficients)
+            fold = _FoldModel(offset)._holding(features, classes, parameters)
             extra = {"sample_weight": weights} if np.ptp(weights) else {}
             absent = np.setdiff1d(np.arange(len(classes)), codes)
             try:
@@ -168,7 +173,7 @@ class SoftmaxRegressionCV(Classifier):
             # Scorers of probabilities want every class in y. A weightless row stands for each.
             rows = np.pad(rows, (0, len(absent)), "edge")
             padded = np.append(codes, absent), np.pad(weights, (0, len(absent)))
-            return score_fold(features, coefficients, rows, *padded)
+            return score_fold(features, parameters, rows, *padded)
 
         return score_fold
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ._data.checks import as_batch, column_summary
+from ._data.checks import as_batch
 from ._data.design import as_design
 from ._data.matrices import as_finite, as_matrix
 from ._native import scorer
+from ._native.columns import summarise
 from ._native.equations import evaluate_small
 from ._objective.arrays import loss_at
 from ._objective.reducer import Resident
@@ -23,7 +24,7 @@ def softmax(scores: MatrixLike) -> Array:
     no_features = np.empty((len(scores), 0), scores.dtype)
     n_classes = scores.shape[1]
     coef, intercept = np.empty((n_classes, 0), scores.dtype), np.zeros(n_classes)
-    return scorer.score(scorer.PROBA, coef, intercept, n_classes, no_features, scores, "softmax")
+    return scorer.score(scorer.PROBA, coef, intercept, n_classes, no_features, scores)
 
 
 def log_likelihood(W: MatrixLike, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
@@ -52,6 +53,9 @@ def _evaluate(W: Any, X: Any, y: Any, sample_weight: Any, with_gradient: bool) -
     with working(None) as team:
         loss, gradient = loss_at(Resident(batch, len(W), team), theta, with_gradient)
         if not (np.isfinite(loss) and (gradient is None or np.isfinite(gradient).all())):
-            column_summary(design, team)  # raises if X is to blame
+            if np.isnan(n_non_zero := summarise(design, team)[2]).any():
+                raise ValueError(
+                    f"X contains NaN or infinity, in column {np.isnan(n_non_zero).argmax()}."
+                )
             raise ValueError("The result overflows: W, X or sample_weight is too large.")
     return -loss, np.negative(gradient[:-1].T, order="C") if with_gradient else None

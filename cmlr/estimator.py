@@ -12,10 +12,8 @@ from ._data.labels import as_classes
 from ._data.matrices import is_dask
 from ._data.outline import check_needs_no_fit
 from ._extras import require
-from ._fitting import run
-from ._fitting.checkpoint import Checkpoint
-from ._fitting.dataset import Dataset
-from ._fitting.problem import Coefficients
+from ._fitting import online, run
+from ._fitting.dataset import Dataset, Parameters
 from ._fitting.progress import History
 from ._fitting.record import Record
 from ._fitting.settings import Settings
@@ -48,6 +46,11 @@ class SoftmaxRegression(Classifier):
         A factor on each feature's whole penalty. 0 leaves it unpenalised.
     bounds : (low, high), optional
         Limits on `coef_`: numbers, or arrays with an entry per feature or per coefficient.
+    standardize : bool, default=False
+        Whether the penalty acts as if each numeric feature had unit variance. X is not copied, and
+        `coef_` and `bounds` stay in its units.
+    missing : {"error", "impute"}, default="error"
+        "impute" fills a gap with its feature's mean, and learns what the gap itself says.
     unseen : {"error", "ignore"}, default="error"
         Whether a category that the fit did not see raises, or scores as no level.
     solver : {"auto", "gradient-ascent"}, default="auto"
@@ -73,6 +76,11 @@ class SoftmaxRegression(Classifier):
     classes_ : array of shape (n_classes,)
     coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
     intercept_ : array of shape (n_classes,), or (1,)
+    imputation_ : dict
+        With missing="impute". A gap counts as its feature's "fill". The "features" that had gaps
+        also have an indicator, and "coef" has a column for each of those.
+    moments_ : array of shape (2, n_features)
+        With `standardize` or imputation: the features' means and standard deviations.
     gap_ : float
         An upper bound on the gap of these coefficients. It is inf if the fit was cut short with
         no bound, and nan after `partial_fit` or with over 4,096 unpenalised coefficients.
@@ -99,6 +107,8 @@ class SoftmaxRegression(Classifier):
         grouped: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        standardize: bool = False,
+        missing: str = "error",
         unseen: str = "error",
         solver: str = "auto",
         step: float | None = None,
@@ -117,6 +127,8 @@ class SoftmaxRegression(Classifier):
         self.grouped = grouped
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.standardize = standardize
+        self.missing = missing
         self.unseen = unseen
         self.solver = solver
         self.step = step
@@ -150,9 +162,8 @@ class SoftmaxRegression(Classifier):
                 features, matrix = Features.learn(X, y, self.feature_map)
                 batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
                 source = InMemory(batch, team)
-            dataset = Dataset.of(source, classes, team)
-            saved = None if checkpoint is None else Checkpoint(checkpoint, features, self.unseen)
-            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), saved)
+            dataset = Dataset.prepared(source, classes, team, features.named, settings)
+            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), checkpoint)
         return self._adopt(features, fit, needs_offset_=offset is not None)
 
     def fit_batches(
@@ -167,10 +178,9 @@ class SoftmaxRegression(Classifier):
         check_needs_no_fit(self.feature_map)
         with working(settings.n_jobs) as team:
             source = Streamed(batches, self.feature_map, classes, team)
-            features, classes, _ = source.outline
-            dataset = Dataset.of(source, classes, team)
-            saved = None if checkpoint is None else Checkpoint(checkpoint, features, self.unseen)
-            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), saved)
+            features, classes = source.outline.features, source.outline.classes
+            dataset = Dataset.prepared(source, classes, team, features.named, settings)
+            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), checkpoint)
         return self._adopt(features, fit, needs_offset_=False)
 
     def partial_fit(
@@ -186,18 +196,20 @@ class SoftmaxRegression(Classifier):
         if hasattr(self, "coef_"):
             if known is not None and set(known.tolist()) != set(self.classes_.tolist()):
                 raise ValueError(f"classes differs from the model's, {self.classes_.tolist()}.")
-            past = (np.asarray(self.coef_), self.intercept_), cast(Record, self._record_)
+            past = self._parameters(), cast(Record, self._record_)
             features, known = self._features(), self.classes_
             matrix = features.matrix(X, self.unseen)
         elif known is None and np.ndim(y) < 2:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         else:
-            features, matrix = Features.learn(X, y, self.feature_map)
+            features, matrix = Features.learn(X, y, self.feature_map, is_partial=True)
         batch, known = as_batch(as_design(matrix), y, sample_weight, classes=known)
         if classes is not None:
             check_column_order(y, classes, known)
         with working(settings.n_jobs) as team:
-            dataset = Dataset.of(InMemory(batch, team), known, team)
+            dataset = online.dataset_of(
+                InMemory(batch, team), known, features.named, settings, past
+            )
             fit = run.update(dataset, settings, self.C, history, past)
         return self._adopt(features, fit, needs_offset_=False)
 
@@ -224,7 +236,7 @@ class SoftmaxRegression(Classifier):
         source = OnDask(data, self.feature_map)
         return source, source.outline.features, source.outline.classes
 
-    def _warm(self, classes: Array) -> Coefficients | None:
+    def _warm(self, classes: Array) -> Parameters | None:
         if self.warm_start and np.array_equal(getattr(self, "classes_", ()), classes):
-            return self.coef_, self.intercept_
+            return self._parameters()
         return None

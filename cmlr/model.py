@@ -9,17 +9,20 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ._data.frames import as_frame
-from ._data.matrices import MAX_CLASSES, as_finite, as_matrix
+from ._data.gaps import scoring_error
+from ._data.matrices import MAX_CLASSES, as_matrix
 from ._data.schema import Schema
 from ._data.scoring import frame_rows
-from ._native.handle import Handle, Scorer
+from ._native.handle import Handle
+from ._native.predictor import Predictor
 from ._native.records import Lookup
 from ._serving import file
 from ._serving.atomic import replacing
-from ._types import Array, FilePath, MatrixLike
+from ._serving.parts import checked_imputation, checked_moments, checked_weights
+from ._types import Array, FilePath, Imputation, MatrixLike
 
 
-class Model(Scorer):
+class Model(Predictor):
     """Coefficients packed once for fast scoring. It is immutable, thread-safe and picklable.
 
     `coef` is (n_classes, n_features), or one row w for two classes, which becomes [0; w].
@@ -29,6 +32,8 @@ class Model(Scorer):
 
     intercept: Array
     unseen: str
+    moments: Array | None
+    _imputation: Imputation | None
     _handle: Handle
     _schema: Schema | None
 
@@ -41,11 +46,13 @@ class Model(Scorer):
         columns: Sequence[str] | None = None,
         categories: Mapping[str, Sequence[str]] | None = None,
         unseen: str = "error",
+        imputation: Mapping[str, Any] | None = None,
+        moments: Any = None,
     ) -> None:
-        coef, intercept = _weights(coef, intercept)
+        coef, intercept = checked_weights(coef, intercept)
         if len(coef) > MAX_CLASSES:
             raise ValueError(f"coef has {len(coef):,} classes; the limit is {MAX_CLASSES:,}.")
-        self._create(coef, intercept, classes, columns, categories, unseen)
+        self._create(coef, intercept, classes, columns, categories, unseen, imputation, moments)
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> "Model":
@@ -82,6 +89,11 @@ class Model(Scorer):
         return MappingProxyType(self._schema.levels if self._schema else {})
 
     @property
+    def imputation(self) -> Imputation | None:
+        """What a missing value scores, in read-only arrays. None if it is an error."""
+        return self._imputation and dict(self._imputation)
+
+    @property
     def feature_names(self) -> tuple[str, ...] | None:
         """A name for each column of `coef`, such as "age" or "island=Dream"."""
         return self._schema and tuple(self._schema.feature_names())
@@ -98,18 +110,22 @@ class Model(Scorer):
     def save(self, path: FilePath) -> None:
         """Write the model file. An older file at `path` stays whole until the new one is."""
         data = self.to_bytes()
-        with replacing(path) as draft:
-            draft.write_bytes(data)
+        with replacing(path) as out:
+            out.write(data)
 
     def to_bytes(self) -> bytes:
         """The bytes of the model file."""
-        return file.encode(self._handle, self.classes, self._schema, self.unseen)
+        return file.encode(
+            self._handle, self.classes, self._schema, self.unseen, self._imputation, self.moments
+        )
 
     def to_onnx(self) -> Any:
         """An `onnx.ModelProto` with the input "X" and the outputs "label" and "probabilities"."""
         from ._serving.onnx import export
 
-        return export(self.coef, self.intercept, self.classes, self._schema)
+        return export(
+            self.coef, self.intercept, self.classes, self._schema, self.unseen, self._imputation
+        )
 
     def __repr__(self) -> str:
         n_classes, n_features = self._handle.shape
@@ -117,15 +133,14 @@ class Model(Scorer):
 
     def __getstate__(self) -> dict[str, Any]:
         """The constructor's arguments."""
-        state = {
-            name: getattr(self, name) for name in ("intercept", "classes", "columns", "unseen")
-        }
+        names = "intercept", "classes", "columns", "unseen", "imputation", "moments"
+        state = {name: getattr(self, name) for name in names}
         return {"coef": self._handle.coef()} | state | {"categories": dict(self.categories)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """What was saved opens, whatever the limits are now."""
         state = dict(state)
-        self._create(*_weights(state.pop("coef"), state.pop("intercept")), **state)
+        self._create(*checked_weights(state.pop("coef"), state.pop("intercept")), **state)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError("A Model cannot be changed. Make a new one.")
@@ -140,12 +155,16 @@ class Model(Scorer):
         columns: Any,
         categories: Any,
         unseen: str,
+        imputation: Any = None,
+        moments: Any = None,
     ) -> None:
         classes = np.arange(len(coef)) if classes is None else np.array(classes)
         schema = Schema.checked(columns, categories, coef.shape[1])
         if unseen not in ("error", "ignore"):
             raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
-        self._set_up(Handle.create(coef, intercept), classes, schema, unseen)
+        imputation = checked_imputation(imputation, coef.shape)
+        handle = Handle.create(coef, intercept, file.encode_imputation(imputation))
+        self._set_up(handle, classes, schema, unseen, imputation, moments)
 
     @classmethod
     def _decode(cls, data: bytes, source: str) -> "Model":
@@ -159,20 +178,35 @@ class Model(Scorer):
                 file.decode_classes(*handle.class_names()),
                 Schema(tuple(columns), levels) if columns else None,
                 "ignore" if handle.ignores_unseen else "error",
+                *file.decode_numbers(handle),
             )
         except ValueError as error:
             raise ValueError(f"Cannot load {source}: {error}.") from None
         return model
 
-    def _set_up(self, handle: Handle, classes: Array, schema: Schema | None, unseen: str) -> None:
-        intercept = handle.intercept()
+    def _set_up(
+        self,
+        handle: Handle,
+        classes: Array,
+        schema: Schema | None,
+        unseen: str,
+        imputation: Imputation | None,
+        moments: Any,
+    ) -> None:
+        intercept, moments = handle.intercept(), checked_moments(moments, handle.shape[1])
         if classes.shape != intercept.shape or len(set(classes.tolist())) < len(classes):
             raise ValueError(
                 f"classes must be {len(intercept)} different labels, one per row of coef."
             )
-        classes.flags.writeable = False
+        for array in classes, moments, *(imputation or {}).values():
+            if array is not None:
+                array.flags.writeable = False
         self._attach(handle, classes.view(), unseen == "ignore")
         vars(self).update(intercept=intercept, unseen=unseen, _handle=handle, _schema=schema)
+        vars(self).update(moments=moments, _imputation=imputation)
+
+    def _not_finite_error(self, rows: Any) -> ValueError:
+        return scoring_error(rows, self._schema, self._imputation)
 
     def _lookup(self) -> Lookup:
         if self._schema is None:
@@ -189,18 +223,21 @@ class Model(Scorer):
         return as_matrix(X) if rows is None else rows
 
 
-def _weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
-    coef = as_finite(coef, "coef")
-    if coef.ndim != 2 or not coef.size:
-        raise ValueError(f"coef must have shape (n_classes, n_features), not {coef.shape}.")
-    with np.errstate(over="ignore"):
-        intercept = as_finite(np.zeros(len(coef)) if intercept is None else intercept, "intercept")
-        intercept = as_finite(intercept.astype(coef.dtype), "intercept")
-    if intercept.shape != (len(coef),):
-        raise ValueError(f"intercept has shape {intercept.shape}, but coef has {len(coef)} rows.")
-    if len(coef) == 1:
-        coef, intercept = np.insert(coef, 0, 0, axis=0), np.insert(intercept, 0, 0)
-    return np.require(coef, requirements=("C", "A")), intercept
+def described_model(
+    coef: Array,
+    intercept: Array,
+    imputation: Imputation | None,
+    moments: Array | None,
+    classes: Array,
+    schema: Schema | None,
+    unseen: str,
+) -> Model:
+    """The model of a fit."""
+    columns, categories = schema or (None, None)
+    return Model(
+        coef, intercept, classes, columns=columns, categories=categories, unseen=unseen,
+        imputation=imputation, moments=moments,
+    )  # fmt: skip
 
 
 def load(path: FilePath) -> Model:

@@ -21,8 +21,8 @@ from ._fitting.tracing import trace
 from ._native.delivery import non_zeros
 from ._objective.source import InMemory
 from ._objective.workers import working
-from ._types import Array, MatrixLike
-from .model import Model
+from ._types import Array, Imputation, MatrixLike
+from .model import Model, described_model
 
 
 class _Entries(NamedTuple):
@@ -54,11 +54,13 @@ class Path(Sequence[Model]):
 
     `coefs[i]` and `intercepts[i]` are shaped as the estimator's `coef_` and `intercept_`. Where
     most coefficients are zero, `coefs[i]` is a sparse array. `objectives`, `gaps` (as the
-    estimator's `gap_`), `converged` and `n_features_used` have an entry per fit too.
+    estimator's `gap_`), `imputations`, `converged` and `n_features_used` have an entry per fit too.
     """
 
     Cs: Array
     intercepts: Array
+    imputations: list[Imputation | None]
+    moments: Array | None
     objectives: Array
     gaps: Array
     converged: Array
@@ -82,8 +84,10 @@ class Path(Sequence[Model]):
         return {name: value for name, value in state.items() if name != "_entries"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Paths that release 1.0 pickled have no bounds."""
-        vars(self).update({"gaps": np.full(len(state["Cs"]), np.nan)} | state)
+        """Paths that release 1.0 pickled lack some attributes."""
+        count = len(state["Cs"])
+        vars(self).update(gaps=np.full(count, np.nan), imputations=[None] * count, moments=None)
+        vars(self).update(state)
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -105,13 +109,9 @@ class Path(Sequence[Model]):
         if self.needs_offset:
             raise ValueError("A Model takes no offset. Use this path's coefs and intercepts.")
         coef = coef if isinstance(coef, np.ndarray) else coef.toarray()
-        return Model(
-            coef,
-            self.intercepts[at],
-            self.classes,
-            columns=self.columns,
-            categories=self.categories,
-        )
+        parameters = coef, self.intercepts[at], self.imputations[at]
+        schema = None if self.columns is None else Schema(self.columns, self.categories)
+        return described_model(*parameters, self.moments, self.classes, schema, "error")
 
     def __repr__(self) -> str:
         return f"<cmlr.Path: {len(self)} fits, C from {self.Cs[0]:.3g} to {self.Cs[-1]:.3g}>"
@@ -126,6 +126,8 @@ def regularization_path(
     grouped: bool = False,
     penalty_factor: Any = None,
     bounds: Any = None,
+    standardize: bool = False,
+    missing: str = "error",
     fit_intercept: bool = True,
     class_weight: Any = None,
     sample_weight: Any = None,
@@ -144,15 +146,17 @@ def regularization_path(
     settings = Settings.of(**locals())
     features, matrix = Features.learn(X)
     batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
-    coefs, intercepts, objectives, gaps, stops = [], [], [], [], []
+    coefs, intercepts, imputations, objectives, gaps, stops = [], [], [], [], [], []
     with working(n_jobs) as team:
-        dataset = Dataset.of(InMemory(batch, team), classes, team)
+        dataset = Dataset.prepared(InMemory(batch, team), classes, team, features.named, settings)
         Cs = grid_of(Cs, dataset, settings)
         problem = Problem(dataset, settings, Cs[0])
         with progress_bar(verbose, " fits", len(Cs)) as bar:
             for solution in trace(problem, Cs):
                 coef, intercept, gap, stop = problem.deliver(solution)
-                coefs.append(_Entries.of(coef, solution.columns, dataset.n_columns))
+                coef, intercept, imputation = dataset.split(coef, intercept, solution.columns)
+                coefs.append(_Entries.of(coef, solution.columns, dataset.n_features))
+                imputations.append(imputation)
                 intercepts.append(intercept)
                 objectives.append(problem.user_scale * solution.value)
                 gaps.append(gap)
@@ -165,6 +169,8 @@ def regularization_path(
         Cs=Cs,
         _entries=coefs,
         intercepts=np.array(intercepts),
+        imputations=imputations,
+        moments=dataset.feature_moments,
         objectives=np.array(objectives),
         gaps=np.array(gaps),
         converged=np.array([stop == "converged" for stop in stops]),

@@ -1,4 +1,5 @@
 import pytest
+from commands import Commands
 from parts import OPEN_TEAMS
 
 from cmlr._native.team import supported_targets
@@ -14,3 +15,9 @@ def close_teams():
     yield
     while OPEN_TEAMS:
         OPEN_TEAMS.pop().close()
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    return Commands(capsys)

@@ -1,16 +1,15 @@
 import csv
-import io
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from commands import cells
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cmlr
-from cmlr._cli.main import main
 
-pytest.importorskip("duckdb")
+pytest.importorskip("pyarrow")
 pd = pytest.importorskip("pandas")
 
 rng = np.random.default_rng(0)
@@ -29,25 +28,12 @@ EXPECTED = cmlr.SoftmaxRegression().fit(TABLE.drop(columns="kind"), TABLE.kind)
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command beside table.csv, and returns its output, or its error if it should fail."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, table=CLEAN, fails=False):
-        (tmp_path / "table.csv").write_bytes(table if isinstance(table, bytes) else table.encode())
-        status = main(command.split() if isinstance(command, str) else command)
-        out, err = capsys.readouterr()
-        assert (status, err.count("\n")) == (fails, fails), err
-        return err if fails else out
-
+def run(run):
+    run.table = CLEAN
     return run
 
 
 FIT, PREDICT = "fit table.csv --target kind -o model ", "predict model table.csv "
-
-
-def cells(text):
-    return list(csv.reader(io.StringIO(text)))
 
 
 def test_fit_predict_and_inspect(run):
@@ -60,7 +46,8 @@ def test_fit_predict_and_inspect(run):
     assert head == ["class", "p_007", "p_né", "p_yes"]
     assert_array_equal([line[0] for line in lines], EXPECTED.predict(TABLE))
     assert_allclose(np.array(lines)[:, 1:].astype(float), EXPECTED.predict_proba(TABLE))
-    strongest = EXPECTED.coef_names_[np.abs(EXPECTED.coef_[0]).argmax()]
+    spreads = pd.get_dummies(TABLE.drop(columns="kind")).std().to_numpy()
+    strongest = EXPECTED.coef_names_[np.abs(EXPECTED.coef_[0] * spreads).argmax()]
     assert strongest in run("inspect model --top 1").split("Class 007")[1].splitlines()[1]
 
 
@@ -74,10 +61,13 @@ def test_fit_predict_and_inspect(run):
         (CLEAN.encode("latin-1"), "--encoding latin-1"),
         (CLEAN.encode("utf-16"), "--encoding utf-16"),
         (CLEAN.replace(",", " , ").replace("\n", ",\n"), ""),
-        ("A report,,,\n\n" + HEAD + "\n,,,\n" + FIRST + "  \n" + "".join(REST), ""),
+        ("A report,,,\n\n" + HEAD + "\n\n" + FIRST + "  \n" + "".join(REST), ""),
         ("Made on,Monday\n" + CLEAN, "--skip 1"),
+        (HEAD + FIRST.replace("\n", "\r\n") + "".join(REST), ""),
+        (("In €\n" + CLEAN).encode("cp1252"), "--encoding cp1252"),
+        (TABLE.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC), ""),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_files_as_people_save_them(run, table, options):
     run(FIT + options, table)
@@ -107,7 +97,6 @@ def test_prediction_matches_names_and_levels_in_any_case(run):
             TABLE.to_csv(index=False, sep=";", decimal=","),
             "is not a number. Give the table's marks",
         ),
-        (CLEAN.replace(MASS, "n/a"), "'mass', row 1: 'n/a' is missing. To leave such rows out"),
         (CLEAN.replace(MASS, "about 5"), "'about 5' is not a number"),
         (CLEAN.replace(MASS, "1e999"), "'1e999' is infinite"),
         (CLEAN.replace(MASS, "2237,62"), "Row 1 has the cell"),
@@ -121,7 +110,7 @@ def test_prediction_matches_names_and_levels_in_any_case(run):
         (HEAD, "no rows"),
         ("", "is empty"),
     ],
-    ids=range(14),
+    ids=range(13),
 )
 def test_refusals_name_the_cause_and_keep_the_old_file(run, tmp_path, table, cause):
     (tmp_path / "model").write_text("old")
@@ -142,7 +131,9 @@ def test_a_fault_far_down_keeps_the_old_output(run, tmp_path):
     run(FIT)
     long = HEAD + FIRST * 70_000 + "yes,1,01,other\n"
     (tmp_path / "out").write_text("old")
-    assert "'sex' has the level 'other'" in run(PREDICT + "-o out", long, fails=True)
+    assert "row 70,001: the fit did not see the level 'other'" in run(
+        PREDICT + "-o out", long, fails=True
+    )
     assert (tmp_path / "out").read_text() == "old"
     run(PREDICT + "-o out --unseen ignore", long)
     assert len((tmp_path / "out").read_text().splitlines()) == 70_002
@@ -191,3 +182,7 @@ def test_a_row_with_no_values_keeps_its_place_among_skipped_ones(run):
     run(FIT)
     lines = cells(run(PREDICT + "--proba --skip-missing", HEAD + FIRST + ",,,\n" + FIRST))
     assert lines[1:] == [lines[1], [""] * 4, lines[1]]
+    run(FIT + "--missing error", CLEAN + ",,,\n")
+    assert cells(run(PREDICT + "--proba", HEAD + FIRST + ",,,\n" + FIRST, warns=True)) == lines
+    refusal = run(PREDICT, CLEAN.replace(MASS, "n/a"), fails=True)
+    assert "'mass', row 1: the value is missing. To leave such rows out" in refusal

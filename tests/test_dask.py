@@ -1,6 +1,7 @@
 import os
 import pickle
 import signal
+from contextlib import ExitStack
 from itertools import count
 
 import numpy as np
@@ -105,3 +106,53 @@ def test_score_of_a_frame():
     estimator = SoftmaxRegression().fit(frame, y)
     spread = dd.from_pandas(frame, 3), dd.from_pandas(pd.Series(y), 2)
     assert estimator.score(*spread) == (estimator.predict(frame) == y).mean()
+
+
+def merged():
+    frame = pd.DataFrame(X).add_prefix("x").assign(key=range(len(y)))
+    labels = pd.DataFrame({"key": frame.key, "y": y, "w": 1.0 + y}).sample(frac=1, random_state=0)
+    return dd.from_pandas(frame, 4).merge(dd.from_pandas(labels, 3), on="key")
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+@pytest.mark.parametrize("make", [merged, lambda: merged().set_index("w", drop=False)])
+def test_shuffled_rows_keep_their_labels(make, on_cluster):
+    names = [f"x{j}" for j in range(6)]
+    with ExitStack() as stack:
+        if on_cluster:
+            options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+            cluster = distributed.LocalCluster(n_workers=2, processes=False, **options)
+            stack.enter_context(distributed.Client(stack.enter_context(cluster)))
+        rows = make()
+        estimator = SoftmaxRegression().fit(rows[names], rows.y, rows.w)
+        score = estimator.score(rows[names], rows.y, rows.w)
+    assert reference.gap(estimator, X, y, 1.0 + y) < 1e-6
+    assert_allclose(score, estimator.score(pd.DataFrame(X, columns=names), y, 1.0 + y))
+
+
+def test_pairing_shuffled_rows_by_position_warns():
+    estimator = SoftmaxRegression().fit(pd.DataFrame(X).add_prefix("x"), y)
+    with pytest.warns(UserWarning, match="X and y are paired by position"):
+        estimator.score(merged(), y)
+    with pytest.warns(UserWarning, match="no fixed order"):
+        estimator.predict(merged())
+    kept = merged().persist()
+    assert (estimator.predict(kept).compute() == estimator.predict(kept.compute())).all()
+
+
+def test_parquet_files_that_the_optimiser_joins(tmp_path):
+    frame = pd.DataFrame(X).add_prefix("x")
+    dd.from_pandas(frame.assign(y=y), 8).to_parquet(tmp_path / "rows")
+    dd.from_pandas(frame[["x0"]].assign(y=y), 8).to_parquet(tmp_path / "labels")
+    rows = dd.read_parquet(tmp_path / "rows")
+    for labels in rows.y, dd.read_parquet(tmp_path / "labels").y, y:
+        estimator = SoftmaxRegression().fit(rows[["x0", "x1"]], labels)
+        assert reference.gap(estimator, X[:, :2], y) < 1e-6
+
+
+@pytest.mark.parametrize("n_partitions", [2, 3])
+def test_an_offset_frame_keeps_its_class_names(n_partitions):
+    offset = pd.DataFrame(np.random.default_rng(0).normal(size=(len(y), 3)), columns=[2, 0, 1])
+    rows = dd.from_pandas(pd.DataFrame(X).add_prefix("x"), 2)
+    estimator = SoftmaxRegression().fit(rows, y, offset=dd.from_pandas(offset, n_partitions))
+    assert reference.gap(estimator, X, y, offset=offset[[0, 1, 2]].to_numpy()) < 1e-6

@@ -74,8 +74,8 @@ def test_unseen_levels(convert, n_rows, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda frame: frame.assign(age=frame.age.shift()), "'age' .*missing"),
-        (lambda frame: frame.assign(town=frame.town.shift()), "'town' has a missing"),
+        (lambda frame: frame.assign(age=frame.age.shift()), "missing values: 1 in column 'age'"),
+        (lambda frame: frame.assign(town=frame.town.shift()), "missing values: 1 in column 'town'"),
         (lambda frame: frame.assign(age="old"), "'age' must hold numbers"),
         (lambda frame: frame.drop(columns="age"), r"lacks the columns \['age'\]"),
     ],
@@ -98,10 +98,25 @@ def test_frames_in_batches_and_folds():
         assert_allclose(by_codes.fit(FRAME, y).scores_, by_columns.fit(ONE_HOT, y).scores_, 1e-4)
 
 
-def test_onnx_says_that_it_cannot_carry_categories():
-    pytest.importorskip("onnx")
-    with pytest.raises(ValueError, match="categor"):
-        SoftmaxRegression().fit(FRAME, y).to_model().to_onnx()
+@pytest.mark.parametrize("unseen", ["error", "ignore"])
+def test_onnx_has_an_input_for_each_column(unseen):
+    onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+    frame = FRAME.rename(columns={"town": "label", "age": "_Gemm_1"}).astype({"year": str})
+    model = SoftmaxRegression(unseen=unseen).fit(frame, y).to_model()
+    onnx.checker.check_model(model.to_onnx(), full_check=True)
+    session = runtime.InferenceSession(model.to_onnx().SerializeToString())
+
+    def run(rows):
+        kinds = {name: object if name in model.categories else float for name in rows}
+        return session.run(None, {name: rows[[name]].to_numpy(kinds[name]) for name in rows})
+
+    assert_array_equal(run(frame)[0], model.predict(frame))
+    assert_allclose(run(frame)[1], model.predict_proba(frame))
+    if unseen == "ignore":
+        assert_allclose(run(new := frame.assign(label="moon"))[1], model.predict_proba(new))
+    else:
+        with pytest.raises(Exception, match="levels of label"):
+            run(frame.assign(label="moon"))
 
 
 def test_arrow_batches_are_frames_too():
@@ -148,3 +163,48 @@ def test_a_checkpoint_keeps_the_columns(tmp_path):
     assert_allclose(saved.predict_proba(backwards), estimator.predict_proba(FRAME))
     with pytest.raises(ValueError, match="other classes or features"):
         estimator.fit(backwards, y, checkpoint=tmp_path / "model")
+
+
+def test_arrows_null_labels_and_views_of_text():
+    pa = pytest.importorskip("pyarrow")
+    labels = pa.chunked_array([pa.array(["a", None, "b", "b"]).dictionary_encode()])
+    with pytest.raises(ValueError, match="missing"):
+        SoftmaxRegression().fit(X[:4], labels)
+    viewed = pa.table({"g": pa.array(list("uvuv"), pa.string_view())})
+    assert SoftmaxRegression().fit(viewed, [0, 1, 0, 1]).coef_names_.tolist() == ["g=u", "g=v"]
+
+
+def test_a_column_of_objects_is_typed_by_all_its_rows():
+    mixed = pd.DataFrame({"x": pd.Series(["1"] * 200 + [2] * 200, dtype=object)})
+    for rows in mixed, mixed[::-1]:
+        with pytest.raises(ValueError, match="'x' mixes text"):
+            SoftmaxRegression().fit(rows, y[:400])
+    late = pd.DataFrame({"x": pd.Series([None] * 200 + [1, 2] * 100, dtype=object)})
+    assert SoftmaxRegression(missing="impute").fit(late, y[:400]).coef_names_.tolist() == ["x"]
+
+
+@pytest.mark.parametrize("n_rows", [1, 9000])
+def test_numbers_find_the_levels_that_spell_them(n_rows):
+    def model(*levels):
+        return cmlr.Model([[1.0, 2]], columns=["g"], categories={"g": levels}, unseen="ignore")
+
+    twos = pd.DataFrame({"g": [2] * n_rows})
+    for levels in ("01", "02"), ("1.0", "2.0"):
+        assert (model(*levels).decision_function(twos)[:, 1] == 2).all()
+    with pytest.raises(ValueError, match="could be the level '002' or '02'"):
+        model("002", "02").predict(twos)
+
+
+def test_an_online_fit_keeps_declared_levels():
+    estimator = SoftmaxRegression().partial_fit(FRAME, y, classes=[0, 1, 2])
+    assert estimator.categories_["year"] == ["2007", "2008", "2050"]
+
+
+def test_penalty_factors_and_bounds_are_matched_by_name():
+    factor = pd.Series({"is_tall": 1, "year": 1, "age": 0, "town": 1})
+    estimator = SoftmaxRegression(C=1e-5, l1_ratio=1, penalty_factor=factor).fit(FRAME, y)
+    assert estimator.coef_names_[estimator.coef_.any(axis=0)].tolist() == ["age"]
+    estimator = SoftmaxRegression(bounds=(-factor, factor)).fit(FRAME, y)
+    assert estimator.coef_names_[~estimator.coef_.any(axis=0)].tolist() == ["age"]
+    with pytest.raises(ValueError, match=r"penalty_factor .*'town'"):
+        SoftmaxRegression(penalty_factor=factor[:3]).fit(FRAME, y)

@@ -126,3 +126,41 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
         Model(np.eye(2)).save(path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("tag", "at", "new"),
+    [
+        (b"IMPU", 0, struct.pack("<d", np.inf)),
+        (b"IMPU", 16, struct.pack("<d", np.nan)),
+        (b"IMPU", 32, struct.pack("<I", 2)),
+        (b"MOMS", 16, struct.pack("<d", -1)),
+    ],
+)
+def test_unsound_imputations_and_moments(tag, at, new, path):
+    imputation = {"fill": [0, 0], "features": [1], "coef": [[1.0]]}
+    Model([[1.0, 2]], imputation=imputation, moments=np.ones((2, 2))).save(path)
+    data = path.read_bytes()
+    assert data[data.index(tag) + 4] == (tag == b"IMPU")  # which makes an older reader refuse it
+    with pytest.raises(ValueError, match="Cannot load"):
+        cmlr.load(patched(path, offset_of(path, tag) + at, new))
+
+
+@pytest.mark.skipif(not hasattr(os, "chown") or os.geteuid(), reason="needs root")
+def test_a_save_keeps_owner_group_and_mode(path):
+    os.chown(path, 1234, 4321)
+    path.chmod(0o640)
+    Model(np.eye(2)).save(path)
+    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (
+        1234,
+        4321,
+        0o640,
+    )
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
+def test_the_file_behind_a_descriptor_is_not_replaced(path):
+    before, model = path.read_bytes(), Model(np.eye(2))
+    with path.open("ab") as log:
+        model.save(f"/dev/fd/{log.fileno()}")
+    assert path.read_bytes() == before + model.to_bytes()

@@ -70,9 +70,11 @@ def test_other_types_of_the_same_values(spelled):
         ({"km": "3.5"}, "'km' must hold numbers, but its type is str"),
         ({"km": 1j}, "'km' must hold numbers"),
         ({"km": np.timedelta64(3, "s")}, "'km' must hold numbers"),
-        ({"weather": None}, "'weather' has a missing"),
-        *[({"year": gap}, "'year' has a missing") for gap in (np.nan, np.inf)],
-        *[({"age": gap}, "'age' .* missing") for gap in (None, np.nan, np.inf, 10**400)],
+        ({"weather": None}, "missing values: 1 in column 'weather'"),
+        ({"year": np.nan}, "missing values: 1 in column 'year'"),
+        ({"year": np.inf}, "'year' must hold text"),
+        *[({"age": gap}, "missing values: 1 in column 'age'") for gap in (None, np.nan)],
+        *[({"age": huge}, "'age' has inf") for huge in (np.inf, 10**400)],
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -140,7 +142,7 @@ def test_frames_score_as_their_records(library, n_rows):
         "age": columns["year"],
     }
     for name, fault in faults.items() if n_rows else ():
-        with pytest.raises(ValueError, match=f"Column '{name}'"):
+        with pytest.raises(ValueError, match=f"olumn '{name}'"):
             MODEL.predict(make(columns | {name: fault}))
 
 
@@ -150,7 +152,7 @@ def test_a_frame_of_numbers_is_matched_by_name_and_keeps_its_precision():
     frame = pd.DataFrame({"a": [1], "b": [10]}, dtype=np.float32)
     for X in frame, frame[["b", "a"]]:
         assert_array_equal(model.decision_function(X), np.float32([[0, 21]]), strict=True)
-    with pytest.raises(ValueError, match="Column 'b'"):
+    with pytest.raises(ValueError, match="1 in column 'b'"):
         model.predict(frame.assign(b=np.nan))
 
 

@@ -33,6 +33,14 @@ def test_format_1_in_float32():
     assert model.columns is None
 
 
+def test_format_1_with_an_imputation_and_moments():
+    model = cmlr.load(SAVED / "format-1-imputing.cmlr")
+    rows = [{"km": None, "sky": "sun"}, {"km": 1, "sky": None}]
+    assert model.decision_function(rows).tolist() == [[0, 0.5 + 6.25 - 1], [0, 0.5 + 2 + 4]]
+    assert model.moments.tolist() == [[3, 0.5, 0.25], [1.5, 0.5, 0.4375]]
+    assert model.to_bytes() == (SAVED / "format-1-imputing.cmlr").read_bytes()
+
+
 @pytest.fixture
 def saved():
     """Fits of a small table, with the table, its one-hot matrix and its class codes."""

@@ -48,7 +48,7 @@ def test_a_source_that_changes_is_refused():
 
 @pytest.mark.parametrize(
     ("bad", "cause"),
-    [((X * np.nan, y), "NaN"), ((X[:, :3], y), "3 features"), ((X, y[1:]), "rows"), (X, "tuple")],
+    [((X[:, :3], y), "3 features"), ((X, y[1:]), "rows"), (X, "tuple")],
 )
 def test_a_bad_batch_is_named(bad, cause):
     with pytest.raises(ValueError, match=f"Batch 2 .*{cause}"):

@@ -3,21 +3,24 @@
 import math
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .._serving.atomic import replacing
+from .._types import Imputation
 from .options import add_table_options, check_not_an_input
 from .text import describe_column, listed, print_pairs
 
 if TYPE_CHECKING:
+    from ..model import Model
     from .training import Training
 
 HELP = "fit a model to a table"
-MOST_SCORES = 2**22  # at a time
+QUALITY = "log_loss", "accuracy"
+PANDAS_GAPS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--target", required=True, metavar="COLUMN", help="the classes")
+    parser.add_argument("--target", metavar="COLUMN", help="the classes; libsvm needs none")
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     parser.add_argument("--progress", action=BooleanOptionalAction, help="default: in a terminal")
     add_table_options(parser)
@@ -36,6 +39,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rule", choices=["best", "1se"], default="best", help="how --cv chooses")
     add("--l1-ratio", type=float, default=0.0, help="from 0, ridge, to 1, the lasso")
     add("--grouped", action="store_true", help="let a feature serve all classes or none")
+    add("--standardize", action="store_true", help="penalise numbers as if of unit variance")
+    add("--missing", choices=["impute", "error"], help="default: impute, unless --skip-missing")
+    add(
+        "--holdout",
+        type=float,
+        metavar="SHARE",
+        help="first judge a fit without this share of rows",
+    )
     add("--class-weight", choices=["balanced"], help="give each class the same total weight")
     add("--no-intercept", dest="fit_intercept", action="store_false")
     add("--unseen", choices=["error", "ignore"], default="error", help="new levels in prediction")
@@ -45,20 +56,85 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from .scorecard import print_results
     from .training import read_training
 
+    if options.holdout is not None and not 0 < options.holdout < 1:
+        raise ValueError(f"--holdout must be a share between 0 and 1; got {options.holdout}.")
+    options.missing = options.missing or ("error" if options.skip_missing else "impute")
     check_not_an_input(options.output, options.table)
-    with replacing(options.output) as draft:
+    with replacing(options.output) as out:
         data = read_training(options)
-        estimator = _estimator(options).fit(data.features, data.labels, data.weights)
-        estimator.to_model().save(draft)
-        quality = _quality(estimator, data)
-    levels = estimator.categories_
-    how = [
-        (name, data.unused.get(name) or describe_column(levels.get(name))) for name in data.names
-    ]
-    print_pairs("Columns", how)
+        held_out = options.holdout and _hold_out(data, options)
+        estimator, model = _fit(data, options, options.unseen)
+        out.write(model.to_bytes())
+        trained = _judge(model, data)
+    if data.roles:
+        how = [(name, role or _describe(name, model, data)) for name, role in data.roles.items()]
+        print_pairs("Columns", how)
+    quality = [(f"training {key.replace('_', '-')}", f"{trained[key]:.4f}") for key in QUALITY]
     print_pairs("Fit", _facts(estimator, data) + quality)
+    if held_out:
+        print("A fit without the held-out rows, judged on them")
+        print_results(held_out, "  held-out ")
+
+
+def _fit(data: "Training", options: Namespace, unseen: str) -> tuple[Any, "Model"]:
+    from ..model import Model
+
+    estimator = _estimator(options).fit(data.features, data.labels, data.weights)
+    model = estimator.to_model()
+    # Every fit imputes, to measure the columns for `inspect`. With "error" it has met no gap.
+    imputation = _with_gaps_as_na(model) if options.missing == "impute" else None
+    changes = {"columns": data.columns, "unseen": unseen, "imputation": imputation}
+    return estimator, Model(**model.__getstate__() | changes)
+
+
+def _with_gaps_as_na(model: "Model") -> Imputation:
+    """A level such as NA reaches Python as a gap, if pandas reads the file. Both score alike."""
+    import numpy as np
+
+    imputation, first = cast(Imputation, model.imputation), 0
+    coefs = dict(zip(imputation["features"].tolist(), imputation["coef"].T, strict=True))
+    for name in model.columns or ():
+        levels = model.categories.get(name, [""])
+        if len(found := [at for at, level in enumerate(levels) if level in PANDAS_GAPS]) == 1:
+            coefs.setdefault(first, model.coef[:, first + found[0]])
+        first += len(levels)
+    features = sorted(coefs)
+    coef = np.array([coefs[feature] for feature in features]).reshape(-1, len(model.classes)).T
+    return imputation | {"features": np.array(features), "coef": coef}
+
+
+def _hold_out(data: "Training", options: Namespace) -> dict[str, Any]:
+    """Each class gives its share of rows, and keeps at least one."""
+    import numpy as np
+
+    _, codes, counts = np.unique(data.labels, return_inverse=True, return_counts=True)
+    order = np.lexsort([np.random.default_rng(0).random(len(codes)), codes])
+    ranks = np.arange(len(codes)) - np.repeat(counts.cumsum() - counts, counts)
+    is_held = np.empty(len(codes), bool)
+    is_held[order] = ranks < np.minimum((options.holdout * counts).round(), counts - 1).repeat(
+        counts
+    )
+    if not is_held.any():
+        raise ValueError(f"--holdout {options.holdout:g} holds out no row. Give a larger share.")
+    _, model = _fit(data.take(np.flatnonzero(~is_held)), options, unseen="ignore")
+    return _judge(model, data.take(np.flatnonzero(is_held)))
+
+
+def _judge(model: "Model", data: "Training") -> dict[str, Any]:
+    from .._data.labels import codes_among
+    from .scorecard import Scorecard
+
+    card = Scorecard(model)
+    card.add(data.features, codes_among(model.classes, data.labels), data.weights)
+    return card.results()
+
+
+def _describe(name: str, model: "Model", data: "Training") -> str:
+    gaps = f" ({data.n_gaps[name]:,} missing, imputed)" if name in data.n_gaps else ""
+    return describe_column(model.categories.get(name)) + gaps
 
 
 def _estimator(options: Namespace) -> Any:
@@ -67,8 +143,9 @@ def _estimator(options: Namespace) -> Any:
     from ..cv import SoftmaxRegressionCV
     from ..estimator import SoftmaxRegression
 
-    names = "grouped", "class_weight", "fit_intercept", "unseen", "tol", "max_iter", "n_jobs"
+    names = "grouped", "class_weight", "fit_intercept", "standardize", "tol", "max_iter", "n_jobs"
     shared = {name: getattr(options, name) for name in names}
+    shared["missing"] = "impute"
     shared["verbose"] = sys.stderr.isatty() if options.progress is None else options.progress
     if options.cv is None:
         return SoftmaxRegression(C=options.C, l1_ratio=options.l1_ratio, **shared)
@@ -95,20 +172,3 @@ def _facts(estimator: Any, data: "Training") -> list[tuple[str, str]]:
     held_out = -scores[scores == scores].mean()
     chosen = f"{estimator.C_:.4g}, by cross-validation"
     return [*facts, ("C", chosen), ("held-out log-loss", f"{held_out:.4f}")]
-
-
-def _quality(estimator: Any, data: "Training") -> list[tuple[str, str]]:
-    import numpy as np
-
-    codes = np.searchsorted(estimator.classes_, data.labels)
-    losses, hits = np.empty((2, len(codes)))
-    step = max(MOST_SCORES // len(estimator.classes_), 1)
-    for first in range(0, len(codes), step):
-        rows = slice(first, first + step)
-        logs = estimator.predict_log_proba(data.features[rows])
-        losses[rows] = -logs[np.arange(len(logs)), codes[rows]]
-        hits[rows] = logs.argmax(axis=1) == codes[rows]
-    return [
-        ("training log-loss", f"{np.average(losses, weights=data.weights):.4f}"),
-        ("training accuracy", f"{np.average(hits, weights=data.weights):.4f}"),
-    ]

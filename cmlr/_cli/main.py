@@ -6,11 +6,18 @@ import sys
 import warnings
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from functools import cache, partial
 
 from .. import __version__
-from . import config, fit, inspect, predict
+from . import config, evaluate, fit, inspect, predict
 
-COMMANDS = {"fit": fit, "predict": predict, "inspect": inspect, "config": config}
+COMMANDS = {
+    "fit": fit,
+    "evaluate": evaluate,
+    "predict": predict,
+    "inspect": inspect,
+    "config": config,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,11 +28,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         own = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.add_arguments(own)
     options = parser.parse_args(arguments)
+    if sys.stdout is None:  # it was closed
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            warnings.simplefilter("always", UserWarning)
+            say_once = cache(partial(_say, "warning"))  # each piece of a table may find the same
+            warnings.showwarning = lambda message, *_, **__: say_once(str(message))
             COMMANDS[options.command].run(options)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough, and the last flush must not complain

@@ -1,158 +1,156 @@
-"""A file's rows, in pieces. DuckDB parses it, and gives the cells of a CSV file as text."""
+"""A file's rows, in pieces. Python's csv module splits text, and Arrow reads Parquet."""
 
-import glob
+import csv
+import io
 import os
 import re
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from functools import reduce
-from itertools import compress
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
 from .._extras import require
 from .._types import Array
-from .text import listed
+from .._warn import warn
+from .layout import Row, find_delimiter, find_header, split
+from .table import Header, Piece, pa, pc
 
-duckdb = require("duckdb", extra="cli")
-pa = require("pyarrow", extra="cli")
-pc = require("pyarrow.compute", extra="cli")
-
-PIECE_ROWS = 2**16
+PIECE_CELLS, LEAST_ROWS = 2**19, 2**10  # each column of a piece costs some calls
+BATCH_ROWS = 2**8  # so few lists stay in the cache, and never age in the garbage collector
+HEAD_LINES = 200
+MAX_CELL = 2**24  # characters
 SAVED_INDEX = r"__index_level_\d+__"  # of a pandas frame, in Parquet
-# The header comes as a row, because DuckDB would rename a repeated name without a word. Its
-# guesses at quotes and comments can swallow rows. Padding lets a short row be named as such.
-CSV = """all_varchar = true, header = false, quote = '"', escape = '"', comment = '',
-    null_padding = true, parallel = false, hive_partitioning = false"""
 
 
-class Piece(NamedTuple):
-    names: list[str]
-    columns: list[Any]  # Arrow arrays of numbers or trimmed text, in which empty cells are null
-    row_numbers: Array  # from 1, below the header
-
-    @property
-    def header_hint(self) -> str:
-        return (
-            f"The header reads: {listed(list(filter(None, self.names)), 20)}. If that is a title, "
-            "give the count of lines above the header with --skip. If it is garbled, give the "
-            "--delimiter or --encoding."
-        )
-
-    def find(self, name: str) -> str:
-        """The table's spelling of a column's name, in which letter case may differ."""
-        found = [known for known in self.names if known == name] or [
-            known for known in self.names if known.casefold() == name.strip().casefold()
-        ]
-        if len(found) > 1:
-            raise ValueError(f"The table has {len(found)} columns named {name!r}.")
-        if not found:
-            raise ValueError(f"The table has no column {name!r}. {self.header_hint}")
-        return found[0]
-
-    def __call__(self, name: str) -> Any:
-        return self.columns[self.names.index(self.find(name))]
+def is_parquet(path: str) -> bool:
+    return path.lower().endswith((".parquet", ".pq"))
 
 
-def read_whole(options: Namespace) -> Piece:
-    names, columns, row_numbers = zip(*read_pieces(options), strict=True)
-    joined = [pa.chunked_array(parts) for parts in zip(*columns, strict=True)]
-    return Piece(names[0], joined, np.concatenate(row_numbers))
-
-
-def read_pieces(options: Namespace, keeps_empty: bool = False) -> Iterator[Piece]:
-    """At least one. A CSV file loses its empty rows, and lines of one cell above its header."""
-    path, n_rows = options.table, 0
-    is_parquet = path.lower().endswith((".parquet", ".pq"))
-    if not os.path.isfile(path):  # DuckDB reads the start twice, which a pipe would lose
-        raise ValueError(
-            f"{path} {'is no regular file' if os.path.exists(path) else 'is missing'}."
-        )
-    try:
-        batches = _query(options, is_parquet)
-        stored = [name for name in batches.schema.names if not re.fullmatch(SAVED_INDEX, name)]
-        names = [name.strip() for name in stored] if is_parquet else None
-        for batch in _at_least_one(batches):
-            columns = [_tidied(batch[name]) for name in stored]
-            rows = np.arange(len(batch)) if is_parquet or keeps_empty else _filled_rows(columns)
-            if names is None and len(wide := _filled_rows(columns[1:] or columns)):
-                names = [column[wide[0]].as_py() or "" for column in columns]
-                n_rows, rows = -wide[0] - 1, rows[rows > wide[0]]
-            if names is not None:
-                kept = [_without(options.na, column.take(rows)) for column in columns]
-                yield _named_only(Piece(names, kept, n_rows + rows + 1))
-            n_rows += len(batch)
-    except (duckdb.Error, pa.ArrowException, OSError) as error:
-        raise ValueError(f"Cannot read {path}: {_cause(error)}") from None
-    if names is None:
-        raise ValueError(f"{path} is empty.")
-
-
-def _query(options: Namespace, is_parquet: bool) -> Any:
-    # An absolute, escaped path is never taken for a URL or a pattern.
-    values = {"path": glob.escape(os.path.abspath(options.table))}
-    if is_parquet:
-        source = "read_parquet($path, hive_partitioning = false)"
-    else:
-        given = {"encoding": options.encoding, "delim": options.delimiter, "skip": options.skip}
-        given = {name: value for name, value in given.items() if value is not None}
-        source = f"read_csv($path, {CSV}, {', '.join(f'{name} = ${name}' for name in given)})"
-        values |= given
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute("SET enable_progress_bar = false")
-    return connection.sql(f"SELECT * FROM {source}", params=values).to_arrow_reader(PIECE_ROWS)
-
-
-def _filled_rows(columns: list[Any]) -> Array:
-    return np.flatnonzero(reduce(pc.or_, map(pc.is_valid, columns)))
-
-
-def _named_only(piece: Piece) -> Piece:
-    """A first column with no name is a frame's index. Any other means that cells have slipped."""
-    for name, column in zip(piece.names[1:], piece.columns[1:], strict=True):
-        if not name and len(filled := _filled_rows([column])):
-            raise ValueError(
-                f"Row {piece.row_numbers[filled[0]]:,} has the cell {column[filled[0]].as_py()!r} "
-                f"where the header has no name. {piece.header_hint}"
+def read_pieces(
+    options: Namespace, most_rows: int = PIECE_CELLS, keeps_empty: bool = False
+) -> Iterator[Piece]:
+    """At least one. A row of delimiters alone is left out, unless `keeps_empty`."""
+    with reading(options.table):
+        if options.format == "parquet" or (not options.format and is_parquet(options.table)):
+            pieces = _parquet_pieces(options.table, most_rows)
+        else:
+            pieces = _text_pieces(options, most_rows, keeps_empty)
+        for piece in pieces:
+            yield piece._replace(
+                spellings_of_missing=options.na, allows_short_rows=options.skip_missing
             )
-    columns = list(compress(piece.columns, piece.names))
-    return Piece(list(filter(None, piece.names)), columns, piece.row_numbers)
 
 
-def _at_least_one(batches: Any) -> Iterator[Any]:
-    yield pa.RecordBatch.from_pylist([], batches.schema)
-    yield from batches
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Names the file in the faults of its readers."""
+    if not os.path.isfile(path):
+        fault = "is no regular file" if os.path.exists(path) else "is missing"
+        raise ValueError(f"{path} {fault}.")
+    try:
+        yield
+    except UnicodeError as error:
+        raise ValueError(
+            f"Cannot read {path}: {error}. Give its --encoding, such as cp1252 or utf-16."
+        ) from None
+    except (pa.ArrowException, OSError, csv.Error) as error:
+        raise ValueError(f"Cannot read {path}: {' '.join(str(error).split())}") from None
 
 
-def _tidied(column: Any) -> Any:
-    kind = column.type
-    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
-    if is_number or pa.types.is_nested(kind):
-        return column
-    if pa.types.is_decimal(kind):
-        return column.cast(pa.float64())
-    return _without([""], pc.utf8_trim_whitespace(column.cast(pa.string())))
+def open_bytes(path: str) -> Any:
+    """Arrow unpacks a file whose name says so, and refuses one that is cut short."""
+    return io.BufferedReader(pa.input_stream(pa.OSFile(path), _codec(path)), 2**16)
 
 
-def _without(spellings: Sequence[str], column: Any) -> Any:
-    if not spellings or pa.types.is_nested(column.type):
-        return column
-    is_missing = pc.is_in(column.cast(pa.string()), pa.array(spellings))
-    return pc.if_else(is_missing, None, column)
+def _codec(path: str) -> str | None:
+    codecs = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+    return codecs.get(os.path.splitext(path)[1].lower())
 
 
-def _cause(error: Exception) -> str:
-    """DuckDB's account of the fault, without its advice on SQL."""
-    text = re.split(r"\n\s*(Possible|The search space|LINE \d)", str(error))[0]
-    cause = " ".join(re.sub(r"^[A-Za-z ]+ Error: ", "", text).split())[:400].rstrip(".")
-    if re.search("unicode|utf-?8", cause, re.IGNORECASE):
-        return f"{cause}. Give its --encoding."
-    if "latin-1" in cause:
-        return f"{cause}. If it is Windows-1252, save it as UTF-8."
-    if "sniffing" in cause:
-        return (
-            "it mixes Windows and Unix line ends, has a quote that never closes, or is no CSV "
-            "in this --encoding. Save it afresh."
-        )
-    return f"{cause}."
+def _piece_rows(width: int, most_rows: int) -> int:
+    return min(max(PIECE_CELLS // max(width, 1), LEAST_ROWS), most_rows)
+
+
+def _parquet_pieces(path: str, most_rows: int) -> Iterator[Piece]:
+    parquet, n_rows = require("pyarrow.parquet", extra="cli"), 0
+    with pa.OSFile(path) as source:
+        file = parquet.ParquetFile(source, buffer_size=2**20, pre_buffer=False)
+        schema = file.schema_arrow
+        kept = [at for at, name in enumerate(schema.names) if not re.fullmatch(SAVED_INDEX, name)]
+        header = Header([schema.names[at].strip() for at in kept])
+        batches = file.iter_batches(_piece_rows(len(kept), most_rows))
+        for batch in chain([pa.RecordBatch.from_pylist([], schema)], batches):
+            numbers, lengths = n_rows + 1 + np.arange(len(batch)), np.full(len(batch), len(kept))
+            yield Piece(header, [batch.column(at) for at in kept], numbers, lengths)
+            n_rows += len(batch)
+
+
+def _text_pieces(options: Namespace, most_rows: int, keeps_empty: bool) -> Iterator[Piece]:
+    csv.field_size_limit(MAX_CELL)
+    encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
+    with io.TextIOWrapper(open_bytes(options.table), encoding, newline="") as file:
+        lines = islice(file, options.skip, None)
+        head = list(islice(lines, HEAD_LINES))
+        delimiter = find_delimiter(head, options)
+        header, n_above = find_header(list(split(head, delimiter)), delimiter, options)
+        rows = split(chain(head, lines), delimiter, is_strict=True)
+        height, n_read = _piece_rows(len(header.names), most_rows), -n_above
+        n_read += len(_next_rows(rows, n_above, n_read))
+        while True:
+            lists = _next_rows(rows, height, n_read)
+            yield _text_piece(header, lists, n_read, keeps_empty)
+            n_read += len(lists)
+            if len(lists) < height:
+                return
+
+
+def _next_rows(rows: Iterator[Row], count: int, n_read: int) -> Any:
+    """As an Arrow array of lists."""
+    parts = []
+    for first in range(0, max(count, 1), BATCH_ROWS):
+        batch: list[Row] = []
+        try:
+            batch.extend(islice(rows, min(BATCH_ROWS, count - first)))
+        except csv.Error:
+            number = n_read + first + len(batch) + 1
+            raise ValueError(
+                f"{f'Row {number:,}' if number > 0 else 'The header'} has a quote that does not "
+                f"close at the end of a cell, or a cell of over {MAX_CELL:,} characters."
+            ) from None
+        parts.append(pa.array(batch, pa.list_(pa.string())))
+        if len(batch) < BATCH_ROWS:
+            break
+    return pa.concat_arrays(parts)
+
+
+def _text_piece(header: Header, lists: Any, n_read: int, keeps_empty: bool) -> Piece:
+    ends, cells, width = lists.offsets.to_numpy(), lists.values, len(header.names)
+    is_filled = pc.binary_length(pc.utf8_trim_whitespace(cells)).to_numpy() > 0
+    is_row, lengths = np.diff(np.append(0, is_filled.cumsum())[ends]) > 0, np.diff(ends)
+    if keeps_empty:
+        is_row |= lengths >= min(width, 2)
+        if width == 1 and not is_row.all():
+            warn('Blank lines are no rows. In a table of one column, a gap is "".', UserWarning)
+    numbers = n_read + 1 + np.flatnonzero(is_row)
+    starts, lengths = ends[:-1][is_row], lengths[is_row]
+    _check_named(header, cells, is_filled, starts, lengths, numbers)
+    stored = [cells.take(pa.array(starts + at, mask=lengths <= at)) for at in range(width)]
+    return Piece(header, stored, numbers, lengths)
+
+
+def _check_named(
+    header: Header, cells: Any, is_filled: Array, starts: Array, lengths: Array, numbers: Array
+) -> None:
+    """A cell under no name, but in the first column, means that cells have slipped."""
+    for at in range(1, lengths.max(initial=0)):
+        if at < len(header.names) and header.names[at]:
+            continue
+        rows = np.flatnonzero(lengths > at)
+        if len(stray := rows[is_filled[starts[rows] + at]]):
+            raise ValueError(
+                f"Row {numbers[stray[0]]:,} has the cell {cells[starts[stray[0]] + at].as_py()!r} "
+                f"where the header has no name. {header.hint}"
+            )

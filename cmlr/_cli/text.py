@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -27,6 +28,22 @@ def print_pairs(title: str, pairs: Sequence[tuple[object, object]]) -> None:
         print(f"  {name:{width}}  {value}")
 
 
+def print_grid(title: str, lines: Sequence[Sequence[str]]) -> None:
+    """The first column is flush left, and the others flush right."""
+    lines = [list(map(for_terminal, line)) for line in lines]
+    widths = [max(map(len, column)) for column in zip_longest(*lines, fillvalue="")]
+    print(title)
+    for first, *others in lines:
+        cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=False))
+        print(f"  {first:{widths[0]}}  {'  '.join(cells)}")
+
+
+def label_text(label: object) -> str:
+    return label.decode() if isinstance(label, bytes) else str(label)
+
+
 def for_spreadsheet(text: str) -> str:
+    """The csv module leaves a lone carriage return unquoted, where it would start a new row."""
+    text = re.sub(r"\r(?!\n)", "\r\n", text) if "\r" in text else text
     is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if is_formula and not _NUMBER.fullmatch(text) else text

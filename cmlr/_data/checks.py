@@ -5,13 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._native import columns
-from .._native.team import Team
 from .._types import Array
 from .batch import Batch
 from .design import Design
-from .frames import by_class, column_names
-from .labels import as_target, check_classes, codes_among, encode
+from .labels import as_target, by_class, check_classes, codes_among, column_names, encode
 from .matrices import as_finite
 
 
@@ -115,11 +112,3 @@ def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
         is_used = totals > 0
         factors[is_used] = totals.sum() / (is_used.sum() * totals[is_used])
     return factors
-
-
-def column_summary(design: Design, team: Team) -> Array:
-    """Each column's least and greatest stored value and count of non-zeros, shape (3, d)."""
-    summary = columns.summarise(design, team)
-    if np.isnan(summary[2].sum()):
-        raise ValueError(f"X contains NaN or infinity, in column {np.isnan(summary[2]).argmax()}.")
-    return summary

@@ -43,6 +43,14 @@ class Design(NamedTuple):
             owner = owner.base
         return isinstance(owner, mmap.mmap)
 
+    @property
+    def is_level(self) -> Array:
+        """For each column."""
+        if not isinstance(self.storage, Coded):
+            return np.zeros(self.n_columns, bool)
+        n_levels = self.storage.parts[2]
+        return np.repeat(n_levels > 0, n_levels.clip(1))
+
     def take(self, rows: slice | Array) -> "Design":
         if isinstance(rows, slice):
             return Design(self.storage, self.rows[rows], self.shift, self.scale)

@@ -16,11 +16,13 @@ class Features(NamedTuple):
     feature_map: Any = None  # a function or a fitted transformer
 
     @classmethod
-    def learn(cls, X: MatrixLike, y: Any = None, feature_map: Any = None) -> tuple["Features", Any]:
-        """The features of a fit on X, and its matrix."""
+    def learn(
+        cls, X: MatrixLike, y: Any = None, feature_map: Any = None, is_partial: bool = False
+    ) -> tuple["Features", Any]:
+        """The features of a fit on X, and its matrix. `is_partial` rows may lack some levels."""
         frame = as_frame(X)
         if feature_map is None:
-            schema = None if frame is None else Schema.of(frame)
+            schema = None if frame is None else Schema.of(frame, is_partial)
             matrix = as_matrix(X) if schema is None else schema.encode(frame)
             return cls(len(schema.names) if schema else matrix.shape[1], schema), matrix
         if hasattr(feature_map, "fit"):
@@ -31,6 +33,11 @@ class Features(NamedTuple):
         schema = None if frame is None else Schema(frame.columns, {})
         features = cls(shape[1] if len(shape) == 2 else None, schema, feature_map)
         return features, features.matrix(X)
+
+    @property
+    def named(self) -> Schema | None:
+        """The schema, if it describes the matrix."""
+        return self.schema if self.feature_map is None else None
 
     def matrix(self, X: MatrixLike, unseen: str = "error") -> Any:
         """A dense array, a CSR array or a `Table`."""
@@ -52,9 +59,7 @@ class Features(NamedTuple):
         return as_matrix(X) if self.feature_map is None else self._mapped(X)
 
     def for_scoring(self, X: MatrixLike, unseen: str) -> Any:
-        rows = (
-            frame_rows(X, self.schema, unseen) if self.schema and self.feature_map is None else None
-        )
+        rows = frame_rows(X, schema, unseen) if (schema := self.named) else None
         return self.matrix(X, unseen) if rows is None else rows
 
     def _mapped(self, X: MatrixLike) -> Any:

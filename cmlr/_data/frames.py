@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .._native.records import missing_number
 from .._types import Array
 from .matrices import as_numbers
 
@@ -16,8 +15,8 @@ def as_frame(X: Any) -> Any:
         return None
     import narwhals.stable.v2 as nw
 
-    if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch):
-        X = arrow.table(X)
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch | arrow.Table):
+        X = _without_views(arrow, arrow.table(X))
     try:
         frame = nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -32,21 +31,31 @@ def as_frame(X: Any) -> Any:
     return frame if any(is_text) else None
 
 
-def column_names(values: Any) -> list[Any] | None:
-    """Of any type. Arrow's `columns` are the values themselves."""
-    names = getattr(
-        values, "column_names" if hasattr(type(values), "column_names") else "columns", None
-    )
-    return None if names is None else list(names)
+def _without_views(arrow: Any, table: Any) -> Any:
+    """Arrow can compute little on the kind of text that polars gives it."""
+    for at, field in enumerate(table.schema):
+        if "string_view" in str(field.type) and not arrow.types.is_nested(field.type):
+            kind = arrow.large_string()
+            if arrow.types.is_dictionary(field.type):
+                kind = arrow.dictionary(field.type.index_type, kind)
+            table = table.set_column(at, field.name, table.column(at).cast(kind))
+    return table
 
 
-def by_class(values: Any, matrix: Array, classes: Array) -> Array:
-    """The matrix of `values`, in the classes' order if its columns are named for them."""
-    names, labels = column_names(values), classes.tolist()
-    if names is None or names == labels or len(names) != len(labels) or set(names) != set(labels):
-        return matrix
-    position = {name: at for at, name in enumerate(names)}
-    return matrix[:, [position[label] for label in labels]]
+def column_types(frame: Any) -> dict[str, Any]:
+    """narwhals types a column of Python objects by its first rows. This goes by all of them."""
+    import narwhals.stable.v2 as nw
+
+    types, native = dict(frame.schema), frame.to_native()
+    if frame.implementation.is_pandas():
+        for name in native.columns[native.dtypes.to_numpy() == np.dtype(object)]:
+            found = sys.modules["pandas"].api.types.infer_dtype(native[name].dropna())
+            if found.startswith("mixed") and any(isinstance(v, str) for v in native[name]):
+                raise ValueError(
+                    f"Column {name!r} mixes text with other values. Convert it to one type."
+                )
+            types[name] = nw.String() if found == "string" else nw.Object()
+    return types
 
 
 def is_categorical(dtype: Any) -> bool:
@@ -61,22 +70,40 @@ def holds_numbers(dtype: Any) -> bool:
     return dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)
 
 
+def declared_levels(column: Any) -> list[Any]:
+    """Those of its type. The Categorical of polars shares its levels with other columns."""
+    import narwhals.stable.v2 as nw
+
+    if column.dtype == nw.Enum:
+        return list(column.dtype.categories)
+    is_own = column.dtype == nw.Categorical and not column.implementation.is_polars()
+    return column.cat.get_categories().to_list() if is_own else []
+
+
+def blank_columns(frame: Any) -> frozenset[str]:
+    """Those with no value at all, whose type therefore means nothing."""
+    counts = frame.null_count().row(0)
+    return frozenset(name for name, n in zip(frame.columns, counts, strict=True) if n == len(frame))
+
+
 def frame_numbers(frame: Any) -> Array:
-    for name, dtype in frame.schema.items():
-        if not holds_numbers(dtype):
-            raise ValueError(f"Column {name!r} must hold numbers, but its type is {dtype}.")
-    if all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values()):
+    """With NaN for what is missing. It is float32 if every column is."""
+    import narwhals.stable.v2 as nw
+
+    types = column_types(frame)
+    kinds = set(types.values())
+    if all(kind.is_float() or kind.is_integer() or kind == nw.Boolean for kind in kinds):
         numbers = frame.to_numpy()
-    else:
-        numbers = np.column_stack([_column_numbers(column) for column in frame.iter_columns()])
-    numbers = as_numbers(numbers, "X")
-    is_finite = np.isfinite(numbers).all(axis=0)
-    if not is_finite.all():
-        raise missing_number(frame.columns[is_finite.argmin()])
+        if numbers.dtype != object:
+            return numbers.astype("f4" if kinds == {nw.Float32()} else "f8", copy=False)
+    return np.column_stack([_column_numbers(frame[name], kind) for name, kind in types.items()])
+
+
+def _column_numbers(column: Any, kind: Any) -> Array:
+    numbers, present = np.full(len(column), np.nan), column.drop_nulls()
+    if len(present):
+        if not holds_numbers(kind):
+            raise ValueError(f"Column {column.name!r} must hold numbers, but its type is {kind}.")
+        values = as_numbers(present.to_numpy(), f"Column {column.name!r}")
+        numbers[~column.is_null().to_numpy()] = values
     return numbers
-
-
-def _column_numbers(column: Any) -> Array:
-    if column.null_count():
-        return np.full(len(column), np.nan)
-    return as_numbers(column.to_numpy(), f"Column {column.name!r}")

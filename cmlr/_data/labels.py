@@ -7,7 +7,24 @@ from sklearn.exceptions import DataConversionWarning
 
 from .._types import Array
 from .._warn import warn
-from .matrices import MAX_CLASSES, is_sparse
+from .matrices import MAX_CLASSES, as_array, is_sparse
+
+
+def column_names(values: Any) -> list[Any] | None:
+    """Of any type. Arrow's `columns` are the values themselves."""
+    names = getattr(
+        values, "column_names" if hasattr(type(values), "column_names") else "columns", None
+    )
+    return None if names is None else list(names)
+
+
+def by_class(values: Any, matrix: Array, classes: Array) -> Array:
+    """The matrix of `values`, in the classes' order if its columns are named for them."""
+    names, labels = column_names(values), classes.tolist()
+    if names is None or names == labels or len(names) != len(labels) or set(names) != set(labels):
+        return matrix
+    position = {name: at for at, name in enumerate(names)}
+    return matrix[:, [position[label] for label in labels]]
 
 
 def as_target(y: Any) -> Array:
@@ -16,7 +33,7 @@ def as_target(y: Any) -> Array:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
     if is_sparse(y) or np.ma.is_masked(y):
         raise ValueError("y must be a plain array, not a sparse or masked one.")
-    target = np.asarray(y)
+    target = as_array(y)
     if target.dtype.kind == "U" and isinstance(y, list | tuple):
         _sorted_labels(np.asarray(y, object).ravel())  # NumPy spells NaN and 1 as text among text
     if target.ndim == 2 and target.shape[1] == 1:

@@ -22,6 +22,12 @@ def is_dask(X: object) -> bool:
     return hasattr(type(X), "__dask_graph__")
 
 
+def as_array(values: Any) -> Array:
+    """Arrow's own conversion turns a null among dictionary codes into one of the values."""
+    kind: Any = getattr(values, "type", None)
+    return np.asarray(values.cast(kind.value_type) if hasattr(kind, "index_type") else values)
+
+
 def as_numbers(values: Any, name: str) -> Array:
     """A float32 array if it is one already, else a float64 array."""
     if is_sparse(values):
@@ -29,7 +35,7 @@ def as_numbers(values: Any, name: str) -> Array:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries. Fill them or drop their rows.")
     try:
-        array = np.asarray(values)
+        array = as_array(values)
         if array.dtype.kind not in "cmM":
             return array.astype(np.float32 if array.dtype.char == "f" else np.float64, copy=False)
     except (ValueError, OverflowError) as error:

@@ -12,29 +12,35 @@ from .batch import Batch
 from .checks import as_batch, classes_of
 from .design import as_design
 from .features import Features
+from .frames import as_frame, blank_columns
 from .labels import as_classes
 
 
 class Outline(NamedTuple):
     features: Features
     classes: Array
-    width: int | None  # of the matrix, unless categories may still widen it
+    width: int | None  # of the matrix, unless its columns have names
+    blank: frozenset[str]  # the columns that have had no value, and so may yet hold categories
 
     @classmethod
     def of(cls, X: MatrixLike, y: Any, feature_map: Any, classes: Array | None = None) -> "Outline":
         features, matrix = Features.learn(X, y, feature_map)
-        width = None if features.schema and features.schema.levels else matrix.shape[1]
-        return cls(features, classes_of(y) if classes is None else classes, width)
+        width = None if features.named else matrix.shape[1]
+        blank = blank_columns(as_frame(X)) if features.named else frozenset()
+        return cls(features, classes_of(y) if classes is None else classes, width, blank)
 
     def merged(self, other: "Outline") -> "Outline":
         features, schema = self.features, self.features.schema
         if schema and other.features.schema:
-            features = features._replace(schema=schema.merged(other.features.schema))
+            features = features._replace(
+                schema=schema.merged(other.features.schema, self.blank | other.blank)
+            )
+        merged = self._replace(features=features, blank=self.blank & other.blank)
         if np.array_equal(self.classes, other.classes):
-            return self._replace(features=features)
+            return merged
         is_alike = len({c.dtype.kind in "biuf" for c in (self.classes, other.classes)}) == 1
         both = np.concatenate([self.classes, other.classes], dtype=None if is_alike else object)
-        return self._replace(features=features, classes=as_classes(both))
+        return merged._replace(classes=as_classes(both))
 
     def batch(self, X: MatrixLike, y: Any, weight: Any = None, offset: Any = None) -> Batch:
         design = as_design(self.features.matrix(X))

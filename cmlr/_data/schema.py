@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native.records import Lookup, Rows, as_level, missing_level, table_rows
+from .._native.records import GAP, Lookup, Rows, as_level, table_rows
 from .._types import Array
-from .frames import frame_numbers, is_categorical
+from .frames import column_types, declared_levels, frame_numbers, is_categorical
 
 MAX_LEVELS = 2**24
 
@@ -18,7 +18,7 @@ class Table(NamedTuple):
     """A frame with categorical columns, as numbers and codes."""
 
     numbers: Array  # (n_rows, the numeric columns)
-    codes: Array  # (n_rows, the categorical columns), int32: a level's position, or -1 for none
+    codes: Array  # (n_rows, the categorical columns), int32: as `Lookup` gives them
     n_levels: Array  # (all the columns,), int32: zero for a numeric one
 
     @property
@@ -45,12 +45,14 @@ class Schema(_Columns):
         """The lookup is built anew."""
 
     @classmethod
-    def of(cls, frame: Any) -> "Schema":
-        levels = {
-            name: _levels(name, frame[name].drop_nulls().unique().to_list())
-            for name, dtype in frame.schema.items()
-            if is_categorical(dtype)
-        }
+    def of(cls, frame: Any, with_declared: bool = False) -> "Schema":
+        """With the levels that occur, and perhaps those that only the columns' types declare."""
+        levels: dict[str, list[str]] = {}
+        for name, dtype in column_types(frame).items():
+            if is_categorical(dtype):
+                found = frame[name].drop_nulls().unique().to_list()
+                found += declared_levels(frame[name]) if with_declared else []
+                levels |= {name: _levels(name, found)} if found else {}
         return cls(frame.columns, levels)
 
     @classmethod
@@ -58,9 +60,8 @@ class Schema(_Columns):
         """From a user's own description of a model's columns."""
         names = () if columns is None else tuple(columns)
         levels = {name: tuple(found) for name, found in (categories or {}).items()}
-        if not all(isinstance(name, str) for name in names) or len(known := set(names)) < len(
-            names
-        ):
+        known = {name for name in names if isinstance(name, str)}
+        if len(known) < len(names):
             raise ValueError("columns must be texts, all different.")
         for name, found in levels.items():
             is_text = found and all(isinstance(level, str) for level in found)
@@ -88,13 +89,14 @@ class Schema(_Columns):
             held = _HELD[id(owner)] = cls(list(names), {name: lists[name][:] for name in lists})
         return held
 
-    def merged(self, other: "Schema") -> "Schema":
-        """With the levels of another piece of the same table."""
-        if differing := self.levels.keys() ^ (other.levels.keys() & set(self.names)):
+    def merged(self, other: "Schema", blank: frozenset[str]) -> "Schema":
+        """With the levels of another piece of the table. One of the two has `blank` columns."""
+        if differing := (self.levels.keys() ^ (other.levels.keys() & set(self.names))) - blank:
             raise ValueError(f"The columns {sorted(differing)} hold categories in some rows only.")
         levels = {
-            name: _levels(name, [*known, *other.levels.get(name, ())])
-            for name, known in self.levels.items()
+            name: _levels(name, found)
+            for name in self.names
+            if (found := [*self.levels.get(name, ()), *other.levels.get(name, ())])
         }
         return Schema(self.names, levels)
 
@@ -104,6 +106,10 @@ class Schema(_Columns):
             for name in self.names
             for level in self.levels.get(name, [None])
         ]
+
+    def feature_columns(self) -> list[str]:
+        """The column that each feature comes from."""
+        return [name for name in self.names for _ in self.levels.get(name, [None])]
 
     def select(self, frame: Any) -> Any:
         names, present = list(self.names), frame.columns
@@ -126,7 +132,9 @@ class Schema(_Columns):
 
     def _codes(self, column: Any, at: int, ignores_unseen: bool) -> Array:
         if column.null_count():
-            raise missing_level(self.names[at])
+            is_present, with_gaps = ~column.is_null().to_numpy(), np.full(len(column), GAP)
+            with_gaps[is_present] = self._codes(column.drop_nulls(), at, ignores_unseen)
+            return with_gaps
         values = column.unique().to_list()
         codes = [self.lookup.code(at, value, ignores_unseen) for value in values]
         return column.replace_strict(values, codes).to_numpy() if values else np.empty(0)

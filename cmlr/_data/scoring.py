@@ -60,7 +60,7 @@ def _from_pandas(frame: Any, schema: Schema, ignores_unseen: bool) -> Array | Ro
         return None
     if not schema.levels:
         is_ready = names == list(schema.names) and all(dtype.char in "fd" for dtype in of_numbers)
-        return numbers if is_ready and np.isfinite(numbers := frame.to_numpy()).all() else None
+        return frame.to_numpy() if is_ready else None
     if len(names) == len(schema.names) and 0 < frame.size <= FEW_VALUES:
         # pandas' own `to_dict` takes several times as long.
         records = [dict(zip(names, row, strict=True)) for row in frame.to_numpy(object).tolist()]
@@ -78,5 +78,4 @@ def _by_columns(frame: Any, schema: Schema, ignores_unseen: bool) -> Rows | None
             next(next_numbers)[:] = values
         elif not schema.lookup.write_codes(at, values, ignores_unseen, next(next_codes)):
             return None
-    table = Table(numbers.T, codes.T, schema.lookup.n_levels)
-    return table.as_rows() if np.isfinite(numbers).all() else None
+    return Table(numbers.T, codes.T, schema.lookup.n_levels).as_rows()

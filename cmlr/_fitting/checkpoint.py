@@ -6,34 +6,33 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data.features import Features
 from .._types import FilePath
-from ..model import Model, load
+from ..model import described_model, load
+from .dataset import Parameters
 from .problem import Coefficients, Problem
 
 INTERVAL = 30  # seconds
 
 
 class Checkpoint:
-    def __init__(self, path: FilePath, features: Features, unseen: str) -> None:
-        self._path, self._unseen = path, unseen
-        self._schema = features.schema if features.feature_map is None else None
+    def __init__(self, path: FilePath, problem: Problem) -> None:
+        self._path, self._problem = path, problem
         self._latest: Callable[[], Coefficients] | None = None
         self._saved_at = -np.inf  # the first step saves, so that a bad path shows early
 
-    def resume(self, problem: Problem) -> Coefficients | None:
-        self._classes = problem.dataset.classes
+    def resume(self) -> Parameters | None:
         if not os.path.exists(self._path):
             return None
-        model, names = load(self._path), self._schema and tuple(self._schema.feature_names())
-        has_same_width = model.coef.shape[1] == problem.dataset.n_columns
+        dataset, model = self._problem.dataset, load(self._path)
+        names = dataset.schema and tuple(dataset.schema.feature_names())
+        has_same_width = model.coef.shape[1] == dataset.n_features
         has_same_features = has_same_width and model.feature_names == names
-        if not (has_same_features and np.array_equal(model.classes, self._classes)):
+        if not (has_same_features and np.array_equal(model.classes, dataset.classes)):
             raise ValueError(
                 f"The checkpoint {self._path} has other classes or features than this data."
             )
-        vectors = slice(-problem.n_vectors, None)
-        return model.coef[vectors], model.intercept[vectors]
+        vectors = slice(-self._problem.n_vectors, None)
+        return Parameters(model.coef[vectors], model.intercept[vectors], model.imputation)
 
     def note(self, latest: Callable[[], Coefficients]) -> None:
         self._latest = latest
@@ -42,9 +41,8 @@ class Checkpoint:
 
     def save(self) -> None:
         if self._latest:
-            names, levels = self._schema or (None, None)
-            described = *self._latest(), self._classes
-            Model(*described, columns=names, categories=levels, unseen=self._unseen).save(
-                self._path
-            )
+            dataset, unseen = self._problem.dataset, self._problem.settings.unseen
+            parameters, moments = dataset.split(*self._latest()), dataset.feature_moments
+            model = described_model(*parameters, moments, dataset.classes, dataset.schema, unseen)
+            model.save(self._path)
             self._latest, self._saved_at = None, time.monotonic()

@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.checks import class_weights
+from .._data.gaps import not_finite_error
+from .._data.imputation import Imputer
+from .._data.moments import Moments
+from .._data.schema import Schema
 from .._data.units import Units
 from .._native.team import Team
 from .._objective.source import InMemory, Source
-from .._objective.statistics import Statistics, Summarise
-from .._types import Array
+from .._objective.statistics import Measure, Statistics, Summarise
+from .._types import Array, Imputation
 from .settings import Settings
 
 # Within this factor of one, a column's squares and their sums are safe in float32. X then needs no
@@ -17,24 +21,78 @@ from .settings import Settings
 MODERATE = 2.0**20
 
 
+class Parameters(NamedTuple):
+    """A model's numbers, as the estimator holds them."""
+
+    coef: Array
+    intercept: Array
+    imputation: Imputation | None
+
+
 class Dataset(NamedTuple):
-    source: Source
+    source: Source  # its columns are the features, and then any indicators of gaps
     statistics: Statistics
     classes: Array
     team: Team
+    schema: Schema | None
+    moments: Moments | None
+    imputer: Imputer | None
 
     @classmethod
-    def of(cls, source: Source, classes: Array, team: Team) -> "Dataset":
+    def prepared(
+        cls, source: Source, classes: Array, team: Team, schema: Schema | None, settings: Settings
+    ) -> "Dataset":
+        """Measured and imputed, if the settings ask for that."""
+        if not (settings.standardize or settings.missing == "impute"):
+            return cls.of(source, classes, team, schema)
+        moments, imputer = source.reduce(Measure()), None
+        if settings.missing == "impute":
+            imputer = Imputer(moments.fill, np.flatnonzero(moments.missing))
+        return cls.of(source, classes, team, schema, moments, imputer)
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        classes: Array,
+        team: Team,
+        schema: Schema | None = None,
+        moments: Moments | None = None,
+        imputer: Imputer | None = None,
+    ) -> "Dataset":
+        source = source.mapped(imputer.apply) if imputer else source
         statistics = source.reduce(Summarise(len(classes)))
+        if np.isnan(statistics.columns[2].sum()):
+            n_gaps = source.reduce(Measure(is_weighted=False)).missing
+            raise not_finite_error(n_gaps, np.isnan(statistics.columns[2]), schema)
         if not statistics.n_rows:
             raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
         if isinstance(source, InMemory):
             source, statistics = source.compacted(statistics)
-        return cls(source, statistics, classes, team)
+        return cls(source, statistics, classes, team, schema, moments, imputer)
 
     @property
     def n_columns(self) -> int:
         return self.statistics.columns.shape[1]
+
+    @property
+    def n_features(self) -> int:
+        return len(self.imputer.fill) if self.imputer else self.n_columns
+
+    @property
+    def feature_moments(self) -> Array | None:
+        """The features' means above their standard deviations, if they were measured."""
+        return self.moments and np.array([self.moments.mean, self.moments.filled_deviation])
+
+    def split(self, coef: Array, intercept: Array, columns: Array | None = None) -> Parameters:
+        """From the coefficients of these columns, or of all."""
+        coef, imputation = self.imputer.split(coef, columns) if self.imputer else (coef, None)
+        return Parameters(coef, intercept, imputation)
+
+    def join(self, parameters: Parameters) -> tuple[Array, Array]:
+        """The coefficients of all the columns, and the intercepts."""
+        coef, intercept, imputation = parameters
+        return self.imputer.join(coef, imputation) if self.imputer else coef, intercept
 
     def weigh_classes(self, settings: Settings) -> tuple[Array, Array]:
         """Each class's factor, and its total weight with that factor."""

@@ -18,13 +18,13 @@ from .._objective.source import InMemory
 from .._objective.workers import working
 from .._solvers.stop import Stop
 from .._types import Array, MatrixLike
-from .dataset import Dataset
-from .problem import Coefficients, Problem
+from .dataset import Dataset, Parameters
+from .problem import Problem
 from .settings import Settings
 from .tracing import trace
 
-# Scores coefficients on the user's own rows: (features, coefficients, rows, codes, weights).
-FoldScorer = Callable[[Features, Coefficients, Array, Array, Array], float]
+# Scores a fit on the user's own rows: (features, parameters, rows, codes, weights).
+FoldScorer = Callable[[Features, Parameters, Array, Array, Array], float]
 
 
 class AbandonedError(Exception):
@@ -57,16 +57,19 @@ class Folds:
             return
         held_out = batch.take(test[rows])._replace(target=codes, weight=weights / weights.sum())
         with working(self.n_jobs, self._check) as team:
-            problem = Problem(
-                Dataset.of(InMemory(training, team), self.classes, team), settings, Cs[0]
-            )
+            source = InMemory(training, team)
+            dataset = Dataset.prepared(source, self.classes, team, features.named, settings)
+            problem = Problem(dataset, settings, Cs[0])
+            held_out = dataset.imputer.apply(held_out) if dataset.imputer else held_out
             reducer = Resident(held_out, n_classes, team)
             for solution in trace(problem, Cs):
                 self._check()
                 self.stops.append(solution.stop)
-                coefficients = problem.to_user(solution.widened(problem.dataset.n_columns))
+                coefficients = problem.to_user(solution.widened(dataset.n_columns))
                 if self.scorer:
-                    yield self.scorer(features, coefficients, test[rows], codes, weights)
+                    yield self.scorer(
+                        features, dataset.split(*coefficients), test[rows], codes, weights
+                    )
                 else:
                     theta = np.vstack([coefficients[0].T, coefficients[1]]).astype(np.float64)
                     yield -loss_at(reducer, theta, with_gradient=False)[0]

@@ -28,8 +28,9 @@ def grid_of(Cs: Any, dataset: Dataset, settings: Settings) -> Array:
     if isinstance(Cs, Integral) and not isinstance(Cs, bool):
         if not 1 <= int(Cs) <= MAX_VALUES:
             raise ValueError(f"As a count, Cs must be from 1 to {MAX_VALUES:,}; got {Cs}.")
-        first = _first_C(dataset, settings)
-        return np.geomspace(first, first * _span(dataset, settings), int(Cs))
+        problem = Problem(dataset, replace(settings, solver="auto"), math.inf)
+        first = _first_C(problem)
+        return np.geomspace(first, first * _span(problem), int(Cs))
     values = as_numbers(Cs, "Cs").astype(np.float64)
     if values.ndim != 1 or not 1 <= len(values) <= MAX_VALUES or not (values > 0).all():
         raise ValueError(
@@ -38,12 +39,11 @@ def grid_of(Cs: Any, dataset: Dataset, settings: Settings) -> Array:
     return np.sort(values)
 
 
-def _first_C(dataset: Dataset, settings: Settings) -> float:
+def _first_C(problem: Problem) -> float:
     """From the pull on the penalised coefficients when only the others are fitted."""
-    problem = Problem(dataset, replace(settings, solver="auto"), math.inf)
-    factor = problem.request.factor
+    settings, factor = problem.settings, problem.request.factor
     held, (loss, gradient) = np.flatnonzero(factor), _null_fit(problem)
-    pull = gradient[held] / problem.units.scale[held, None]
+    pull = gradient[held] / (problem.units.scale * problem.request.spread)[held, None]
     largest = np.abs(pull).max(initial=0)
     if not largest:
         return 1.0  # every C gives the same fit
@@ -77,13 +77,14 @@ def _null_fit(problem: Problem) -> tuple[float, Array]:
     return method.value, np.where(np.where(gradient > 0, low >= 0, high <= 0), 0, gradient)
 
 
-def _span(dataset: Dataset, settings: Settings) -> float:
+def _span(problem: Problem) -> float:
     """The last C over the first. The widest columns set the first, and narrow ones need more."""
+    dataset, settings = problem.dataset, problem.settings
     low, high, _ = dataset.statistics.columns
-    ranges = (
-        np.maximum(high, 0) - np.minimum(low, 0) if dataset.statistics.any_sparse else high - low
-    )
-    ranges = ranges[ranges > 0]
+    if dataset.statistics.any_sparse:
+        low, high = np.minimum(low, 0), np.maximum(high, 0)
+    # Standardising evens the columns out.
+    ranges = (high - low)[(high > low) & (not settings.standardize)]
     disparity = min(max(ranges.max() / np.quantile(ranges, 0.1) / 10, 1), 1e6) if len(ranges) else 1
     n_rows = dataset.statistics.class_totals.sum()
     if settings.l1_ratio:

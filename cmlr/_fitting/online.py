@@ -10,9 +10,10 @@ from typing import cast
 import numpy as np
 
 from .._data.batch import Batch
-from .._data.design import Design
+from .._data.imputation import Imputer
+from .._data.moments import Moments
+from .._data.schema import Schema
 from .._native.columns import greatest_deviations, to_array
-from .._native.storage import Dense
 from .._objective.arrays import hessian_at, moments_at
 from .._objective.memory import Memory
 from .._objective.objective import Objective, Point
@@ -23,8 +24,10 @@ from .._solvers.monitor import Monitor
 from .._solvers.working_set import WorkingSet
 from .._types import Array
 from . import record
+from .dataset import Dataset, Parameters
 from .problem import Coefficients, Problem, Solution
 from .record import Past, Record
+from .settings import Settings
 from .spread import Spread
 
 # The whole Hessian is remembered while it has this many entries, then a block for each class while
@@ -42,6 +45,40 @@ def record_of_fit(problem: Problem, solution: Solution, gradient: Array) -> Reco
     penalty, gradient = problem.penalty.remove_from(theta, gradient)
     loss, gradient = solution.value - penalty, gradient.astype(np.float32)
     return record.write(problem, loss, gradient, first=first[:order], second=second[:order])
+
+
+def dataset_of(
+    rows: InMemory,
+    classes: Array,
+    schema: Schema | None,
+    settings: Settings,
+    past: tuple[Parameters, Record] | None,
+) -> Dataset:
+    """One more batch, with the moments of all the rows so far.
+
+    The columns are fixed by the first, so a stream gives every column an indicator from the start.
+    A fill follows its mean only until the first gap, since the record holds gaps as it filled them.
+    """
+    d, known = rows.batch.design.n_columns, past and past[0].imputation
+    if past and d != past[0].coef.shape[-1]:
+        raise ValueError(
+            f"X has {d} features, but SoftmaxRegression is expecting {past[0].coef.shape[-1]} "
+            "features as input."
+        )
+    imputes = settings.missing == "impute"
+    if past and imputes != bool(known):
+        raise ValueError("missing has changed. Start afresh with fit.")
+    if not (imputes or settings.standardize):
+        return Dataset.of(rows, classes, rows.team, schema)
+    moments, imputer = Moments.of(rows.batch, rows.team), None
+    before = Moments(**past[1]["moments"]) if past and "moments" in past[1] else None
+    moments = before.plus(moments) if before else moments
+    if known and before:
+        imputer = Imputer(np.where(before.missing, known["fill"], moments.fill), known["features"])
+    elif imputes:
+        firsts = np.unique(schema.feature_columns(), return_index=True)[1] if schema else range(d)
+        imputer = Imputer(moments.fill, np.sort(firsts))
+    return Dataset.of(rows, classes, rows.team, schema, moments, imputer)
 
 
 def update(
@@ -128,5 +165,5 @@ def _split(
     kept = [p.take(np.flatnonzero(s > least)) for p, s in zip(parts, shares, strict=True)]
     rows = np.vstack([to_array(part.design._replace(shift=None), team) for part in kept])
     targets = np.vstack([part.shares(n_classes) for part in kept])
-    design = Design(Dense(rows), range(len(rows)), units.shift, units.scale)
-    return ordinary, Batch(design, targets, np.concatenate([part.weight for part in kept]))
+    weight = np.concatenate([part.weight for part in kept])
+    return ordinary, record.dense_batch(problem, rows, targets, weight)

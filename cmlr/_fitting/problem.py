@@ -7,7 +7,7 @@ import numpy as np
 
 from .._native import delivery
 from .._objective.objective import Objective, Point
-from .._penalties.request import Request
+from .._penalties.request import Request, by_name
 from .._solvers.ascent import GradientAscent
 from .._solvers.monitor import Monitor
 from .._solvers.stop import BY_OUTCOME, Stop
@@ -61,10 +61,7 @@ class Problem:
         is_default = settings.tol == Settings.tol
         self.tol = DEFAULT_GAP[self.dtype] if is_default else max(float(settings.tol), LEAST_TOL)
         self.n_vectors = 1 if n_classes == 2 else n_classes
-        self.request = Request.of(
-            settings.l1_ratio, settings.grouped, settings.penalty_factor, settings.bounds,
-            (self.n_vectors, dataset.n_columns),
-        )  # fmt: skip
+        self.request = _request(dataset, settings, self.n_vectors)
 
         # The score of a class with no weight would fall for ever, so the solver never sees it.
         is_present = (totals > 0) | is_partial
@@ -117,11 +114,11 @@ class Problem:
             logs = np.log(self._class_totals)
             cold[-1] = logs - logs.sum() / len(logs) if self.n_vectors > 1 else logs[1] - logs[0]
         cold = self.penalty.admit(cold) if self.request.bounds else cold
-        if warm is None or np.shape(warm[0]) != (self.n_vectors, self.dataset.n_columns):
+        if warm is None:
             return cold
         with np.errstate(over="ignore", invalid="ignore"):
             intercept = np.broadcast_to(warm[1], self.n_vectors)
-            theta = self.units.to_solver(np.asarray(warm[0]), intercept)
+            theta = self.units.to_solver(warm[0], intercept)
         if not np.isfinite(theta).all():
             return cold
         theta = self.penalty.admit(theta)
@@ -161,3 +158,13 @@ class Problem:
             raise ValueError(f"The coefficients overflow {coef.dtype}. Rescale X.")
         coef, intercept = self.units.with_absent(coef, intercept.astype(self.dtype, copy=False))
         return self.request.clip(coef, columns), intercept, error
+
+
+def _request(dataset: Dataset, settings: Settings, n_vectors: int) -> Request:
+    names, shape = (dataset.schema, dataset.classes), (n_vectors, dataset.n_features)
+    factor = by_name(settings.penalty_factor, "penalty_factor", *names)
+    bounds = settings.bounds and [by_name(bound, "bounds", *names) for bound in settings.bounds]
+    request = Request.of(settings.l1_ratio, settings.grouped, factor, bounds, shape)
+    if settings.standardize and dataset.moments:
+        request = request._replace(spread=dataset.moments.scale)
+    return request.with_indicators(dataset.imputer.features) if dataset.imputer else request

@@ -64,6 +64,8 @@ def write(
         "scale": units.scale,
         "has_vector": units.has_vector,
     }
+    if moments := problem.dataset.moments:
+        record["moments"] = moments._asdict()
     if outliers is not None:
         record["outlier_rows"] = to_array(outliers.design._replace(shift=None), problem.team)
         record["outlier_counts"] = outliers.target * outliers.weight[:, None] * problem.total_weight
@@ -74,12 +76,11 @@ def read(problem: Problem, coefficients: Coefficients, record: Record) -> Past:
     """In this problem's units, and anchored at the live coefficients."""
     units, d, kept = problem.units, problem.dataset.n_columns, record["has_vector"]
     coef, intercept = np.asarray(coefficients[0]), np.array(coefficients[1], np.float64)
-    if d != len(record["scale"]):
-        raise ValueError(
-            f"X has {d} features, but SoftmaxRegression is expecting {len(record['scale'])} "
-            "features as input."
-        )
-    if coef.shape != (len(kept), d) or len(record["gradient"]) != d + units.fit_intercept:
+    order = d + units.fit_intercept
+    if coef.shape != (len(kept), d) or (len(record["scale"]), len(record["gradient"])) != (
+        d,
+        order,
+    ):
         raise ValueError("fit_intercept or the shape of coef_ has changed. Start afresh with fit.")
 
     def padded(array: Array) -> Array:
@@ -120,6 +121,11 @@ def weight_seen(record: Record | None) -> float:
 def _outliers(problem: Problem, record: Record) -> Batch:
     rows = record.get("outlier_rows", np.empty((0, problem.dataset.n_columns)))
     counts = record.get("outlier_counts", np.empty((0, len(problem.dataset.classes))))
-    design = Design(Dense(rows), range(len(rows)), problem.units.shift, problem.units.scale)
     totals = counts.sum(axis=1)
-    return Batch(design, counts / totals[:, None], totals / problem.total_weight)
+    return dense_batch(problem, rows, counts / totals[:, None], totals / problem.total_weight)
+
+
+def dense_batch(problem: Problem, rows: Array, shares: Array, weight: Array) -> Batch:
+    """Rows in the user's units, read in the problem's."""
+    design = Design(Dense(rows), range(len(rows)), problem.units.shift, problem.units.scale)
+    return Batch(design, shares, weight)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from .._solvers.monitor import Monitor
 from .._solvers.stop import Stop
-from .._types import Array
+from .._types import Array, FilePath
 from . import online
 from .checkpoint import Checkpoint
-from .dataset import Dataset
-from .problem import Coefficients, Problem, Solution
+from .dataset import Dataset, Parameters
+from .problem import Problem, Solution
 from .progress import History, progress_bar
 from .record import Record
 from .settings import Settings
@@ -18,8 +18,8 @@ from .span import start_in_span
 
 class Fit(NamedTuple):
     classes: Array
-    coef: Array
-    intercept: Array
+    parameters: Parameters
+    moments: Array | None
     gap: float
     stop: Stop
     history: dict[str, Array]
@@ -31,16 +31,23 @@ def fit(
     settings: Settings,
     C: float,
     history: History,
-    warm: Coefficients | None = None,
-    checkpoint: Checkpoint | None = None,
+    warm: Parameters | None = None,
+    checkpoint_path: FilePath | None = None,
 ) -> Fit:
     problem = Problem(dataset, settings, C)
     monitor = history.follow(problem.monitor())
-    warm = (checkpoint and checkpoint.resume(problem)) or warm or start_in_span(problem, monitor)
-    solution, gradient = _solve(problem, problem.start(warm), monitor, checkpoint)
+    checkpoint = None if checkpoint_path is None else Checkpoint(checkpoint_path, problem)
+    warm = (checkpoint and checkpoint.resume()) or warm
+    if warm and warm.coef.shape == (problem.n_vectors, dataset.n_features):
+        start = problem.start(dataset.join(warm))
+    else:
+        start = problem.start(start_in_span(problem, monitor))
+    solution, gradient = _solve(problem, start, monitor, checkpoint)
     record = online.record_of_fit(problem, solution, gradient)
     steps = history.as_arrays(problem.user_scale)
-    return Fit(dataset.classes, *problem.deliver(solution), steps, record)
+    coef, intercept, gap, stop = problem.deliver(solution)
+    parameters = dataset.split(coef, intercept)
+    return Fit(dataset.classes, parameters, dataset.feature_moments, gap, stop, steps, record)
 
 
 def _solve(
@@ -71,11 +78,13 @@ def update(
     settings: Settings,
     C: float,
     history: History,
-    past: tuple[Coefficients, Record] | None,
+    past: tuple[Parameters, Record] | None,
 ) -> Fit:
     problem = Problem(dataset, settings, C, is_partial=True)
     if past:
-        problem.dtype = past[0][0].dtype.type
-    solution, record = online.update(problem, past, history.follow(problem.monitor()))
-    coefficients, steps = problem.to_user(solution.theta), history.as_arrays(problem.user_scale)
-    return Fit(dataset.classes, *coefficients, math.nan, solution.stop, steps, record)
+        problem.dtype = past[0].coef.dtype.type
+    earlier = past and (dataset.join(past[0]), past[1])
+    solution, record = online.update(problem, earlier, history.follow(problem.monitor()))
+    parameters, moments = dataset.split(*problem.to_user(solution.theta)), dataset.feature_moments
+    steps = history.as_arrays(problem.user_scale)
+    return Fit(dataset.classes, parameters, moments, math.nan, solution.stop, steps, record)

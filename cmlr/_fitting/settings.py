@@ -33,6 +33,8 @@ _RULES: dict[str, Rule] = {
     "fit_intercept": _FLAG,
     "grouped": _FLAG,
     "warm_start": _FLAG,
+    "standardize": _FLAG,
+    "missing": _one_of("error", "impute"),
     "class_weight": _or_none(
         (lambda v: isinstance(v, Mapping) or _one_of("balanced")[0](v), "a dict or 'balanced'")
     ),
@@ -82,6 +84,9 @@ class Settings:
     grouped: bool = False
     penalty_factor: Any = None
     bounds: Any = None
+    standardize: bool = False
+    missing: str = "error"
+    unseen: str = "error"
     solver: str = "auto"
     step: float | None = None
     tol: float = 1e-6

@@ -48,7 +48,7 @@ def start_in_span(problem: Problem, monitor: Monitor) -> Coefficients | None:
     slopes, means = zip(
         *((of_rows @ band, mean) for band, mean in _bands(problem, batch.design)), strict=True
     )
-    coef = np.hstack(slopes) / np.sqrt(problem.request.factor)
+    coef = np.hstack(slopes) / np.sqrt(problem.request.factor) / problem.request.spread
     return coef, intercept - coef @ np.hstack(means)
 
 
@@ -73,5 +73,5 @@ def _bands(problem: Problem, design: Design) -> Iterator[tuple[Array, Array]]:
         band = X[:, columns][np.asarray(design.rows)].astype(np.float64, copy=False)
         mean = band.mean(axis=0) * problem.units.fit_intercept
         band -= mean
-        band /= np.sqrt(problem.request.factor[columns])
+        band /= np.sqrt(problem.request.factor[columns]) * problem.request.spread[columns]
         yield band, mean

@@ -1,13 +1,23 @@
 """Passes over the features alone: checking and summarising them."""
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .arena cimport take
 from .kernels cimport size
-from .storage cimport Design, Reader, advance, data_of, open_reader, row_start, some_rows, view_of
+from .storage cimport (
+    Design,
+    Reader,
+    Tile,
+    advance,
+    data_of,
+    open_reader,
+    row_start,
+    some_rows,
+    view_of,
+)
 from .team cimport Piece, Team, count_pieces
 
 cdef double PER_VALUE = 0.5, PER_COLUMN = 5  # nanoseconds to summarise, and to merge two summaries
@@ -88,6 +98,79 @@ cdef void fold_rows(Reader *reader, double *least, double *greatest, double *cou
             count[j] += (values[s] != 0) + values[s] * 0
 
 
+cdef enum:
+    N_STORED, PRESENT, MISSING, FIRST, SECOND, LARGEST, N_SUMS
+
+
+cdef struct Summing:
+    Design design
+    void *team
+    const double *weight
+    const double *centre
+    const double *scale
+    double *sums  # (n_columns, N_SUMS)
+
+
+def power_sums(design, weight, centre, scale, Team team):
+    """Six rows, for each column's stored values z = (x - centre) * scale: their count, the weight
+    of those that are numbers and of those that are NaN, the weighted sums of z and z^2, and the
+    largest |z|."""
+    sums = np.zeros((design.n_columns, N_SUMS))
+    cdef Summing job = Summing(
+        view_of(design), <void *>team, <const double *>data_of(weight, "f8"),
+        <const double *>data_of(centre, "f8"), <const double *>data_of(scale, "f8"),
+        <double *>data_of(sums, "f8"),
+    )
+    cdef size n = job.design.n_rows
+    cdef size n_pieces = count_pieces(
+        n, N_SUMS * PER_VALUE * n * design.row_length, 2 * PER_COLUMN * job.design.n_columns
+    )
+    with nogil:
+        team.run(sum_piece, &job, n, n_pieces)
+    return sums.T
+
+
+cdef double sum_piece(void *context, Piece piece) noexcept nogil:
+    cdef Summing *job = <Summing *>context
+    cdef size count = N_SUMS * job.design.n_columns, at
+    cdef double *own = <double *>take(piece.arena, count * sizeof(double))
+    cdef Reader reader = open_reader(
+        some_rows(job.design, piece.start, piece.stop), (<Team>job.team).target, False,
+        piece.arena, 0, 1,
+    )
+    if own:
+        memset(own, 0, count * sizeof(double))
+    while advance(&reader):
+        add_powers(job, &reader.tile, job.weight + piece.start + reader.first_row, own)
+    (<Team>job.team).await_turn(piece)
+    for at in range(count if own else 0):
+        job.sums[at] = (
+            max(job.sums[at], own[at]) if at % N_SUMS == LARGEST else job.sums[at] + own[at]
+        )
+    (<Team>job.team).end_turn()
+    return 0
+
+
+cdef void add_powers(Summing *job, Tile *tile, const double *weight, double *out) noexcept nogil:
+    cdef size first, i, s, j
+    cdef double *sums
+    cdef double z
+    for i in range(tile.pattern.n_rows):
+        first = row_start(tile, i)
+        for s in range(first, row_start(tile, i + 1)):
+            j = tile.pattern.indices[s] if tile.pattern.indptr else s - first
+            z = ((<const double *>tile.values)[s] - job.centre[j]) * job.scale[j]
+            sums = out + N_SUMS * j
+            sums[N_STORED] += 1
+            if z != z:
+                sums[MISSING] += weight[i]
+                continue
+            sums[PRESENT] += weight[i]
+            sums[FIRST] += weight[i] * z
+            sums[SECOND] += weight[i] * z * z
+            sums[LARGEST] = max(sums[LARGEST], fabs(z))
+
+
 cdef struct Hashing:
     Design design
     void *team
@@ -136,7 +219,7 @@ cdef double hash_rows(void *context, Piece piece) noexcept nogil:
 cdef inline uint64_t hashed(double value, size position) noexcept nogil:
     """Zero for a zero, which sparse rows leave out."""
     cdef uint64_t bits
-    value += 0.0  # turns -0 into 0
+    value = value + 0.0 if value == value else INFINITY  # zero and NaN each have several forms
     memcpy(&bits, &value, sizeof(bits))
     return (bits ^ bits >> 32) * <uint64_t>(2 * position + 1)
 

@@ -7,6 +7,10 @@ ctypedef fused real:
 
 ctypedef Py_ssize_t size
 
+cdef enum:
+    GAP_CODE = -2  # of a missing level, where -1 is that of no level
+
+
 cdef extern from "kernels/kernels.h" nogil:
     ctypedef struct cmlr_strided:
         const char *data

@@ -1,6 +1,7 @@
 """Named values as sparse rows, by way of the hash table that libcmlr has for its own records."""
+import sys
 from collections.abc import Mapping
-from numbers import Complex, Integral, Number, Real
+from numbers import Complex, Number, Real
 
 import numpy as np
 
@@ -8,14 +9,17 @@ cimport cython
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals, PyErr_Clear
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, NAN, isfinite
+from libc.math cimport INFINITY, NAN, isfinite, isnan
 from libc.stdlib cimport free, malloc
+
+from .kernels cimport GAP_CODE
+
 
 cdef extern from "Python.h":
     # NULL is left to the caller, since even a `try` that catches nothing costs as much as a lookup.
     const char *utf8_of "PyUnicode_AsUTF8AndSize"(object text, Py_ssize_t *length_out)
 
-NO_LEVEL = CMLR_NOT_FOUND
+NO_LEVEL, GAP = CMLR_NOT_FOUND, GAP_CODE
 
 cdef size BETWEEN_SIGNALS = 1 << 12  # records
 
@@ -39,7 +43,10 @@ cpdef bint are_records(X) except -1:
 
 @cython.final
 cdef class Rows:
-    """CSR rows with a value for each named column: its number, or one at its level's feature."""
+    """CSR rows with a value for each named column: its number, or one at its level's feature.
+
+    A missing value is NaN, at the column's first feature.
+    """
 
     def __cinit__(self, size n_rows, size n_columns, size n_features):
         cdef size i
@@ -59,9 +66,18 @@ cdef class Rows:
     def shape(self):
         return self.n_rows, self.n_features
 
+    @property
+    def data(self):
+        return np.frombuffer((<char *>self.values)[:self.n_stored * sizeof(double)], np.float64)
+
+    @property
+    def features(self):
+        return np.frombuffer((<char *>self.indices)[:self.n_stored * sizeof(int64_t)], np.int64)
+
 
 cdef inline void put_level(Rows rows, size at, size first_feature, int32_t code) noexcept nogil:
-    rows.indices[at], rows.values[at] = first_feature + max(code, 0), code >= 0
+    rows.indices[at] = first_feature + max(code, 0)
+    rows.values[at] = NAN if code == GAP_CODE else code >= 0
 
 
 def table_rows(const double[:, :] numbers, const int32_t[:, :] codes, const int32_t[::1] n_levels):
@@ -86,12 +102,12 @@ def table_rows(const double[:, :] numbers, const int32_t[:, :] codes, const int3
 
 @cython.final
 cdef class Lookup:
-    """Columns are known by their positions. A level's code is its position in its column, or
-    NO_LEVEL if it is unseen and that is ignored."""
+    """Columns are known by their positions. A level's code is its position in its column,
+    NO_LEVEL if it is unseen and that is ignored, or GAP if it is missing."""
 
     def __cinit__(self, names, levels):
         self.names = tuple([str.__str__(name) for name in names])  # an enum prints as another text
-        self.texts, self.takes_numbers = [], {}
+        self.texts, self.numbered = [], {}
         self.levels = tuple([tuple(levels.get(name, ())) for name in self.names])
         counts = list(map(len, self.levels))
         self.n_levels, self.n_features = np.array(counts, np.int32), sum(counts) + counts.count(0)
@@ -135,12 +151,20 @@ cdef class Lookup:
         return True
 
     cpdef int32_t code(self, size column, value, bint ignores_unseen) except? -1:
-        """Of any value, by its text."""
+        """Of any value, by its text. Failing that, a number finds the level that spells it."""
         text = value if type(value) is str else as_level(value)
         cdef int32_t code = self.find(column, text)
-        if code < 0 and isinstance(value, (bool, np.bool_)):  # files spell these in any letter case
-            spellings = [level.capitalize() for level in self.levels[column]]
-            code = spellings.index(text) if text in spellings else code
+        if code < 0 and is_number(value):
+            if isnan(as_double(value)):
+                return GAP_CODE
+            codes = self.codes_by_number(column).get(value, [code])
+            if len(codes) > 1:
+                first, second = [self.levels[column][at] for at in codes[:2]]
+                raise ValueError(
+                    f"Column {self.names[column]!r} has the number {text}, which could be the "
+                    f"level {first!r} or {second!r}. Pass the column as text."
+                )
+            code = codes[0]
         if code < 0 and not ignores_unseen:
             raise ValueError(
                 f"Column {self.names[column]!r} has the level {text!r}, which the fit did not "
@@ -157,22 +181,26 @@ cdef class Lookup:
             utf8, length = encoded, len(encoded)
         return cmlr_lookup_find(&self.table, column, utf8, length)
 
+    cdef dict codes_by_number(self, size column):
+        """A reader of files turns "01", "1.0" and "TRUE" into values that print otherwise."""
+        if column not in self.numbered:
+            codes = {}
+            for code, level in enumerate(self.levels[column]):
+                if (number := spelled_number(level)) is not None:
+                    codes.setdefault(number, []).append(code)
+            self.numbered[column] = codes
+        return self.numbered[column]
+
     cdef int32_t code_in_record(self, size column, value, bint ignores_unseen) except? -1:
         """A number may name a level only where some levels spell numbers, as years do."""
         if type(value) is str:
             return self.code(column, value, ignores_unseen)
         if isinstance(value, str):  # such as an enum, which may print as something else
             return self.code(column, str.__str__(value), ignores_unseen)
-        if value is None or (is_number(value) and not isfinite(as_double(value))):
-            raise missing_level(self.names[column])
-        if not is_number(value):
+        if is_missing(value):
+            return GAP_CODE
+        if not (is_number(value) and isfinite(as_double(value)) and self.codes_by_number(column)):
             raise wrong_type(self.names[column], "text", value)
-        if column not in self.takes_numbers:
-            self.takes_numbers[column] = any(map(spells_number, self.levels[column]))
-        if not self.takes_numbers[column]:
-            raise wrong_type(self.names[column], "text", value)
-        if not isinstance(value, (Integral, np.bool_)) and self.find(column, as_level(value)) < 0:
-            value = float(value)
         return self.code(column, value, ignores_unseen)
 
 
@@ -190,18 +218,19 @@ cdef inline value_of(record, name):
 
 
 cdef inline double as_number(name, value) except? -1:
-    cdef double number
     if type(value) is float:
-        number = value
-    elif type(value) is int or is_number(value):
-        number = as_double(value)
-    elif value is None:
-        number = NAN
-    else:
-        raise wrong_type(name, "numbers", value)
-    if not isfinite(number):
-        raise missing_number(name)
-    return number
+        return value
+    if type(value) is int or is_number(value):
+        return as_double(value)
+    if is_missing(value):
+        return NAN
+    raise wrong_type(name, "numbers", value)
+
+
+cdef bint is_missing(value) except -1:
+    if is_number(value):
+        return isnan(as_double(value))
+    return value is None or value is getattr(sys.modules.get("pandas"), "NA", None)
 
 
 cdef double as_double(value) except? -1:
@@ -218,21 +247,16 @@ cdef bint is_number(value) except -1:
     return isinstance(value, (Number, np.bool_))
 
 
-def spells_number(level):
-    try:
-        return isfinite(float(level))
-    except ValueError:
-        return level.lower() in ("false", "true")
+cdef spelled_number(str level):
+    """None if it is none."""
+    for kind in int, float:
+        try:
+            return kind(level) if isfinite(float(level)) else None
+        except ValueError:
+            pass
+    return {"false": 0, "true": 1}.get(level.lower())
 
 
 cdef wrong_type(name, wanted, value):
     found = type(value).__name__
     return WrongTypeError(f"Column {name!r} must hold {wanted}, but its type is {found}.")
-
-
-def missing_number(name):
-    return ValueError(f"Column {name!r} of X contains a missing value, NaN or infinity.")
-
-
-def missing_level(name):
-    return ValueError(f"Column {name!r} has a missing value. Fill it with a level of its own.")

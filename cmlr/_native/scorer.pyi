@@ -1,6 +1,6 @@
 from typing import Any
 
-from .._types import Array, MatrixLike
+from .._types import Array, Imputation, MatrixLike
 
 SCORES: int
 PROBA: int
@@ -16,7 +16,8 @@ def score(
     n_classes: int,
     X: MatrixLike,
     offset: Array | None,
-    owner: str,
+    owner: object = None,
+    imputation: Imputation | None = None,
     n_jobs: int | None = None,
     k: int | None = None,
 ) -> Any: ...

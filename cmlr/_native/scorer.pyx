@@ -1,7 +1,7 @@
 # cython: binding=False
 """Scoring from Python. NumPy's C API stands in for memoryviews, which cost more per call."""
 cimport numpy as cnp
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free
 
 from .kernels cimport size
@@ -14,6 +14,7 @@ from .scoring cimport (
     CMLR_PROBA,
     CMLR_SCORES,
     CMLR_TOP_K,
+    cmlr_imputation,
     cmlr_output,
     cmlr_status,
     cmlr_weights_pack,
@@ -28,6 +29,8 @@ LABELS, TOP_K = CMLR_LABELS, CMLR_TOP_K
 
 # From this many values for each feature, dense or sparse, a packed copy of the coefficients pays.
 cdef size DENSE_REUSE = 512, SPARSE_REUSE = 2
+
+cdef int LOOSELY = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
 
 
 cpdef bint is_plain(X) noexcept:
@@ -114,8 +117,13 @@ cdef inline bint is_integer(value) except -1:
     return type(value) is int or (hasattr(value, "__index__") and not isinstance(value, bool))
 
 
-cdef compute(const cmlr_weights *weights, const cmlr_input *rows, cmlr_result kind, k, out, n_jobs):
-    """Labels, values, or for the top k both. The values go to `out`, unless that is None."""
+cdef compute(
+    const cmlr_weights *weights, const cmlr_input *rows, cmlr_result kind, k, out, n_jobs, owner, X
+):
+    """Labels, values, or for the top k both. The values go to `out`, unless that is None.
+
+    If the rows, which describe X, are not finite, any owner says where.
+    """
     cdef size n_rows = rows.matrix.n_rows
     cdef bint is_narrow = weights.is_float32 and rows.matrix.is_float32
     cdef cmlr_output output = cmlr_output(kind, weights.n_classes, is_narrow, NULL, NULL)
@@ -139,7 +147,8 @@ cdef compute(const cmlr_weights *weights, const cmlr_input *rows, cmlr_result ki
         output.values, output.is_float32 = cnp.PyArray_DATA(out), is_float32(out)
     cdef cmlr_status status = <cmlr_status>score_shared(weights, rows, &output, n_jobs)
     if status:
-        raise failure(status)
+        can_say_where = status == CMLR_NOT_FINITE and owner is not None
+        raise owner._not_finite_error(X) if can_say_where else failure(status)
     return (labels, out) if kind == CMLR_TOP_K else labels if kind == CMLR_LABELS else out
 
 
@@ -165,16 +174,34 @@ cdef int check_out(out, const cmlr_input *rows, size n_classes) except -1:
     return 0
 
 
-def score(cmlr_result kind, coef, intercept, size n_classes, X, offset, owner, n_jobs=None, k=None):
+cdef describe_imputation(imputation, size n_vectors, size n_features, cmlr_imputation *out):
+    """Return what must stay alive for it."""
+    cdef object fill, coef
+    fill = packed(imputation["fill"], cnp.NPY_FLOAT64)
+    coef = packed(imputation["coef"], cnp.NPY_FLOAT64)
+    features = cnp.PyArray_FROM_OTF(imputation["features"], cnp.NPY_UINT32, LOOSELY)
+    if fill.shape != (n_features,) or coef.shape != (n_vectors, features.size):
+        raise ValueError("The shapes in imputation_ do not fit that of coef_.")
+    out[0] = cmlr_imputation(
+        <double *>cnp.PyArray_DATA(fill), <uint32_t *>cnp.PyArray_DATA(features),
+        <double *>cnp.PyArray_DATA(coef), features.size, n_vectors,
+    )
+    return fill, features, coef
+
+
+def score(
+    cmlr_result kind, coef, intercept, size n_classes, X, offset, owner=None, imputation=None,
+    n_jobs=None, k=None,
+):
     """Score what `describe` takes, with coefficients as they stand, in any array-like form."""
     cdef cmlr_input rows
     cdef cmlr_weights weights
+    cdef cmlr_imputation gaps
     _held = describe(X, &rows)
     cdef bint is_narrow = rows.matrix.is_float32 and cnp.PyArray_Check(coef) and is_float32(coef)
     cdef int number_type = cnp.NPY_FLOAT32 if is_narrow else cnp.NPY_FLOAT64
-    cdef int loosely = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
     coef = packed(coef, number_type)
-    intercept = cnp.PyArray_FROM_OTF(intercept, number_type, loosely)
+    intercept = cnp.PyArray_FROM_OTF(intercept, number_type, LOOSELY)
     cdef size n_vectors = cnp.PyArray_SIZE(intercept)
     if (
         cnp.PyArray_NDIM(coef) != 2 or cnp.PyArray_DIM(coef, 0) != n_vectors
@@ -186,12 +213,13 @@ def score(cmlr_result kind, coef, intercept, size n_classes, X, offset, owner, n
         )
     cdef size n_features = cnp.PyArray_DIM(coef, 1)
     if rows.matrix.n_columns != n_features:
+        name = "the model" if owner is None else type(owner).__name__
         raise ValueError(
             f"X has {rows.matrix.n_columns} features, "
-            f"but {owner} is expecting {n_features} features as input."
+            f"but {name} is expecting {n_features} features as input."
         )
     if offset is not None:
-        offset = cnp.PyArray_FROM_OTF(offset, number_type, loosely)
+        offset = cnp.PyArray_FROM_OTF(offset, number_type, LOOSELY)
         if offset.shape != (rows.matrix.n_rows, n_classes):
             raise ValueError(
                 f"offset has shape {offset.shape}, not {(rows.matrix.n_rows, n_classes)}."
@@ -202,10 +230,13 @@ def score(cmlr_result kind, coef, intercept, size n_classes, X, offset, owner, n
         n_features, &weights,
     ):
         raise ValueError("CMLR_ISA names no instruction set that this processor runs.")
+    if imputation is not None:
+        _held = _held, describe_imputation(imputation, n_vectors, n_features, &gaps)
+        weights.imputation = &gaps
     try:
         if rows.n_stored >= (SPARSE_REUSE if rows.indptr else DENSE_REUSE) * n_features:
             with nogil:
                 cmlr_weights_pack(&weights)  # without the memory for it, scoring is only slower
-        return compute(&weights, &rows, kind, k, None, n_jobs)
+        return compute(&weights, &rows, kind, k, None, n_jobs, owner, X)
     finally:
         free(weights.memory)

@@ -1,5 +1,5 @@
 """The scorer of libcmlr, which src/scoring/score.h describes."""
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
 from .kernels cimport cmlr_strided, size
 
@@ -12,10 +12,17 @@ cdef extern from "scoring/score.h" nogil:
     ctypedef enum cmlr_result:
         CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA, CMLR_LABELS, CMLR_TOP_K
 
+    ctypedef struct cmlr_imputation:
+        const double *fill
+        const uint32_t *features
+        const double *coef
+        size n_indicators, n_vectors
+
     ctypedef struct cmlr_weights:
         bint is_float32
         size n_features, n_classes, n_vectors
         void *memory
+        const cmlr_imputation *imputation
 
     ctypedef struct cmlr_input:
         cmlr_strided matrix

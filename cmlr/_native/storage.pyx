@@ -2,10 +2,11 @@
 import numpy as np
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport NAN
 from libc.stdint cimport uintptr_t
 
 from .arena cimport take
-from .kernels cimport item_size
+from .kernels cimport GAP_CODE, item_size
 
 cdef enum:
     TILE_BYTES = 96 * 1024  # features and scores of a tile stay in the level 2 cache
@@ -140,7 +141,8 @@ cdef class Sparse(Storage):
 cdef class Coded(Storage):
     """Numbers and category codes, read as if each level had a column of its own.
 
-    `n_levels` has an entry per column, zero for numbers. A negative code stands for no level.
+    `n_levels` has an entry per column, zero for numbers. A negative code stands for no level,
+    and a gap's is read as NaN in the column's first feature.
     """
 
     cdef const double[:, :] numbers
@@ -170,6 +172,8 @@ cdef class Coded(Storage):
                 code = self.codes[row, n_coded]
                 if code >= 0:
                     append(&local, &tile, column + code, 1)
+                elif code == GAP_CODE:
+                    append(&local, &tile, column, NAN)
                 column += self.n_levels[j]
                 n_coded += 1
             end_row(&local, &tile)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from copy import copy, deepcopy
 from functools import partial, reduce
+from itertools import compress
 from typing import Any
 
 import dask
@@ -13,8 +14,11 @@ from distributed import get_client
 
 from .._data.batch import Batch
 from .._data.outline import Outline
+from .._data.partitions import pieces_of, shuffles
 from .._data.units import Units
 from .._native.team import Team
+from .._types import Array
+from .._warn import warn
 from .reducer import Reducer
 from .source import Answer, Job, remote
 from .statistics import Statistics
@@ -28,82 +32,68 @@ class OnDask:
 
     def __init__(self, data: tuple[Any, ...], feature_map: Any) -> None:
         X, y, weight, offset = data
-        blocks, lengths = _row_blocks(X)
-        named = {"y": y, "sample_weight": weight, "offset": offset}
-        others = [_aligned(values, name, lengths) for name, values in named.items()]
-        items = [
-            item
-            for item, length in zip(zip(blocks, *others, strict=True), lengths, strict=True)
-            if length
-        ]
-        if not items:
+        pieces, lengths = pieces_of(X, y=y, sample_weight=weight, offset=offset)
+        listed = [dask.delayed(_listed)(piece) for piece in compress(pieces, lengths)]
+        if not listed:
             raise ValueError("X has no rows.")
-        pieces = _kept(db.from_delayed([dask.delayed(_listed)(*item) for item in items]))
-        columns = None if getattr(y, "columns", None) is None else np.asarray(list(y.columns))
-        outlines = pieces.map(
-            _outline, feature_map, columns if columns is not None and len(columns) > 1 else None
-        )
-        self.outline: Outline = _fold(outlines, Outline.merged)
-        self._batches = _kept(pieces.map(_batch, _shared(self.outline)))
+        # Kept as they are, since a bag's optimiser would break a cluster's shuffle.
+        bag = db.from_delayed(list(_kept(*listed)))
+        self.outline: Outline = _fold(bag.map(_outline, feature_map), Outline.merged)
+        (self._batches,) = _kept(bag.map(_batch, _shared(self.outline)))
 
     def reduce(self, job: Job[Answer]) -> Answer:
         shared = _shared(job)
         return _fold(self._batches.map(_sum, shared), job.merge)
 
+    def mapped(self, step: Callable[[Batch], Batch]) -> "OnDask":
+        mapped = copy(self)
+        (mapped._batches,) = _kept(self._batches.map(_apply, _shared(step)))
+        return mapped
+
     def reducer(self, units: Units, statistics: Statistics, team: Team) -> Reducer:
-        converted = copy(self)
-        converted._batches = _kept(self._batches.map(_convert, _shared(units)))
-        return remote(converted, units, statistics, team)
+        return remote(self, units, statistics, team)
 
 
-def lazily(function: Callable[..., Any], X: Any, offset: Any, example: Any) -> Any:
-    """A Dask array of `function(rows, offset)`, whose rows are like that of `example`."""
-    blocks, lengths = _row_blocks(X, needs_lengths=offset is not None)
-    shared, offsets = _shared(function), _aligned(offset, "offset", lengths)
-    parts = [
-        da.from_delayed(
-            dask.delayed(_call)(shared, *item), (length, *example.shape[1:]), example.dtype
+def lazily(function: Callable[..., Any], X: Any, offset: Any, *examples: Array) -> list[Any]:
+    """A Dask array for each result of `function(rows, offset)`, with rows like its example's."""
+    if shuffles(X):
+        warn(
+            "A shuffle leaves the rows of X in no fixed order, so these results cannot be paired "
+            "with its columns. Persist X first, or predict within map_partitions.",
+            UserWarning,
         )
-        for *item, length in zip(blocks, offsets, lengths, strict=True)
-    ]
-    return da.concatenate(parts, allow_unknown_chunksizes=True)
+    pieces, lengths = pieces_of(X, offset=offset)
+    results, arrays = _each(function, pieces), []
+    for at, example in enumerate(examples):
+        parts = [result[at] for result in results] if len(examples) > 1 else results
+        blocks = [
+            da.from_delayed(part, (length, *example.shape[1:]), example.dtype)
+            for part, length in zip(parts, lengths, strict=True)
+        ]
+        arrays.append(da.concatenate(blocks, allow_unknown_chunksizes=True))
+    return arrays
 
 
-def _row_blocks(X: Any, needs_lengths: bool = True) -> tuple[list[Any], tuple[Any, ...]]:
-    if not isinstance(X, da.Array):
-        if not hasattr(X, "columns"):
-            raise ValueError(f"X must be a Dask array or frame, not a {type(X).__name__}.")
-        lengths = X.map_partitions(len).compute() if needs_lengths else [np.nan] * X.npartitions
-        return X.to_delayed(), tuple(lengths)
-    if X.ndim != 2:
-        raise ValueError(f"X must be 2-D, with a row per sample, but has shape {X.shape}.")
-    if np.isnan(X.shape[0]) and needs_lengths:
-        X = X.copy().compute_chunk_sizes()
-    return list(X.rechunk({1: -1}).to_delayed().ravel()), X.chunks[0]
+def summed(function: Callable[..., Array], X: Any, **others: Any) -> Array:
+    """The sum of `function(rows, *others)` over the pieces that have rows."""
+    pieces, lengths = pieces_of(X, **others)
+    if not any(lengths):
+        raise ValueError("X has no rows.")
+    return np.sum(dask.compute(*_each(function, compress(pieces, lengths))), axis=0)
 
 
-def _aligned(values: Any, name: str, lengths: tuple[Any, ...]) -> list[Any]:
-    """Cut at the same rows as X."""
-    if values is None or np.isscalar(values):
-        return [values] * len(lengths)
-    if hasattr(values, "to_dask_array"):
-        values = values.to_dask_array(lengths=True)
-    elif not isinstance(values, da.Array):
-        values = da.from_array(np.asarray(values), chunks=-1)
-    elif np.isnan(values.shape[0]):
-        values = values.copy().compute_chunk_sizes()
-    if len(values) != sum(lengths):
-        raise ValueError(f"{name} has {len(values)} rows, but X has {sum(lengths)}.")
-    return list(values.rechunk((lengths, *values.shape[1:])).to_delayed().ravel())
+def _each(function: Callable[..., Any], pieces: Iterable[Any]) -> list[Any]:
+    shared = _shared(function)
+    return [dask.delayed(_call)(shared, piece) for piece in pieces]
 
 
-def _kept(bag: Any) -> Any:
+def _kept(*collections: Any) -> tuple[Any, ...]:
     """A cluster keeps the rows between rounds. Without one they may not fit, and are read again."""
     try:
         get_client()
     except ValueError:
-        return bag
-    return bag.persist()
+        return collections
+    return dask.persist(*collections)
 
 
 def _shared(value: Any) -> Any:
@@ -132,24 +122,24 @@ def _only(parts: Iterable[Any]) -> Any:
     return next(iter(parts))
 
 
-def _listed(*item: Any) -> list[Any]:
+def _listed(item: Any) -> list[Any]:
     return [item]
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     return function(*arguments)
 
 
-def _outline(item: tuple[Any, ...], feature_map: Any, classes: Any) -> Outline:
-    return Outline.of(item[0], item[1], feature_map, classes)
+def _outline(item: tuple[Any, ...], feature_map: Any) -> Outline:
+    return Outline.of(item[0], item[1], feature_map)
 
 
 def _batch(item: tuple[Any, ...], outline: Outline) -> Batch:
     return outline.batch(*item)
 
 
-def _convert(batch: Batch, units: Units) -> Batch:
-    return units.convert(batch)
+def _apply(batch: Batch, step: Callable[[Batch], Batch]) -> Batch:
+    return step(_realigned(batch))
 
 
 def _sum(batch: Batch, job: Job[Answer]) -> Answer | None:

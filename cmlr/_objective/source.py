@@ -1,5 +1,6 @@
 """Sources hold a fit's rows, and run jobs over them. This one holds them in memory."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol, TypeVar
 
 from .._data.batch import Batch
@@ -34,6 +35,9 @@ class Job(Protocol[Answer]):
 class Source(Protocol):
     def reduce(self, job: Job[Answer]) -> Answer: ...
 
+    def mapped(self, step: Callable[[Batch], Batch]) -> "Source":
+        """The rows that a step makes of these."""
+
     def reducer(self, units: Units, statistics: Statistics, team: Team) -> Reducer:
         """The same rows, as the solver sees them."""
 
@@ -44,6 +48,9 @@ class InMemory(NamedTuple):
 
     def reduce(self, job: Job[Answer]) -> Answer:
         return job.over(self.batch, self.team)
+
+    def mapped(self, step: Callable[[Batch], Batch]) -> "InMemory":
+        return InMemory(step(self.batch), self.team)
 
     def reducer(self, units: Units, statistics: Statistics, team: Team) -> Reducer:
         design = self.batch.design
@@ -62,8 +69,8 @@ class InMemory(NamedTuple):
         return InMemory(batch, self.team), statistics._replace(any_sparse=True, n_stored=n_non_zero)
 
 
-def remote(converted: Source, units: Units, statistics: Statistics, team: Team) -> Reducer:
-    """The reducer for a source that only Python can reach, and that is in these units."""
+def remote(source: Source, units: Units, statistics: Statistics, team: Team) -> Reducer:
+    """The reducer for a source that only Python can reach."""
     n_rows, n_classes = statistics.n_rows, int(units.is_present.sum())
     sizes = n_rows, len(units.scale), n_classes, statistics.n_stored / n_rows
-    return Remote(converted, team, *sizes, statistics.any_sparse)
+    return Remote(source.mapped(units.convert), team, *sizes, statistics.any_sparse)

@@ -1,11 +1,12 @@
-"""The first pass over the rows: what the solver's units rest on."""
+"""The first passes over the rows: what imputing, standardising and the units rest on."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.batch import Batch
-from .._data.checks import column_summary
+from .._data.moments import Moments
+from .._native.columns import summarise
 from .._native.team import Team
 from .._types import Array
 
@@ -13,7 +14,7 @@ from .._types import Array
 class Statistics(NamedTuple):
     """Of the rows that have weight."""
 
-    columns: Array  # (3, n_columns): least, greatest, count of non-zeros
+    columns: Array  # (3, n_columns): least, greatest, and count of non-zeros or NaN
     class_totals: Array
     n_rows: int
     n_stored: float
@@ -22,20 +23,22 @@ class Statistics(NamedTuple):
 
 
 class Summarise(NamedTuple):
-    """The job that finds them. It refuses NaN and infinity, also in weightless rows."""
+    """The job that finds them. NaN or infinity spoils a count, even from a weightless row."""
 
     n_classes: int
 
     def over(self, batch: Batch, team: Team) -> Statistics:
-        if not batch.weight.all():
-            column_summary(batch.design.take(np.flatnonzero(batch.weight == 0)), team)
-            batch = batch.without_weightless_rows()
-        design = batch.design
+        weighty = batch.without_weightless_rows()
+        design, columns = weighty.design, summarise(weighty.design, team)
+        if weighty is not batch:
+            columns[2] += (
+                0 * summarise(batch.design.take(np.flatnonzero(batch.weight == 0)), team)[2]
+            )
         return Statistics(
-            column_summary(design, team),
-            batch.class_totals(self.n_classes),
-            batch.n_rows,
-            batch.n_rows * design.row_length,
+            columns,
+            weighty.class_totals(self.n_classes),
+            weighty.n_rows,
+            weighty.n_rows * design.row_length,
             design.storage.is_sparse,
             design.storage.is_float32,
         )
@@ -52,3 +55,17 @@ class Summarise(NamedTuple):
             answer.any_sparse or more.any_sparse,
             answer.all_float32 and more.all_float32,
         )
+
+
+class Measure(NamedTuple):
+    """The job that finds the moments."""
+
+    is_weighted: bool = True
+
+    def over(self, batch: Batch, team: Team) -> Moments:
+        weight = batch.weight if self.is_weighted else np.ones(batch.n_rows)
+        return Moments.of(batch._replace(weight=weight), team)
+
+    @staticmethod
+    def merge(answer: Moments, more: Moments) -> Moments:
+        return answer.plus(more)

@@ -29,7 +29,7 @@ class Streamed:
         if not callable(batches):
             raise ValueError("batches must be a function that returns a fresh iterable of batches.")
         self._batches, self._team = batches, team
-        self._units: Units | None = None
+        self._steps: list[Callable[[Batch], Batch]] = []
         self._seen: tuple[int, int] | None = None  # the count of rows, and their fingerprint
         outline, known = None, None if classes is None else as_classes(classes)
         for position, (X, y, *_) in self._items():
@@ -45,23 +45,25 @@ class Streamed:
     def reduce(self, job: Job[Answer]) -> Answer:
         return reduce(job.merge, self._answers(job))
 
+    def mapped(self, step: Callable[[Batch], Batch]) -> "Streamed":
+        mapped = copy(self)
+        mapped._steps = [*self._steps, step]
+        return mapped
+
     def reducer(self, units: Units, statistics: Statistics, team: Team) -> Reducer:
-        converted = copy(self)
-        converted._units = units
-        return remote(converted, units, statistics, team)
+        return remote(self, units, statistics, team)
 
     def _answers(self, job: Job[Answer]) -> Iterator[Answer]:
         n_rows = mark = 0
         for position, item in self._items():
             with _naming(position):
                 batch: Batch = self.outline.batch(*item)
-                n_rows, mark = (
-                    n_rows + batch.n_rows,
-                    (mark + fingerprint(batch, self._team)) % 2**64,
-                )
+                n_rows += batch.n_rows
+                mark = (mark + fingerprint(batch, self._team)) % 2**64
                 if self._seen and n_rows > self._seen[0]:
                     break
-                batch = self._units.convert(batch) if self._units else batch
+                for step in self._steps:
+                    batch = step(batch)
                 if batch.n_rows:
                     yield job.over(batch, self._team)
         if not n_rows:

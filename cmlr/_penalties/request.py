@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.matrices import as_finite, as_numbers
+from .._data.schema import Schema
 from .._data.units import Units
 from .._native.team import Team
 from .._types import Array
@@ -19,26 +20,40 @@ class Request(NamedTuple):
     grouped: bool
     factor: Array  # (n_columns,)
     bounds: tuple[Array, Array] | None  # each (n_vectors, n_columns)
+    spread: Array  # (n_columns,): the penalty is on coef * spread
 
     @classmethod
     def of(
         cls, l1_ratio: float, grouped: bool, factor: Any, bounds: Any, shape: tuple[int, int]
     ) -> "Request":
-        return cls(
-            float(l1_ratio), bool(grouped), _factors(factor, shape[1]), _bounds(bounds, shape)
-        )
+        factor, bounds = _factors(factor, shape[1]), _bounds(bounds, shape)
+        return cls(float(l1_ratio), bool(grouped), factor, bounds, np.ones(shape[1]))
+
+    def with_indicators(self, features: Array) -> "Request":
+        """Each has its feature's factor, and no bounds."""
+        bounds, more = self.bounds, ((0, 0), (0, len(features)))
+        if bounds:
+            bounds = (
+                np.pad(bounds[0], more, constant_values=-np.inf),
+                np.pad(bounds[1], more, constant_values=np.inf),
+            )
+        factor = np.append(self.factor, self.factor[features])
+        spread = np.append(self.spread, np.ones(len(features)))
+        return self._replace(factor=factor, bounds=bounds, spread=spread)
 
     def least_spread(self, strength: float) -> Array:
         """The spread of a column at which its penalty weighs about as much as its loss."""
         weight = strength * self.factor
-        return np.maximum(np.sqrt(weight * (1 - self.l1_ratio)), weight * self.l1_ratio)
+        return self.spread * np.maximum(
+            np.sqrt(weight * (1 - self.l1_ratio)), weight * self.l1_ratio
+        )
 
     def weights(self, strength: float, units: Units) -> tuple[Array, Array]:
         """Of the ridge and of the lasso, for each row of theta."""
-        weight = strength * self.factor
+        weight, scale = strength * self.factor, units.scale * self.spread
         ridge, lasso = np.zeros((2, len(weight) + 1))
-        ridge[:-1] = (np.sqrt(weight * (1 - self.l1_ratio)) * units.scale) ** 2
-        lasso[:-1] = weight * self.l1_ratio * units.scale
+        ridge[:-1] = (np.sqrt(weight * (1 - self.l1_ratio)) * scale) ** 2
+        lasso[:-1] = weight * self.l1_ratio * scale
         return ridge, lasso
 
     def in_units(self, strength: float, units: Units, team: Team) -> Penalty:
@@ -70,6 +85,26 @@ class Request(NamedTuple):
         with np.errstate(over="ignore"):
             bounds[:, :n_columns] = [(bound[kept] / units.scale).T for bound in self.bounds]
         return bounds[0], bounds[1]
+
+
+def by_name(values: Any, option: str, schema: Schema | None, classes: Array) -> Any:
+    """A pandas Series or frame whose labels are text, in the order of the features."""
+    if not (schema and hasattr(values, "loc")):
+        return values
+    if values.ndim == 2 and set(values.index) == set(classes.tolist()):
+        values = values.loc[classes]
+    labels = list(values.axes[-1])
+    if not any(isinstance(label, str) for label in labels):
+        return values
+    position = {label: at for at, label in enumerate(labels)}
+    pairs = zip(schema.feature_names(), schema.feature_columns(), strict=True)
+    wanted = [feature if feature in position else column for feature, column in pairs]
+    if (strays := set(wanted) ^ set(labels)) or len(position) < len(labels):
+        raise ValueError(
+            f"{option} must name each feature or its column once, but differs in "
+            f"{sorted(strays, key=str) or 'a repeated name'}."
+        )
+    return np.asarray(values)[..., [position[label] for label in wanted]]
 
 
 def _factors(penalty_factor: Any, n_columns: int) -> Array:

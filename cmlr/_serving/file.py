@@ -1,4 +1,4 @@
-"""A model's names as the file spells them, and back. src/model/ has the reader and the writer."""
+"""A model's parts as the file spells them, and back. src/model/ has the reader and the writer."""
 
 import re
 from collections.abc import Iterable
@@ -7,21 +7,50 @@ import numpy as np
 
 from .._data.schema import Schema
 from .._native.handle import Handle
-from .._types import Array
+from .._types import Array, Imputation
 
 MAGIC = b"\x89CMLR\r\n\x1a"
 LABEL_TYPES = r"str|object|bytes|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w{1,2}\]"
 
 
-def encode(handle: Handle, classes: Array, schema: Schema | None, unseen: str) -> bytes:
+def encode(
+    handle: Handle,
+    classes: Array,
+    schema: Schema | None,
+    unseen: str,
+    imputation: Imputation | None,
+    moments: Array | None,
+) -> bytes:
     """The bytes of docs/model-file.md."""
     columns = [[name, *schema.levels.get(name, ())] for name in schema.names] if schema else []
     return handle.write(
         _strings(_class_texts(classes)),
         _strings(text for column in columns for text in column),
         np.array([len(column) - 1 for column in columns], "<u4").tobytes(),
+        encode_imputation(imputation),
+        b"" if moments is None else moments.astype("<f8").tobytes(),
         unseen == "ignore",
     )
+
+
+def encode_imputation(imputation: Imputation | None) -> bytes:
+    if imputation is None:
+        return b""
+    kinds = {"fill": "<f8", "coef": "<f8", "features": "<u4"}
+    return b"".join(imputation[name].astype(kind).tobytes() for name, kind in kinds.items())
+
+
+def decode_numbers(handle: Handle) -> tuple[Imputation | None, Array | None]:
+    """The imputation and the moments of a model that was read."""
+    (n_classes, d), (gaps, moments) = handle.shape, handle.sections()
+    imputation = None
+    if gaps:
+        count = (len(gaps) - 8 * d) // (8 * n_classes + 4)
+        reals = np.frombuffer(gaps, "<f8", d + n_classes * count)
+        features = np.frombuffer(gaps[reals.nbytes :], "<u4").astype(np.intp)
+        coef = reals[d:].reshape(n_classes, count)
+        imputation = {"fill": reals[:d], "features": features, "coef": coef}
+    return imputation, np.frombuffer(moments, "<f8").reshape(2, d) if moments else None
 
 
 def _strings(texts: Iterable[str]) -> bytes:

@@ -8,46 +8,73 @@ import numpy as np
 from .. import __version__
 from .._data.schema import Schema
 from .._extras import require
-from .._types import Array
+from .._types import Array, Imputation
 from .file import plain_classes
 
-OPSET, IR_VERSION = 13, 7  # old enough for any runtime in use
+OPSET, ML_OPSET, IR_VERSION = 13, 2, 7  # old enough for any runtime in use
+ML = "ai.onnx.ml"
 MAX_BYTES = 2**31 - 2**24  # protocol buffers end at 2 GiB
+OUTPUTS = "label", "probabilities"
 
 
-def export(coef: Array, intercept: Array, classes: Array, schema: Schema | None) -> Any:
-    onnx = require("onnx", extra="onnx")
-    if schema and schema.levels:
-        raise ValueError(
-            f"The ONNX graph takes one matrix of numbers, and cannot carry the levels of the "
-            f"categorical columns {list(schema.levels)}. Save a model file instead."
-        )
+class Graph:
+    """Nodes and constants. A node's inputs are the names of tensors, or arrays."""
+
+    def __init__(self, prefix: str) -> None:
+        self.onnx, self.prefix = require("onnx", extra="onnx"), prefix
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def add(self, kind: str, *inputs: str | Array, out: str = "", **attributes: Any) -> str:
+        """Return the name of the node's output."""
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        out = out or f"{self.prefix}{kind}_{len(self.nodes)}"
+        self.nodes.append(self.onnx.helper.make_node(kind, names, [out], **attributes))
+        return out
+
+    def cast(self, tensor: str, dtype: Any) -> str:
+        return self.add("Cast", tensor, to=self.type_of(dtype))
+
+    def type_of(self, dtype: Any) -> int:
+        return self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+
+    def port(self, name: str, dtype: Any, *widths: int) -> Any:
+        return self.onnx.helper.make_tensor_value_info(name, self.type_of(dtype), ["rows", *widths])
+
+    def _constant(self, array: Array) -> str:
+        name = f"{self.prefix}constant_{len(self.constants)}"
+        self.constants.append(self.onnx.numpy_helper.from_array(array, name))
+        return name
+
+
+def export(
+    coef: Array,
+    intercept: Array,
+    classes: Array,
+    schema: Schema | None,
+    unseen: str,
+    imputation: Imputation | None,
+) -> Any:
     if coef.nbytes > MAX_BYTES:
         raise ValueError("The coefficients are past ONNX's limit of 2 GiB.")
-    make, constants = (
-        onnx.helper,
-        {"coef": coef, "intercept": intercept, "classes": _labels(classes)},
-    )
-    tensors = [onnx.numpy_helper.from_array(array, name) for name, array in constants.items()]
-    real, label = tensors[0].data_type, tensors[2].data_type
-    graph = make.make_graph(
-        [
-            make.make_node("Gemm", ["X", "coef", "intercept"], ["scores"], transB=1),
-            make.make_node("ArgMax", ["scores"], ["position"], axis=1, keepdims=0),
-            make.make_node("Gather", ["classes", "position"], ["label"]),
-            make.make_node("Softmax", ["scores"], ["probabilities"], axis=1),
-        ],
-        "softmax_regression",
-        [make.make_tensor_value_info("X", real, ["rows", coef.shape[1]])],
-        [
-            make.make_tensor_value_info("label", label, ["rows"]),
-            make.make_tensor_value_info("probabilities", real, ["rows", len(classes)]),
-        ],
-        tensors,
-    )
+    names = list(schema.names) if schema and schema.levels else []
+    # The inputs have the user's names, which no other tensor may have.
+    graph = Graph("_" * (1 + max((len(n) - len(n.lstrip("_")) for n in names), default=0)))
+    if schema and names:
+        inputs = [graph.port(n, object if n in schema.levels else coef.dtype, 1) for n in names]
+        scores = _column_scores(graph, coef, intercept, schema, unseen, imputation)
+    else:
+        inputs = [graph.port("X", coef.dtype, coef.shape[1])]
+        scores = matrix_scores(graph, "X", coef, intercept, imputation)
+    outputs = [graph.prefix + name if name in names else name for name in OUTPUTS]
+    labels, make = as_labels(classes), graph.onnx.helper
+    add_results(graph, scores, labels, *outputs)
+    ports = [graph.port(outputs[0], labels.dtype), graph.port(outputs[1], coef.dtype, len(classes))]
     model = make.make_model(
-        graph,
-        opset_imports=[make.make_opsetid("", OPSET)],
+        make.make_graph(graph.nodes, "softmax_regression", inputs, ports, graph.constants),
+        opset_imports=[make.make_opsetid("", OPSET), make.make_opsetid(ML, ML_OPSET)][
+            : 1 + bool(names)
+        ],
         ir_version=IR_VERSION,
         producer_name="cmlr",
         producer_version=__version__,
@@ -57,14 +84,71 @@ def export(coef: Array, intercept: Array, classes: Array, schema: Schema | None)
     return model
 
 
-def _labels(classes: Array) -> Array:
+def add_results(graph: Graph, scores: str, labels: Array, label: str, probabilities: str) -> None:
+    graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), out=label)
+    graph.add("Softmax", scores, axis=1, out=probabilities)
+
+
+def matrix_scores(
+    graph: Graph, x: str, coef: Array, intercept: Array, imputation: Imputation | None
+) -> str:
+    addend: str | Array = intercept
+    if imputation:
+        is_gap = graph.add("IsNaN", graph.cast(x, np.float32))  # old runtimes lack it for doubles
+        if len(features := imputation["features"]):
+            chosen = graph.add("Gather", is_gap, features.astype(np.int64), axis=1)
+            of_gaps = imputation["coef"].astype(coef.dtype)
+            addend = graph.add("Gemm", graph.cast(chosen, coef.dtype), of_gaps, addend, transB=1)
+        x = graph.add("Where", is_gap, imputation["fill"].astype(coef.dtype), x)
+    return graph.add("Gemm", x, coef, addend, transB=1)
+
+
+def _column_scores(
+    graph: Graph,
+    coef: Array,
+    intercept: Array,
+    schema: Schema,
+    unseen: str,
+    imputation: Imputation | None,
+) -> str:
+    """The numbers are one product. Each level looks up its own row of scores."""
+    scores: str | Array = intercept
+    columns = schema.feature_columns()
+    if numeric := [name for name in schema.names if name not in schema.levels]:
+        x = graph.add("Concat", *numeric, axis=1)
+        kept = np.flatnonzero([name not in schema.levels for name in columns])
+        scores = matrix_scores(graph, x, coef[:, kept], intercept, _narrowed(imputation, kept))
+    first = dict(zip(reversed(columns), range(len(columns) - 1, -1, -1), strict=True))
+    for name, levels in schema.levels.items():
+        keys, rows = list(levels), list(coef[:, first[name] : first[name] + len(levels)].T)
+        of_gap = _narrowed(imputation, np.array([first[name]]))
+        if of_gap and "" not in keys and not np.isnan(of_gap["fill"][0]):
+            keys.append("")
+            rows.append(of_gap["fill"] * rows[0] + of_gap["coef"].sum(axis=1))
+        # A graph cannot raise an error, but a position past the end makes the runtime do so.
+        rows += [np.zeros(len(coef))] * (unseen == "ignore")
+        positions = graph.add(
+            "LabelEncoder", graph.add("Squeeze", name, np.array([1], np.int64)), domain=ML,
+            keys_strings=keys, values_int64s=list(range(len(keys))), default_int64=len(keys),
+        )  # fmt: skip
+        found = graph.add("Gather", np.array(rows, coef.dtype), positions, name=f"levels of {name}")
+        scores = graph.add("Add", scores, found)
+    return str(scores)
+
+
+def _narrowed(imputation: Imputation | None, features: Array) -> Imputation | None:
+    if imputation is None:
+        return None
+    _, here, there = np.intersect1d(features, imputation["features"], return_indices=True)
+    fill, coef = imputation["fill"][features], imputation["coef"][:, there]
+    return {"fill": fill, "features": here, "coef": coef}
+
+
+def as_labels(classes: Array) -> Array:
     classes = plain_classes(classes)
     if classes.dtype.kind in "biuf":
-        return (
-            classes.astype(np.int64)
-            if np.can_cast(classes.dtype, np.int64) and classes.dtype != bool
-            else classes
-        )
+        fits = np.can_cast(classes.dtype, np.int64) and classes.dtype != bool
+        return classes.astype(np.int64) if fits else classes
     if not all(isinstance(label, str) for label in classes):
         raise ValueError(
             f"ONNX holds labels that are text or numbers, and not such as {classes[0]!r}."

@@ -50,7 +50,7 @@ class Sample(NamedTuple):
 
 def probabilities(rows: Array, coef: Array, offset: Array | None, log: bool = False) -> Array:
     kind, n_classes = scorer.LOG_PROBA if log else scorer.PROBA, len(coef)
-    return scorer.score(kind, coef, np.zeros(n_classes), n_classes, rows, offset, "The fit")
+    return scorer.score(kind, coef, np.zeros(n_classes), n_classes, rows, offset)
 
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:

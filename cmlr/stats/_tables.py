@@ -7,7 +7,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from .._data.frames import as_frame, by_class
+from .._data.frames import as_frame
+from .._data.labels import by_class
 from .._data.matrices import as_numbers
 from .._types import Array
 

@@ -85,6 +85,10 @@ CMLR_API size_t cmlr_model_n_features(const cmlr_model *model);
 CMLR_API size_t cmlr_model_n_classes(const cmlr_model *model);
 CMLR_API int cmlr_model_is_float32(const cmlr_model *model);
 
+/* Whether the model scores NaN as a missing value. Any other refuses it with CMLR_NOT_FINITE.
+ * For a missing level, set the column's first feature to NaN, and the others to zero or NaN. */
+CMLR_API int cmlr_model_imputes(const cmlr_model *model);
+
 /* Copies of the numbers, shaped as for cmlr_model_create. Either output may be NULL. */
 CMLR_API cmlr_status cmlr_model_coefficients_f64(
     const cmlr_model *model, double *coef_out, double *intercept_out,
@@ -192,7 +196,7 @@ CMLR_API cmlr_status cmlr_predict_top_k_csr_f32(
     const cmlr_model *model, const cmlr_csr_f32 *x,
     int64_t *labels_out, float *proba_out, size_t k);
 
-/* A named value. `level` is NULL for a number. */
+/* A named value. `level` is NULL for a number. A missing number or level is NULL with NaN. */
 typedef struct {
     const char *name;
     const char *level;

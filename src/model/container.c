@@ -45,6 +45,8 @@ static cmlr_section *section_for(const unsigned char *tag, cmlr_sections *found)
     if (!memcmp(tag, "COLS", 4)) return &found->columns;
     if (!memcmp(tag, "NLEV", 4)) return &found->level_counts;
     if (!memcmp(tag, "IGNR", 4)) return &found->ignore_unseen;
+    if (!memcmp(tag, "IMPU", 4)) return &found->imputation;
+    if (!memcmp(tag, "MOMS", 4)) return &found->moments;
     return NULL;
 }
 
@@ -79,7 +81,8 @@ uint64_t cmlr_table_end(uint64_t n_sections) { return CMLR_HEADER_SIZE + n_secti
 void cmlr_write_entry(unsigned char *bytes, size_t position, const char *tag, uint64_t offset,
                       uint64_t size) {
     unsigned char *entry = memcpy(bytes + cmlr_table_end(position), tag, 4);
-    cmlr_put_unsigned(entry + 4, REQUIRED, 4);
+    const int changes_scores = memcmp(tag, "MOMS", 4) != 0;
+    cmlr_put_unsigned(entry + 4, changes_scores ? REQUIRED : 0, 4);
     cmlr_put_unsigned(entry + 8, offset, 8);
     cmlr_put_unsigned(entry + 16, size, 8);
 }

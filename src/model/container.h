@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     cmlr_section shape, intercepts, values, positions, classes, columns, level_counts,
-        ignore_unseen;
+        ignore_unseen, imputation, moments;
 } cmlr_sections;
 
 /* A little-endian number of up to eight bytes, at any alignment. */
@@ -39,7 +39,7 @@ cmlr_status cmlr_find_sections(const unsigned char *bytes, size_t size, cmlr_sec
 /* Where the section table ends. */
 uint64_t cmlr_table_end(uint64_t n_sections);
 
-/* Lists a section as required. The header comes last, as it has the checksum of all the rest. */
+/* Lists a section. The header comes last, as it has the checksum of all the rest. */
 void cmlr_write_entry(unsigned char *bytes, size_t position, const char *tag, uint64_t offset,
                       uint64_t size);
 void cmlr_write_header(unsigned char *bytes, size_t size, size_t n_sections);

@@ -42,7 +42,7 @@ size_t cmlr_model_n_classes(const cmlr_model *model) { return model ? model->n_c
 int cmlr_model_is_float32(const cmlr_model *model) { return model && model->is_float32; }
 
 int cmlr_model_ignores_unseen(const cmlr_model *model) {
-    return model && model->names.ignores_unseen;
+    return model && model->extras.ignores_unseen;
 }
 
 static void convert(const cmlr_model *model, const void *from, size_t count, int is_float32,

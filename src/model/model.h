@@ -15,11 +15,11 @@ typedef struct {
     const char *name, *level;
 } cmlr_feature;
 
-/* What a file says beside the numbers, as the file spells it. Any of its sections may be absent. */
+/* What a file says beside the coefficients, as it spells it. Any of the sections may be absent. */
 typedef struct {
-    cmlr_section classes, columns, level_counts;
+    cmlr_section classes, columns, level_counts, imputation, moments;
     int ignores_unseen;
-} cmlr_names;
+} cmlr_extras;
 
 struct cmlr_model {
     size_t n_classes, n_features, n_non_zero;
@@ -28,11 +28,13 @@ struct cmlr_model {
     void *intercept;
     void *memory; /* of coef, for free() */
     cmlr_weights weights;
+    cmlr_imputation imputation; /* if the weights point to it */
+    void *imputation_memory;    /* for free() */
     uint64_t fingerprint;
 
     /* Only a file has these. They all point into `text`. */
     unsigned char *text;
-    cmlr_names names;
+    cmlr_extras extras;
     const char **class_names, *class_type;
     cmlr_feature *features;
     cmlr_lookup lookup; /* to features; a column's first is the scope of its levels */
@@ -53,7 +55,16 @@ static inline uint64_t cmlr_fingerprint_more(uint64_t hash, cmlr_section bytes) 
     return hash;
 }
 
+static inline int cmlr_rise_below(const uint32_t *positions, size_t count, uint64_t end) {
+    for (size_t s = 1; s < count; s++)
+        if (positions[s] <= positions[s - 1]) return 0;
+    return !count || positions[count - 1] < end;
+}
+
 cmlr_status cmlr_check_shape(uint64_t n_classes, uint64_t n_features);
+
+/* Makes a model that is still being built impute. */
+cmlr_status cmlr_model_read_imputation(cmlr_model *model, cmlr_section section);
 
 /* A model with no names, of a checked shape. The intercept may be NULL. Free it on failure too. */
 cmlr_status cmlr_model_build(cmlr_listing coef, const void *intercept, size_t n_classes,

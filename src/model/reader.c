@@ -22,12 +22,6 @@ static const void *decoded(cmlr_section section, size_t item, void **copy_out) {
     return array;
 }
 
-static int rise_below(const uint32_t *positions, size_t count, uint64_t end) {
-    for (size_t s = 1; s < count; s++)
-        if (positions[s] <= positions[s - 1]) return 0;
-    return !count || positions[count - 1] < end;
-}
-
 static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_out) {
     if (file->shape.size != 24) return CMLR_MALFORMED;
     const uint64_t n_classes = cmlr_unsigned(file->shape.data, 8);
@@ -47,7 +41,7 @@ static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_ou
     const uint32_t *positions = decoded(file->positions, 4, &copies[2]);
     const cmlr_listing coef = {n_values, values, is_listed ? positions : NULL};
     cmlr_status status = intercept && values && positions ? CMLR_OK : CMLR_NO_MEMORY;
-    if (!status && !rise_below(positions, file->positions.size / 4, n_classes * n_features))
+    if (!status && !cmlr_rise_below(positions, file->positions.size / 4, n_classes * n_features))
         status = CMLR_MALFORMED;
     if (!status)
         status = cmlr_model_build(coef, intercept, n_classes, n_features, item == 4, model_out);
@@ -104,16 +98,21 @@ static cmlr_section kept(cmlr_section section, unsigned char **end) {
     return section;
 }
 
-static cmlr_status read_names(const cmlr_sections *file, cmlr_model *model) {
+static cmlr_status read_extras(const cmlr_sections *file, cmlr_model *model) {
+    if (file->moments.data && file->moments.size != (uint64_t)16 * model->n_features)
+        return CMLR_MALFORMED;
     if (!holds_strings(file->classes, model->n_classes + 1)) return CMLR_MALFORMED;
     unsigned char *end = model->text =
-        malloc(file->classes.size + file->columns.size + file->level_counts.size);
+        malloc(file->classes.size + file->columns.size + file->level_counts.size +
+               file->imputation.size + file->moments.size);
     model->class_names = calloc(model->n_classes, sizeof *model->class_names);
     if (!model->text || !model->class_names) return CMLR_NO_MEMORY;
-    model->names.classes = kept(file->classes, &end);
-    model->names.columns = kept(file->columns, &end);
-    model->names.level_counts = kept(file->level_counts, &end);
-    model->names.ignores_unseen = file->ignore_unseen.data != NULL;
+    model->extras.classes = kept(file->classes, &end);
+    model->extras.columns = kept(file->columns, &end);
+    model->extras.level_counts = kept(file->level_counts, &end);
+    model->extras.imputation = kept(file->imputation, &end);
+    model->extras.moments = kept(file->moments, &end);
+    model->extras.ignores_unseen = file->ignore_unseen.data != NULL;
     model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->columns);
     model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->level_counts);
     const char *cursor = (const char *)model->text;
@@ -128,7 +127,9 @@ cmlr_status cmlr_model_load_memory(const void *bytes, size_t size, cmlr_model **
     cmlr_model *model = NULL;
     cmlr_status status = bytes ? cmlr_find_sections(bytes, size, &file) : CMLR_BAD_ARGUMENT;
     if (!status) status = read_numbers(&file, &model);
-    if (!status) status = read_names(&file, model);
+    if (!status) status = read_extras(&file, model);
+    if (!status && file.imputation.data)
+        status = cmlr_model_read_imputation(model, file.imputation);
     return cmlr_model_deliver(status == CMLR_NOT_FINITE ? CMLR_MALFORMED : status, model,
                               model_out);
 }

@@ -1,4 +1,5 @@
 /* Scoring by name. A record becomes a sparse row, with a value for each of the model's columns. */
+#include <math.h>
 #include <string.h>
 
 #include "model.h"
@@ -42,8 +43,11 @@ static cmlr_status take_field(const cmlr_model *model, const cmlr_field *field, 
     if (column == CMLR_NOT_FOUND) return CMLR_OK;
     row->n_columns++;
     row->tokens += cmlr_column_token(column);
-    const cmlr_status status = find_in_column(model, column, field->level, &row->features[at]);
-    if (status == CMLR_UNSEEN_LEVEL && model->names.ignores_unseen) return CMLR_OK;
+    row->features[at] = column;
+    const int is_gap = !field->level && isnan(field->number) && model->weights.imputation;
+    const cmlr_status status =
+        is_gap ? CMLR_OK : find_in_column(model, column, field->level, &row->features[at]);
+    if (status == CMLR_UNSEEN_LEVEL && model->extras.ignores_unseen) return CMLR_OK;
     if (status) return status;
     row->values[at] = field->level ? 1 : field->number;
     row->ends[1]++;

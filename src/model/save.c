@@ -63,12 +63,18 @@ static int replace(const char *path, const struct STAT *old, const void *bytes, 
     return is_done;
 }
 
+static int names_descriptor(const char *path) {
+    return !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr") ||
+           !strncmp(path, "/dev/fd/", 8) || !strncmp(path, "/proc/self/fd/", 14);
+}
+
 static int write_file(const char *path, const void *bytes, size_t size) {
     struct STAT old;
     const int is_new = STAT(path, &old) != 0;
     if (is_new && !IS_LINK(path)) return replace(path, NULL, bytes, size);
-    if (is_new || (old.st_mode & S_IFMT) != S_IFREG) { /* never swap out a link, device or pipe */
-        FILE *file = fopen(path, "wb");
+    /* Never swap out a link, a device, a pipe, or the file behind an open descriptor. */
+    if (is_new || (old.st_mode & S_IFMT) != S_IFREG || names_descriptor(path)) {
+        FILE *file = fopen(path, "ab");
         return file && write_and_close(file, bytes, size, 0);
     }
     char *target = RESOLVE(path); /* a link stays a link */

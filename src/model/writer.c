@@ -65,7 +65,7 @@ static void put_positions_as_classes(draft *file, size_t n_classes) {
     end_section(file, "CLAS");
 }
 
-static void put_sections(draft *file, const cmlr_model *model, const cmlr_names *names,
+static void put_sections(draft *file, const cmlr_model *model, const cmlr_extras *extras,
                          cmlr_listing coef) {
     begin_section(file);
     put_unsigned(file, model->n_classes, 8);
@@ -75,7 +75,7 @@ static void put_sections(draft *file, const cmlr_model *model, const cmlr_names 
     begin_section(file);
     put_reals(file, model->intercept, model->is_float32, model->n_classes);
     end_section(file, "BIAS");
-    if (names->classes.data) put_section(file, "CLAS", names->classes);
+    if (extras->classes.data) put_section(file, "CLAS", extras->classes);
     else put_positions_as_classes(file, model->n_classes);
     if (coef.positions) {
         begin_section(file);
@@ -85,11 +85,13 @@ static void put_sections(draft *file, const cmlr_model *model, const cmlr_names 
     begin_section(file);
     put_reals(file, coef.values, model->is_float32, coef.count);
     end_section(file, "COEF");
-    if (names->columns.data) {
-        put_section(file, "COLS", names->columns);
-        put_section(file, "NLEV", names->level_counts);
+    if (extras->columns.data) {
+        put_section(file, "COLS", extras->columns);
+        put_section(file, "NLEV", extras->level_counts);
     }
-    if (names->ignores_unseen) put_section(file, "IGNR", (cmlr_section){NULL, 0});
+    if (extras->ignores_unseen) put_section(file, "IGNR", (cmlr_section){NULL, 0});
+    if (extras->imputation.data) put_section(file, "IMPU", extras->imputation);
+    if (extras->moments.data) put_section(file, "MOMS", extras->moments);
 }
 
 /* The coefficients in their smaller form. Any memory that this takes is stored in *memory_out. */
@@ -113,7 +115,7 @@ static cmlr_status list_coefficients(const cmlr_model *model, cmlr_listing *out,
     return CMLR_OK;
 }
 
-cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_names *names, void *bytes_out,
+cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_extras *extras, void *bytes_out,
                              size_t capacity, size_t *size_out) {
     cmlr_listing coef;
     void *memory = NULL;
@@ -121,7 +123,7 @@ cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_names *names, v
     if (status) return free(memory), status;
     /* The table's size shifts the sections by whole multiples of their alignment. */
     draft measured = {NULL, 0, 0, 0};
-    put_sections(&measured, model, names, coef);
+    put_sections(&measured, model, extras, coef);
     draft file = {NULL, cmlr_table_end(measured.n_sections), 0, 0};
     begin_section(&file);
     const uint64_t size = file.size + measured.size;
@@ -129,7 +131,7 @@ cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_names *names, v
     if (size > capacity) status = size > SIZE_MAX ? CMLR_NO_MEMORY : CMLR_SHORT_BUFFER;
     if (!status) {
         file.bytes = memset(bytes_out, 0, (size_t)file.size);
-        put_sections(&file, model, names, coef);
+        put_sections(&file, model, extras, coef);
         cmlr_write_header(file.bytes, (size_t)size, file.n_sections);
     }
     free(memory);
@@ -139,5 +141,5 @@ cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_names *names, v
 cmlr_status cmlr_model_save_memory(const cmlr_model *model, void *bytes_out, size_t capacity,
                                    size_t *size_out) {
     if (!model || !size_out || (capacity && !bytes_out)) return CMLR_BAD_ARGUMENT;
-    return cmlr_model_write(model, &model->names, bytes_out, capacity, size_out);
+    return cmlr_model_write(model, &model->extras, bytes_out, capacity, size_out);
 }

@@ -186,14 +186,20 @@ static cmlr_status NAMED(score)(const KERNELS *widest, const KERNELS *fitted, co
         out->kind == CMLR_PROBA && t.chunk == w->n_classes && out->is_float32 == IS_FLOAT32;
     const int is_sigmoid =
         w->n_vectors < w->n_classes && !x->offset && (is_proba || out->kind == CMLR_LABELS);
-    for (; t.first_row < stop; t.first_row += height) {
+    while (t.first_row < stop) {
         t.n_rows = smaller(height, stop - t.first_row);
-        const cmlr_status status = is_sigmoid ? NAMED(sigmoid)(&t, out)
-                                   : is_proba ? NAMED(softmax)(&t, out)
-                                              : NAMED(sweep)(&t, out);
-        if (status == CMLR_OVERFLOW && !cmlr_is_finite(x, t.first_row, t.n_rows))
-            return CMLR_NOT_FINITE;
+        const cmlr_status status = is_sigmoid && !t.fills_gaps ? NAMED(sigmoid)(&t, out)
+                                   : is_proba                  ? NAMED(softmax)(&t, out)
+                                                               : NAMED(sweep)(&t, out);
+        if (status == CMLR_OVERFLOW && !cmlr_is_finite(x, t.first_row, t.n_rows)) {
+            if (!w->imputation || t.fills_gaps) return CMLR_NOT_FINITE;
+            /* Gaps are looked for only once one has spoiled a tile, which is then scored again. */
+            t.fills_gaps = 1;
+            NAMED(move_to_chunk)(&t, 0);
+            continue;
+        }
         if (status) return status;
+        t.first_row += height;
     }
     return CMLR_OK;
 }

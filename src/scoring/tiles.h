@@ -7,7 +7,7 @@ typedef struct {
     const cmlr_weights *weights;
     const cmlr_input *x;
     const KERNELS *kernels, *products;
-    int uses_panels;
+    int uses_panels, fills_gaps;
     ptrdiff_t chunk; /* the classes of a full tile */
     ptrdiff_t first_row, n_rows, first_class, n_classes, width;
     REAL *scores;
@@ -32,13 +32,24 @@ static cmlr_coef NAMED(coef_of)(const NAMED(tile) *t) {
     return coef;
 }
 
+/* For a feature that is NaN in a row of the tile: scores its indicator, and returns its fill. */
+static REAL NAMED(fill_gap)(const NAMED(tile) *t, ptrdiff_t row, ptrdiff_t feature) {
+    const cmlr_imputation *gaps = t->weights->imputation;
+    const ptrdiff_t indicator = find_indicator(gaps, feature);
+    const ptrdiff_t first = t->first_class - (t->weights->n_classes - gaps->n_vectors);
+    for (ptrdiff_t k = first < 0; indicator >= 0 && k < t->n_classes; k++)
+        t->scores[row * t->width + k] +=
+            (REAL)gaps->coef[(first + k) * gaps->n_indicators + indicator];
+    return (REAL)gaps->fill[feature];
+}
+
 static void NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *scores) {
     cmlr_strided x = t->x->matrix;
     const ptrdiff_t d = x.n_columns, item = sizeof(REAL);
     const int are_streamed = t->weights->n_vectors * d > CACHED;
     x.data += t->first_row * x.row_step;
     x.n_rows = t->n_rows;
-    if (x.is_float32 == IS_FLOAT32 && x.column_step == item &&
+    if (x.is_float32 == IS_FLOAT32 && x.column_step == item && !t->fills_gaps &&
         ((uintptr_t)x.data | (uintptr_t)x.row_step) % sizeof(REAL) == 0) {
         const cmlr_block block = {x.data, x.n_rows, x.row_step / item, 0, d};
         t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
@@ -49,6 +60,9 @@ static void NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *
         x.data += first ? x.n_columns * x.column_step : 0;
         x.n_columns = smaller(d - first, STAGE_BYTES / item / x.n_rows);
         t->products->standardise(x, NULL, NULL, staged);
+        for (ptrdiff_t s = 0; t->fills_gaps && s < x.n_rows * x.n_columns; s++)
+            if (isnan(staged[s]))
+                staged[s] = NAMED(fill_gap)(t, s / x.n_columns, first + s % x.n_columns);
         const cmlr_block block = {staged, x.n_rows, x.n_columns, first, x.n_columns};
         t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
     }
@@ -63,19 +77,22 @@ static int NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *
     int32_t columns[STAGED];
     REAL values[STAGED];
     const int needs_columns = x->has_int64_indices;
-    const int needs_values = x->matrix.is_float32 != IS_FLOAT32;
+    const int needs_values = x->matrix.is_float32 != IS_FLOAT32 || t->fills_gaps;
     for (int64_t at = ends[0], stop, row = 0; at < ends[t->n_rows]; at = stop) {
         stop =
             needs_columns || needs_values ? smaller(at + STAGED, ends[t->n_rows]) : ends[t->n_rows];
         for (int64_t s = at; needs_columns && s < stop; s++)
             columns[s - at] = (int32_t)((const int64_t *)x->indices)[s];
         for (int64_t s = at; needs_values && s < stop; s++)
-            values[s - at] = (REAL)cmlr_number_at(x->matrix.data, !IS_FLOAT32, s);
+            values[s - at] = (REAL)cmlr_number_at(x->matrix.data, x->matrix.is_float32, s);
         while (ends[row + 1] <= at) row++;
         cmlr_pattern rows = {0, clipped,
                              needs_columns ? columns : (const int32_t *)x->indices + at};
         for (clipped[0] = at; clipped[rows.n_rows] < stop; rows.n_rows++)
             clipped[rows.n_rows + 1] = smaller(ends[row + rows.n_rows + 1], stop);
+        for (ptrdiff_t i = 0; t->fills_gaps && i < rows.n_rows; i++)
+            for (int64_t s = clipped[i] - at; s < clipped[i + 1] - at; s++)
+                if (isnan(values[s])) values[s] = NAMED(fill_gap)(t, row + i, rows.indices[s]);
         t->products->add_sparse_scores(
             coef, rows, needs_values ? values : (const REAL *)(const void *)x->matrix.data + at,
             t->width, scores + row * t->width);

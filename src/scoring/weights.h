@@ -8,6 +8,15 @@
 
 enum { CMLR_SPARSE_CHUNK = 4096 }; /* classes */
 
+/* A feature that is NaN counts as its `fill`, which is NaN itself where that is an error. If it is
+   among the rising `features`, the last n_vectors classes also get its indicator's `coef`. */
+typedef struct {
+    const double *fill;
+    const uint32_t *features;
+    const double *coef; /* (n_vectors, n_indicators) */
+    ptrdiff_t n_indicators, n_vectors;
+} cmlr_imputation;
+
 /* With one vector for two classes, the first class scores zero.
  *
  * Dense weights are `by_class` (n_vectors, n_features), and may be `packed` in panels as well.
@@ -24,6 +33,7 @@ typedef struct {
     const int32_t *starts;
     void *memory; /* of the last three, for free() */
     size_t n_entries;
+    const cmlr_imputation *imputation; /* or NULL */
 } cmlr_weights;
 
 /* Some coefficients of an (n_vectors, n_features) matrix whose others are zero. */

@@ -1,5 +1,6 @@
 /* A libFuzzer target for the model file. It mends the size and the checksum of each input, so
  * that mutations reach the code behind them, and then uses and saves whatever loads. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,7 @@ static void go_round(const cmlr_model *model, size_t n_classes, size_t d) {
     if (size != size_again || memcmp(bytes, again, size) ||
         cmlr_model_fingerprint(model) != cmlr_model_fingerprint(copy) ||
         cmlr_model_ignores_unseen(model) != cmlr_model_ignores_unseen(copy) ||
+        cmlr_model_imputes(model) != cmlr_model_imputes(copy) ||
         cmlr_model_is_float32(model) != cmlr_model_is_float32(copy))
         abort();
     const size_t count = n_classes * (d + 1);
@@ -52,6 +54,10 @@ static void load_and_use(const unsigned char *bytes, size_t size) {
         if (strlen(cmlr_model_class_name(model, k)) >= size) abort();
     const cmlr_status status = cmlr_predict_proba_f32(model, x, 1, d, proba, n_classes);
     if (status ? status != CMLR_OVERFLOW : !(proba[0] >= 0 && proba[0] <= 1)) abort();
+    for (size_t j = 0; j < d; j++) x[j] = NAN;
+    if (!cmlr_predict_proba_f32(model, x, 1, d, proba, n_classes) &&
+        !(cmlr_model_imputes(model) && proba[0] >= 0 && proba[0] <= 1))
+        abort();
     cmlr_field *fields = calloc(d, sizeof *fields);
     double *wide = calloc(n_classes, sizeof *wide);
     size_t n_fields = 0;

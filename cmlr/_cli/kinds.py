@@ -1,0 +1,89 @@
+"""The rule that types a column. docs/cli.md states it."""
+
+import re
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from .._warn import warn
+from .cells import MISSING, plain_numbers
+from .table import Column, matches, pa, pc
+
+NUMBER_LIKE = r"^[^\pL\d]{0,3}\d[\d.,'’\s\p{Zs}]*([eE][+-]?\d+)?[^\pL\d]{0,3}$"  # noqa: RUF001
+WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d.,]*\s?[\pL/]{1,8}$"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?",
+    r"(19|20)\d\d[-/](0\d|1[012])",
+    rf"(\d\d?(st|nd|rd|th|\.)?[-/ ]?)?{MONTH},?[-/ ]?\d\d(\d\d)?",
+    rf"{MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}",
+)
+DATE = rf"(?i)^([a-z]+day,? |[a-z]{{3}},? )?({'|'.join(DAYS)})($|,?[ T]\d\d?:\d\d)"
+INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|rownames|")
+ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index)|id[\W_].*)|.*[a-z]I[dD]")
+MANY = 20  # different values
+
+
+class Kind(Enum):
+    """The values of those that are left out say why."""
+
+    NUMBERS = "numbers"
+    LEVELS = "levels"
+    EMPTY = "it is empty"
+    INDEX = "it is a saved index"
+    DATES = "it holds dates"
+    IDS = "it holds ids"
+    TEXT = "it holds ids or free text, with nearly a level for each row"
+
+
+def kind_of(column: Column) -> Kind:
+    """Numbers may yet turn out to have a cell that is none, which is then named."""
+    cells = column.cells.drop_null()
+    if not len(cells):
+        return Kind.EMPTY
+    if INDEX_NAME.fullmatch(column.name) and pc.count_distinct(cells).as_py() > len(cells) / 2:
+        return Kind.INDEX
+    if (numbers := plain_numbers(cells)) is None:
+        cells = cells.filter(pc.invert(matches(cells, MISSING)))
+        if not len(cells):
+            return Kind.EMPTY
+        if (numbers := plain_numbers(cells)) is None:
+            return _kind_of_text(column, cells)
+    if not pc.all(pc.equal(pc.floor(numbers), numbers)).as_py():
+        return Kind.NUMBERS
+    values = cells.unique()
+    if _are_nearly_unique(values, cells) and ID_NAME.fullmatch(column.name):
+        return Kind.IDS
+    if cells.type == pa.string() and _share(values, r"^0\d+$") and _share(values, r"^\d+$") == 1:
+        if len(values) <= MANY:
+            return Kind.LEVELS
+        raise ValueError(
+            f"Column {column.name!r} has {len(values):,} different values, some with a leading "
+            "zero. Say what they are with --numeric or --categorical, or --drop them."
+        )
+    if len(cells) > MANY and (np.diff(numbers) == 1).all():
+        warn(f"Column {column.name!r} counts the rows. If it is an id, --drop it.", UserWarning)
+    return Kind.NUMBERS
+
+
+def _kind_of_text(column: Column, cells: Any) -> Kind:
+    values = cells.unique()
+    if _are_nearly_unique(values, cells) and ID_NAME.fullmatch(column.name):
+        return Kind.IDS
+    if _share(values, DATE) > 0.5:
+        return Kind.DATES
+    if max(_share(values, NUMBER_LIKE), _share(cells, NUMBER_LIKE)) > 0.5:
+        return Kind.NUMBERS
+    if len(values) > MANY and _share(values, WITH_UNIT) > 0.5:
+        return Kind.NUMBERS
+    return Kind.TEXT if _are_nearly_unique(values, cells) else Kind.LEVELS
+
+
+def _are_nearly_unique(values: Any, cells: Any) -> bool:
+    return len(values) > max(MANY, len(cells) / 2)
+
+
+def _share(text: Any, pattern: str) -> float:
+    return pc.mean(matches(text, pattern)).as_py() or 0

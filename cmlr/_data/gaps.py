@@ -1,0 +1,45 @@
+"""The error for values that are missing or infinite, which names their columns."""
+
+from typing import Any
+
+import numpy as np
+
+from .._native.records import Rows
+from .._types import Array, Imputation
+from .schema import Schema
+
+MOST_NAMED = 1000
+
+
+def not_finite_error(n_gaps: Array, is_spoiled: Array, schema: Schema | None) -> ValueError:
+    """From each feature's count of NaN, and whether it has any value that is not finite."""
+    names = schema and schema.feature_columns()
+
+    def column(feature: int) -> str:
+        return f"column {names[feature]!r}" if names else f"column {feature}"
+
+    if not n_gaps.any():
+        return ValueError(
+            f"X contains NaN or infinity: {column(int(is_spoiled.argmax()))} has inf."
+        )
+    features = np.flatnonzero(n_gaps)
+    counts = [f"{n_gaps[j]:,.0f} in {column(j)}" for j in features[:MOST_NAMED]]
+    if len(features) > MOST_NAMED:
+        counts.append(f"and some in {len(features) - MOST_NAMED:,} more columns")
+    return ValueError(
+        f"X contains NaN or other missing values: {', '.join(counts)}. "
+        "Fit with missing='impute' to use such rows, or drop them."
+    )
+
+
+def scoring_error(X: Any, schema: Schema | None, imputation: Imputation | None) -> ValueError:
+    """For the dense or sparse rows that the scorer refused."""
+
+    def count(is_counted: Any) -> Array:
+        if isinstance(X, np.ndarray):
+            return is_counted(X).sum(axis=0)
+        features = X.features if isinstance(X, Rows) else X.indices
+        return np.bincount(features[is_counted(X.data)], minlength=X.shape[1])
+
+    is_refused = True if imputation is None else np.isnan(imputation["fill"])
+    return not_finite_error(count(np.isnan) * is_refused, count(np.isinf) > 0, schema)

@@ -1,0 +1,76 @@
+"""The weighted mean and standard deviation of each feature, which merge between sets of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._native.columns import power_sums
+from .._native.team import Team
+from .._types import Array
+from .batch import Batch
+
+
+class Moments(NamedTuple):
+    """Of the values that are there. A missing level is a zero, and a gap in its first feature."""
+
+    n_rows: int
+    weight: float  # of all the rows
+    present: Array  # the weight of the rows that have a value
+    missing: Array  # and of those that have a gap
+    mean: Array
+    deviation: Array
+    is_level: Array
+
+    @classmethod
+    def of(cls, batch: Batch, team: Team) -> "Moments":
+        """In two passes, so that a column far from zero loses no digits."""
+        batch = batch.without_weightless_rows()
+        design, d, is_level = batch.design, batch.design.n_columns, batch.design.is_level
+        with np.errstate(all="ignore"):  # infinity is refused later, with its column's name
+            total = float(batch.weight.sum())
+            share = batch.weight / total
+            n_stored, stored, missing, first, _, size = power_sums(
+                design, share, np.zeros(d), np.ones(d), team
+            )
+            zeros = np.where(n_stored < batch.n_rows, np.maximum(1 - stored - missing, 0), 0)
+            zeros += missing * is_level
+            present = stored + zeros
+            centre, size = _ratio(first, present), np.maximum(size, 1e-300)
+            *_, first, second, _ = power_sums(design, share, centre, 1 / size, team)
+            first = _ratio(first - zeros * (centre / size), present)
+            second = _ratio(second + zeros * (centre / size) ** 2, present)
+            mean, deviation = centre + size * first, size * np.sqrt((second - first**2).clip(0))
+            weights = total, total * present, total * missing
+        return cls(batch.n_rows, *weights, mean, deviation, is_level)
+
+    def plus(self, other: "Moments") -> "Moments":
+        """By the pairwise update of Chan, Golub and LeVeque (1979), with no squares to overflow."""
+        with np.errstate(all="ignore"):
+            present, apart = self.present + other.present, other.mean - self.mean
+            own, share = _ratio(self.present, present), _ratio(other.present, present)
+            within = np.hypot(np.sqrt(own) * self.deviation, np.sqrt(share) * other.deviation)
+            return Moments(
+                self.n_rows + other.n_rows, self.weight + other.weight, present,
+                self.missing + other.missing, self.mean + share * apart,
+                np.hypot(within, np.sqrt(own * share) * apart), self.is_level,
+            )  # fmt: skip
+
+    @property
+    def fill(self) -> Array:
+        """What a gap counts as: the mean, or no level."""
+        return np.where(self.is_level | ~np.isfinite(self.mean), 0, self.mean)
+
+    @property
+    def filled_deviation(self) -> Array:
+        return self.deviation * np.sqrt(self.present / self.weight)
+
+    @property
+    def scale(self) -> Array:
+        """What standardising divides by. Rounding noise in a constant column must not grow."""
+        deviation = self.filled_deviation
+        is_constant = deviation <= self.n_rows * np.finfo(np.float64).eps * np.abs(self.mean)
+        return np.where(self.is_level | is_constant, 1, deviation)
+
+
+def _ratio(part: Array, whole: Array) -> Array:
+    return np.where(whole > 0, part / whole, 0)

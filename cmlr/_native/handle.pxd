@@ -1,0 +1,40 @@
+from .scoring cimport cmlr_status, cmlr_weights
+
+
+cdef extern from "model/writer.h" nogil:
+    ctypedef struct cmlr_section:
+        const unsigned char *data
+        size_t size
+
+    ctypedef struct cmlr_extras:
+        cmlr_section classes, columns, level_counts, imputation, moments
+        bint ignores_unseen
+
+    ctypedef struct cmlr_feature:
+        const char *name
+        const char *level
+
+    ctypedef struct cmlr_model:
+        size_t n_classes, n_features
+        bint is_float32
+        cmlr_extras extras
+        void *coef
+        void *intercept
+        cmlr_weights weights
+        const char **class_names
+        const char *class_type
+        cmlr_feature *features
+
+    const char *cmlr_status_message(cmlr_status)
+    cmlr_status cmlr_model_load_memory(const void *, size_t, cmlr_model **)
+    cmlr_status cmlr_model_create_f32(const void *, const void *, size_t, size_t, cmlr_model **)
+    cmlr_status cmlr_model_create_f64(const void *, const void *, size_t, size_t, cmlr_model **)
+    cmlr_status cmlr_model_write(const cmlr_model *, const cmlr_extras *, void *, size_t, size_t *)
+    cmlr_status cmlr_model_read_imputation(cmlr_model *, cmlr_section)
+    void cmlr_model_free(cmlr_model *)
+
+
+cdef class Handle:
+    cdef cmlr_model *model
+
+    cdef view(self, int n_axes, void *data, owner)

@@ -1,0 +1,52 @@
+"""A model's numbers, checked against each other."""
+
+from typing import Any
+
+import numpy as np
+
+from .._data.matrices import as_finite, as_numbers
+from .._types import Array, Imputation
+
+
+def checked_weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
+    coef = as_finite(coef, "coef")
+    if coef.ndim != 2 or not coef.size:
+        raise ValueError(f"coef must have shape (n_classes, n_features), not {coef.shape}.")
+    with np.errstate(over="ignore"):
+        intercept = as_finite(np.zeros(len(coef)) if intercept is None else intercept, "intercept")
+        intercept = as_finite(intercept.astype(coef.dtype), "intercept")
+    if intercept.shape != (len(coef),):
+        raise ValueError(f"intercept has shape {intercept.shape}, but coef has {len(coef)} rows.")
+    if len(coef) == 1:
+        coef, intercept = np.insert(coef, 0, 0, axis=0), np.insert(intercept, 0, 0)
+    return np.require(coef, requirements=("C", "A")), intercept
+
+
+def checked_imputation(imputation: Any, shape: tuple[int, int]) -> Imputation | None:
+    """A copy. As with coef, one row for two classes becomes two."""
+    if imputation is None:
+        return None
+    if not hasattr(imputation, "keys") or set(imputation) != {"fill", "features", "coef"}:
+        raise ValueError("imputation must be a dict of 'fill', 'features' and 'coef'.")
+    fill = as_numbers(imputation["fill"], "The imputation's fill").astype(np.float64)
+    coef = as_finite(imputation["coef"], "The imputation's coef").astype(np.float64)
+    features = as_finite(imputation["features"], "The imputation's features")
+    if coef.shape[:1] == (1,) and shape[0] == 2:
+        coef = np.insert(coef, 0, 0, axis=0)
+    if fill.shape != shape[1:] or np.isinf(fill).any():
+        raise ValueError(f"The imputation's fill must be {shape[1]} numbers, none infinite.")
+    if features.ndim != 1 or coef.shape != (shape[0], len(features)):
+        raise ValueError("The imputation's coef must have shape (n_classes, len(features)).")
+    if (np.diff([-1, *features, shape[1]]) < 1).any() or (features % 1).any():
+        raise ValueError("The imputation's features must be rising positions among coef's columns.")
+    return {"fill": fill, "features": features.astype(np.intp), "coef": coef}
+
+
+def checked_moments(moments: Any, n_features: int) -> Array | None:
+    """A copy."""
+    if moments is None:
+        return None
+    moments = as_finite(moments, "moments").astype(np.float64)
+    if moments.shape != (2, n_features) or (moments[1] < 0).any():
+        raise ValueError(f"moments must be {n_features} means above as many standard deviations.")
+    return moments
