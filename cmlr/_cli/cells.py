@@ -17,6 +17,7 @@ WHOLE = re.compile(r"([+-]?\d+)(\.0*)?")  # pandas writes 3 as 3.0 once its colu
 def plain_numbers(cells: Any) -> Any:
     """None unless every cell is a number as programs write it."""
     try:
+        cells[:100].cast(pa.float64(), safe=False)  # Arrow is slow over a long column of faults
         return cells.cast(pa.float64(), safe=False)
     except pa.ArrowInvalid:
         return None
@@ -116,6 +117,7 @@ def _without_marks(column: Column, decimal: str, thousands: str | None) -> Any:
     if decimal == thousands:
         raise ValueError("--decimal and --thousands must differ.")
     text = pc.if_else(matches(column.cells, MISSING), None, column.cells)
+    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     for word, digit in ("false", "0"), ("true", "1"):
         text = pc.if_else(matches(text, f"(?i)^{word}$"), digit, text)
     mark = r"\p{Zs}" if thousands == " " else f"[{thousands}]"

@@ -46,7 +46,8 @@ def kind_of(column: Column) -> Kind:
     if INDEX_NAME.fullmatch(column.name) and pc.count_distinct(cells).as_py() > len(cells) / 2:
         return Kind.INDEX
     if (numbers := plain_numbers(cells)) is None:
-        cells = cells.filter(pc.invert(matches(cells, MISSING)))
+        values = cells.unique()
+        cells = cells.filter(pc.invert(pc.is_in(cells, values.filter(matches(values, MISSING)))))
         if not len(cells):
             return Kind.EMPTY
         if (numbers := plain_numbers(cells)) is None:
@@ -74,7 +75,7 @@ def _kind_of_text(column: Column, cells: Any) -> Kind:
         return Kind.IDS
     if _share(values, DATE) > 0.5:
         return Kind.DATES
-    if max(_share(values, NUMBER_LIKE), _share(cells, NUMBER_LIKE)) > 0.5:
+    if (share := _share(values, NUMBER_LIKE)) and max(share, _share(cells, NUMBER_LIKE)) > 0.5:
         return Kind.NUMBERS
     if len(values) > MANY and _share(values, WITH_UNIT) > 0.5:
         return Kind.NUMBERS
