@@ -104,8 +104,7 @@ class Model(Predictor):
             raise ValueError(f"dtype must be float32 or float64; got {dtype!r}.")
         with np.errstate(over="ignore"):  # the new model refuses what overflowed
             coef = self._handle.coef().astype(dtype)
-        arguments: dict[str, Any] = self.__getstate__() | {"coef": coef}
-        return Model(**arguments)
+        return self._replace(coef=coef)
 
     def save(self, path: FilePath) -> None:
         """Write the model file. An older file at `path` stays whole until the new one is."""
@@ -146,6 +145,9 @@ class Model(Predictor):
         raise AttributeError("A Model cannot be changed. Make a new one.")
 
     __delattr__ = __setattr__
+
+    def _replace(self, **arguments: Any) -> "Model":
+        return Model(**self.__getstate__() | arguments)
 
     def _create(
         self,

@@ -65,7 +65,7 @@ def test_fit_predict_and_inspect(run):
         ("Made on,Monday\n" + CLEAN, "--skip 1"),
         (HEAD + FIRST.replace("\n", "\r\n") + "".join(REST), ""),
         (("In €\n" + CLEAN).encode("cp1252"), "--encoding cp1252"),
-        (TABLE.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC), ""),
+        (TABLE.rename(str).to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC), ""),
     ],
     ids=range(12),
 )

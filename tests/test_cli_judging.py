@@ -200,3 +200,42 @@ def test_a_dot_among_semicolons_is_doubted(run):
     assert "--thousands" in run.said
     run(FIT + "--thousands . --decimal ,", table)
     assert cmlr.load("model").predict([[900], [2000]]).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "rows"),
+    [
+        ("x note z q\n1 a 2 3\n-4  6 7\n", "", [[1, 2], [-4, 6]]),
+        ("x   z\n 1  22 \n-4   6\n", "", [[1, 22], [-4, 6]]),
+        ('x , n , z\n1 , "a" , "2" \n', "", [[1, 2]]),
+        ("x,z\n-999.0,2\n1,2\n", "--na=-999", [[0, 2], [1, 2]]),
+    ],
+)
+def test_cells_stay_in_their_columns(run, table, options, rows):
+    imputation = {"fill": [0, 0], "features": [], "coef": [[]]}
+    (model := cmlr.Model([[0.1, 0.2]], columns=["x", "z"], imputation=imputation)).save("model")
+    lines = cells(run(PREDICT + "--proba " + options, table))[1:]
+    assert_allclose(np.array(lines, float)[:, 1:], model.predict_proba(rows))
+
+
+def test_rows_that_may_have_slipped(run):
+    cmlr.Model([[0.1, 0.2]], columns=["x", "z"]).save("model")
+    assert "ends before the column 'q'" in run(PREDICT, "x  z  q\n1  2  3\n4     6\n", fails=True)
+    assert "has no name" in run(PREDICT, "x,z\n1.5,234.5,7\n2.5,100.0,3\n", fails=True)
+    run(PREDICT, "x,z\n1,234.5,7\n2,100.0,3\n", warns=True)
+    cmlr.Model([[0.1, 0.2]]).save("model")
+    assert len(cells(run(PREDICT + "--no-header", ",\n1,2\n3,4\n", warns=True))) == 4
+    assert "Row 1 ends" in run(PREDICT + "--no-header", "-5\n1,2\n", fails=True)
+
+
+def test_one_column_with_spaces(run):
+    cmlr.Model([[-1, 1]], columns=["city"], categories={"city": ["La Paz", "New York"]}).save(
+        "model"
+    )
+    assert run(PREDICT, "city\nNew York\nLa Paz\n").split() == ["class", "1", "0"]
+
+
+def test_a_class_without_weight_is_not_in_the_log_loss(run):
+    table = pd.DataFrame({"x": X[:, 0], "w": np.sign(y), "grade": y}).to_csv(index=False)
+    run(FIT + "--weight w", table)
+    assert json.loads(run(EVALUATE + "--json", table, warns=True))["log_loss"] < 1

@@ -170,6 +170,9 @@ def test_arrows_null_labels_and_views_of_text():
     labels = pa.chunked_array([pa.array(["a", None, "b", "b"]).dictionary_encode()])
     with pytest.raises(ValueError, match="missing"):
         SoftmaxRegression().fit(X[:4], labels)
+    inside = pa.array(["u", "v", None, None]).dictionary_encode(null_encoding="encode")
+    imputed = SoftmaxRegression(missing="impute").fit(pa.table({"g": inside}), [0, 0, 1, 1])
+    assert imputed.categories_ == {"g": ["u", "v"]}
     viewed = pa.table({"g": pa.array(list("uvuv"), pa.string_view())})
     assert SoftmaxRegression().fit(viewed, [0, 1, 0, 1]).coef_names_.tolist() == ["g=u", "g=v"]
 

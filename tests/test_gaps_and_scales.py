@@ -291,3 +291,13 @@ def test_a_malformed_imputation_is_refused(change):
     estimator.imputation_ = sound
     with pytest.raises(ValueError, match="imputation_"):
         estimator.predict(X)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_a_stream_may_start_with_a_blank_column(standardize):
+    late, labels = reference.table(0, 2000, 2, 2, raw=False)
+    late, options = late + 1000, {"missing": "impute", "standardize": standardize}
+    late[:100, 0], online = np.nan, SoftmaxRegression(**options)
+    for rows in np.split(np.arange(2000), 40):
+        online.partial_fit(late[rows], labels[rows], [0, 1])
+    assert_allclose(online.coef_, SoftmaxRegression(**options).fit(late, labels).coef_, rtol=0.1)

@@ -11,6 +11,7 @@ from .._warn import warn
 from .table import Column, matches, pa, pc
 
 MISSING = r"(?i)^(n/?a|#n/a|n\.a\.|nan|null|none|[-.?])$"  # in a column of numbers
+PANDAS_GAPS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"}  # in any column
 WHOLE = re.compile(r"([+-]?\d+)(\.0*)?")  # pandas writes 3 as 3.0 once its column has a gap
 
 
@@ -63,7 +64,7 @@ def as_labels(column: Column) -> Any:
     odd = [label for label in labels if re.match(MISSING, label)]
     if odd and plain_numbers(pa.array(sorted(set(labels) - set(odd)), pa.string())) is not None:
         return pc.if_else(matches(text, MISSING), None, text)
-    for label in {"NA", "N/A", "#N/A", "NaN", "NULL", "?"}.intersection(odd):
+    for label in set(odd) & {*PANDAS_GAPS, "?"} - {"None"}:
         warn(f"{label!r} counts as a class. If it is a gap, give --na {label!r}.", UserWarning)
     return text
 
@@ -127,7 +128,7 @@ def _without_marks(column: Column, decimal: str, thousands: str | None) -> Any:
         column.refuse_first(
             pc.and_(is_bad, matches(text, r"^[+-]?[\d.,'\s]*\d$")),
             "{!r} is not a number. Give the table's marks with --decimal or --thousands, "
-            "as in --decimal ,",
+            "as in --decimal , or else fit with --categorical or --drop.",
         )
         column.refuse_first(
             is_bad,

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 HELP = "fit a model to a table"
 QUALITY = "log_loss", "accuracy"
-PANDAS_GAPS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +39,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--l1-ratio", type=float, default=0.0, help="from 0, ridge, to 1, the lasso")
     add("--grouped", action="store_true", help="let a feature serve all classes or none")
     add("--standardize", action="store_true", help="penalise numbers as if of unit variance")
-    add("--missing", choices=["impute", "error"], help="default: impute, unless --skip-missing")
+    add(
+        "--missing",
+        choices=["impute", "error"],
+        help="default: impute, for a table with no --skip-missing",
+    )
     add(
         "--holdout",
         type=float,
@@ -61,7 +64,8 @@ def run(options: Namespace) -> None:
 
     if options.holdout is not None and not 0 < options.holdout < 1:
         raise ValueError(f"--holdout must be a share between 0 and 1; got {options.holdout}.")
-    options.missing = options.missing or ("error" if options.skip_missing else "impute")
+    is_complete = options.skip_missing or options.format == "libsvm"
+    options.missing = options.missing or ("error" if is_complete else "impute")
     check_not_an_input(options.output, options.table)
     with replacing(options.output) as out:
         data = read_training(options)
@@ -80,19 +84,17 @@ def run(options: Namespace) -> None:
 
 
 def _fit(data: "Training", options: Namespace, unseen: str) -> tuple[Any, "Model"]:
-    from ..model import Model
-
     estimator = _estimator(options).fit(data.features, data.labels, data.weights)
     model = estimator.to_model()
-    # Every fit imputes, to measure the columns for `inspect`. With "error" it has met no gap.
     imputation = _with_gaps_as_na(model) if options.missing == "impute" else None
-    changes = {"columns": data.columns, "unseen": unseen, "imputation": imputation}
-    return estimator, Model(**model.__getstate__() | changes)
+    return estimator, model._replace(columns=data.columns, unseen=unseen, imputation=imputation)
 
 
 def _with_gaps_as_na(model: "Model") -> Imputation:
     """A level such as NA reaches Python as a gap, if pandas reads the file. Both score alike."""
     import numpy as np
+
+    from .cells import PANDAS_GAPS
 
     imputation, first = cast(Imputation, model.imputation), 0
     coefs = dict(zip(imputation["features"].tolist(), imputation["coef"].T, strict=True))
@@ -145,7 +147,8 @@ def _estimator(options: Namespace) -> Any:
 
     names = "grouped", "class_weight", "fit_intercept", "standardize", "tol", "max_iter", "n_jobs"
     shared = {name: getattr(options, name) for name in names}
-    shared["missing"] = "impute"
+    # Imputing measures a table's columns, which `inspect` needs. Under "error" it meets no gap.
+    shared["missing"] = options.missing if options.format == "libsvm" else "impute"
     shared["verbose"] = sys.stderr.isatty() if options.progress is None else options.progress
     if options.cv is None:
         return SoftmaxRegression(C=options.C, l1_ratio=options.l1_ratio, **shared)

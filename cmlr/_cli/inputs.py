@@ -23,7 +23,7 @@ class Input(NamedTuple):
 
 def load_model(options: Namespace) -> Model:
     model = load(options.model)
-    return Model(**model.__getstate__() | {"unseen": options.unseen}) if options.unseen else model
+    return model._replace(unseen=options.unseen) if options.unseen else model
 
 
 def read_inputs(

@@ -22,7 +22,7 @@ DAYS = (
 )
 DATE = rf"(?i)^([a-z]+day,? |[a-z]{{3}},? )?({'|'.join(DAYS)})($|,?[ T]\d\d?:\d\d)"
 INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|rownames|")
-ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index)|id[\W_].*)|.*[a-z]I[dD]")
+ID_NAME = re.compile(r"(?i:(.*[\W_])?id|index|id[\W_].*)|.*[a-z]I[dD]")
 MANY = 20  # different values
 
 
@@ -49,7 +49,7 @@ def kind_of(column: Column) -> Kind:
         values = cells.unique()
         cells = cells.filter(pc.invert(pc.is_in(cells, values.filter(matches(values, MISSING)))))
         if not len(cells):
-            return Kind.EMPTY
+            return Kind.EMPTY if len(values) == 1 else Kind.LEVELS
         if (numbers := plain_numbers(cells)) is None:
             return _kind_of_text(column, cells)
     if not pc.all(pc.equal(pc.floor(numbers), numbers)).as_py():

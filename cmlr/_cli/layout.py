@@ -5,7 +5,9 @@ import re
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from .._warn import warn
 from .cells import MISSING
@@ -22,12 +24,35 @@ FEW_COLUMNS = 8  # more than these do not rise from left to right by chance
 Row = list[str]
 
 
-def split(lines: Iterable[str], delimiter: str, is_strict: bool = False) -> Iterator[Row]:
-    """With a space for the delimiter, any run of spaces is one."""
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=is_strict)
+class Dialect(NamedTuple):
+    delimiter: str
+    is_aligned: bool = False  # whether any run of spaces is one delimiter
+    is_padded: bool = False  # whether blanks follow closing quotes, which a strict reader refuses
+
+    @classmethod
+    def of(cls, lines: Sequence[str], options: Namespace) -> "Dialect":
+        delimiter = _delimiter(lines, options)
+        if delimiter != " ":
+            return cls(delimiter, is_padded=bool(_padding(delimiter).search("".join(lines))))
+        # Two spaces are an empty cell, if that keeps all rows as wide and no column empty.
+        rows = [row for row in cls(" ").split(lines) if any(row)]
+        is_even = len(set(map(len, rows))) == 1 and all(map(any, zip(*rows, strict=True)))
+        return cls(" ", is_aligned=not is_even)
+
+    def split(self, lines: Iterable[str], is_strict: bool = False) -> Iterator[Row]:
+        if self.is_aligned:
+            lines = (line.rstrip() + "\n" for line in lines)
+        elif self.is_padded:
+            lines = map(partial(_padding(self.delimiter).sub, '"'), lines)
+        skips = self.is_aligned or self.delimiter != " "
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=skips, strict=is_strict)
 
 
-def find_delimiter(lines: Sequence[str], options: Namespace) -> str:
+def _padding(delimiter: str) -> re.Pattern[str]:
+    return re.compile(rf'" +(?={re.escape(delimiter)}|\r|$)', re.MULTILINE)
+
+
+def _delimiter(lines: Sequence[str], options: Namespace) -> str:
     """The mark that gives most rows the same count of cells. Spaces come last."""
     if options.delimiter is not None:
         mark = "\t" if options.delimiter == r"\t" else options.delimiter
@@ -38,7 +63,7 @@ def find_delimiter(lines: Sequence[str], options: Namespace) -> str:
         raise ValueError(f"{options.table} has cells such as 3:0.5. Give --format libsvm.")
 
     def agreement(mark: str) -> int:
-        widths = Counter(len(row) for row in split(lines, mark) if any(row))
+        widths = Counter(len(row) for row in Dialect(mark, mark == " ").split(lines) if any(row))
         width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
         return count * (width > 1)
 
@@ -46,32 +71,34 @@ def find_delimiter(lines: Sequence[str], options: Namespace) -> str:
     is_one_number = best == options.decimal and '"' not in "".join(lines)
     if agreement(best) and not is_one_number:
         return best
-    return " " if agreement(" ") else "\t"
+    first_words = next(filter(None, map(str.split, lines)), [])
+    return " " if len(first_words) > 1 and agreement(" ") else "\t"
 
 
-def find_header(rows: Sequence[Row], delimiter: str, options: Namespace) -> tuple[Header, int]:
+def find_header(lines: Sequence[str], dialect: Dialect, options: Namespace) -> tuple[Header, int]:
     """With the count of rows above the data. Titles are rows of one cell."""
+    rows, form = list(dialect.split(lines)), (dialect.delimiter, dialect.is_aligned)
     filled = [at for at, row in enumerate(rows) if "".join(row).strip()]
     if not filled:
         raise ValueError(f"{options.table} is empty.")
-    wide = [at for at in filled if "".join(rows[at][1:]).strip()]
     if options.header is False:
-        first = next((at for at in filled if len(rows[at]) > 1), filled[0])
-        width = max(_filled_length(rows[at]) for at in filled)
-        width = max(width, min(len(rows[at]) for at in filled if at >= first) - (delimiter == " "))
-        return Header([str(at) for at in range(width)], delimiter), first
-    first = (wide or filled)[0]
+        return Header([str(at) for at in range(max(len(rows[at]) for at in filled))], *form), 0
+    first = next((at for at in filled if "".join(rows[at][1:]).strip()), filled[0])
     names, below = [name.strip() for name in rows[first]], [rows[at] for at in filled if at > first]
-    row_names = {row[0] for row in below if len(row) == len(names) + 1}
-    if len(row_names) == len(below) > 1 and any(row[-1] for row in below):
-        names.insert(0, "")  # R's write.table gives its row names no header
+    if _have_row_names(below, len(names)):
+        names.insert(0, "")
+        if not lines[first + 1].startswith('"'):
+            warn("Each row has a cell too many. The first is taken for a row name.", UserWarning)
     if options.header is None:
         _check_header(names, below)
-    return Header(names, delimiter), first + 1
+    return Header(names, *form), first + 1
 
 
-def _filled_length(row: Row) -> int:
-    return max(at + 1 for at, cell in enumerate(row) if cell.strip())
+def _have_row_names(rows: Sequence[Row], n_names: int) -> bool:
+    """R's write.table gives them no header. They are words or whole numbers, and all differ."""
+    names = {row[0] for row in rows if len(row) == n_names + 1}
+    are_names = all(name.isdecimal() or not NUMBER.fullmatch(name) for name in names)
+    return len(names) == len(rows) > 1 and are_names and any(row[-1] for row in rows)
 
 
 def _check_header(names: Row, below: Sequence[Row]) -> None:

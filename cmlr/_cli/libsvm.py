@@ -1,6 +1,7 @@
-"""Files of lines such as `-1 3:0.5 8:1`, which scikit-learn parses. Each index names a column."""
+"""Files of lines such as `-1 3:0.5 8:1`, which scikit-learn parses."""
 
 import io
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -18,10 +19,14 @@ from .table import Header, Piece, pa
 
 TARGET = "label"
 PIECE_LINES = 2**13
+INDEX_ZERO = re.compile(rb"\s*[^\s#]+\s+(qid:\S+\s+)?0+:")  # it can only come first in its line
 
 
-def read_whole(path: str) -> tuple[Piece, Any, list[str]]:
-    """The labels, the sparse rows and their columns. The first index is 1, unless 0 occurs."""
+def read_whole(path: str) -> tuple[Piece, Any, list[str] | None]:
+    """The labels and the sparse rows. The first index is 1, unless 0 occurs.
+
+    In that case the columns get their indices for names, since a later file may have no 0.
+    """
     pieces, parts = zip(*_read(path, PIECE_LINES), strict=True)
     indices = np.concatenate([part.indices for part in parts])
     if not len(indices):
@@ -30,21 +35,20 @@ def read_whole(path: str) -> tuple[Piece, Any, list[str]]:
     if len(columns) > MAX_FEATURES:
         raise ValueError(f"{path} has {len(columns):,} features; the limit is {MAX_FEATURES:,}.")
     X = sparse.vstack([_in_columns(part, columns) for part in parts], format="csr")
-    return Piece.joined(pieces), X, list(map(str, columns))
+    return Piece.joined(pieces), X, None if columns.start else list(map(str, columns))
 
 
 def read_for(model: Model, path: str, most_rows: int) -> Iterator[tuple[Piece, Any]]:
     """The labels, and the rows in the model's columns."""
     d = model.coef.shape[1]
     if model.columns is None:
-        first = 0 if any(0 in part.indices for _, part in _read(path, PIECE_LINES)) else 1
+        with reading(path), open_bytes(path) as file:
+            first = 0 if any(map(INDEX_ZERO.match, file)) else 1
+    elif model.categories or model.columns != tuple(map(str, range(d))):
+        raise ValueError("This model's columns have names, so it cannot score a libsvm file.")
     else:
-        first = int(model.columns[0] == "1")
-        if model.categories or model.columns != tuple(map(str, range(first, first + d))):
-            raise ValueError("This model's columns have names, so it cannot score a libsvm file.")
+        first = 0
     for piece, part in _read(path, min(most_rows, PIECE_LINES)):
-        if first and 0 in part.indices:
-            raise ValueError(f"{path} has the index 0, but the model's indices start at 1.")
         if part.indices.max(initial=0) >= first + d:
             warn(f"The model has no index above {first + d - 1}. They count as zero.", UserWarning)
         yield piece, _in_columns(part, range(first, first + d))

@@ -15,7 +15,7 @@ import numpy as np
 from .._extras import require
 from .._types import Array
 from .._warn import warn
-from .layout import Row, find_delimiter, find_header, split
+from .layout import Dialect, Row, find_header
 from .table import Header, Piece, pa, pc
 
 PIECE_CELLS, LEAST_ROWS = 2**19, 2**10  # each column of a piece costs some calls
@@ -94,9 +94,9 @@ def _text_pieces(options: Namespace, most_rows: int, keeps_empty: bool) -> Itera
     with io.TextIOWrapper(open_bytes(options.table), encoding, newline="") as file:
         lines = islice(file, options.skip, None)
         head = list(islice(lines, HEAD_LINES))
-        delimiter = find_delimiter(head, options)
-        header, n_above = find_header(list(split(head, delimiter)), delimiter, options)
-        rows = split(chain(head, lines), delimiter, is_strict=True)
+        dialect = Dialect.of(head, options)
+        header, n_above = find_header(head, dialect, options)
+        rows = dialect.split(chain(head, lines), is_strict=True)
         height, n_read = _piece_rows(len(header.names), most_rows), -n_above
         n_read += len(_next_rows(rows, n_above, n_read))
         while True:

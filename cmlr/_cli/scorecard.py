@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.units import ABSENT
 from .._types import Array
 from ..model import Model
 from .text import label_text, print_grid
@@ -16,16 +17,21 @@ OTHER = "(other)"
 
 
 class Scorecard:
-    """A label that is none of the model's classes has the code after the last."""
+    """A label that is none of the model's classes has the code after the last.
+
+    So does a class that had no weight in the fit.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model, self.names = model, list(map(label_text, model.classes))
         self.most_rows = max(MOST_SCORES // len(self.names), 1)
+        self._is_learned = np.append(model.intercept > ABSENT[np.float32], False)
         self.n_rows, self._loss = 0, 0.0
         self._confusion: Counter[tuple[int, int]] = Counter()  # of (true, predicted)
 
     def add(self, X: Any, codes: Array, weights: Array | None) -> None:
         n_classes = len(self.names)
+        codes = np.where(self._is_learned[codes], codes, n_classes)
         weights = np.ones(len(codes)) if weights is None else weights
         for first in range(0, len(codes), self.most_rows):
             rows = slice(first, min(first + self.most_rows, len(codes)))

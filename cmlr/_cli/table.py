@@ -17,8 +17,10 @@ pc = require("pyarrow.compute", extra="cli")
 class Header:
     """The columns' names. A first one that is empty belongs to a saved index."""
 
-    def __init__(self, names: Sequence[str], delimiter: str | None = None) -> None:
-        self.names, self.delimiter = list(names), delimiter
+    def __init__(
+        self, names: Sequence[str], delimiter: str | None = None, is_aligned: bool = False
+    ) -> None:
+        self.names, self.delimiter, self.is_aligned = list(names), delimiter, is_aligned
 
     @property
     def hint(self) -> str:
@@ -87,14 +89,21 @@ class Piece(NamedTuple):
 
     def column(self, name: str) -> Column:
         position = self.header.position(name)
-        name, is_short = self.header.names[position], self.lengths <= position
+        # Aligned text cannot show an empty cell, so there any cell of a short row may be the gap.
+        last = len(self.header.names) - 1 if self.header.is_aligned else position
+        name, is_short = self.header.names[position], self.lengths <= last
         if is_short.any() and not self.allows_short_rows:
             raise ValueError(
-                f"Row {self.row_numbers[is_short.argmax()]:,} ends before the column {name!r}, so "
-                "its cells may have slipped. To leave such rows out, use --skip-missing."
+                f"Row {self.row_numbers[is_short.argmax()]:,} ends before the column "
+                f"{self.header.names[last]!r}, so its cells may have slipped. To leave such rows "
+                "out, use --skip-missing."
             )
         try:
-            cells = _without(self.spellings_of_missing, _tidied(self.stored[position]))
+            cells = _tidied(self.stored[position])
+            if self.spellings_of_missing or is_short.any():
+                spellings = _plain(pa.array(self.spellings_of_missing, pa.string()))
+                is_gap = np.asarray(pc.is_in(_plain(cells.cast(pa.string())), spellings))
+                cells = pc.if_else(is_gap | is_short, None, cells)
         except pa.ArrowException:
             kind = self.stored[position].type
             raise ValueError(
@@ -123,11 +132,11 @@ def _tidied(cells: Any) -> Any:
         return cells
     if pa.types.is_decimal(cells.type):
         return cells.cast(pa.float64())
-    return _without([""], pc.utf8_trim_whitespace(cells.cast(pa.string())))
+    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    is_empty = pc.equal(text, "")
+    return pc.if_else(is_empty, None, text) if pc.any(is_empty).as_py() else text
 
 
-def _without(spellings: Sequence[str], cells: Any) -> Any:
-    if not spellings:
-        return cells
-    is_missing = pc.is_in(cells.cast(pa.string()), pa.array(spellings))
-    return pc.if_else(is_missing, None, cells) if pc.any(is_missing).as_py() else cells
+def _plain(text: Any) -> Any:
+    """-999.0 as -999."""
+    return pc.replace_substring_regex(text, r"^([+-]?\d+)\.0*$", r"\1")

@@ -20,7 +20,7 @@ class Training(NamedTuple):
     features: Any  # an Arrow table, or sparse rows
     labels: Array
     weights: Array | None
-    columns: list[str]  # of the features
+    columns: list[str] | None  # of the features
     roles: dict[str, str | None]  # every column of a table, with what became of it if no feature
     n_gaps: dict[str, int]  # of the features that have any
     n_skipped: int

@@ -16,7 +16,7 @@ def as_frame(X: Any) -> Any:
     import narwhals.stable.v2 as nw
 
     if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch | arrow.Table):
-        X = _without_views(arrow, arrow.table(X))
+        X = _plain_table(arrow, arrow.table(X))
     try:
         frame = nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -31,14 +31,18 @@ def as_frame(X: Any) -> Any:
     return frame if any(is_text) else None
 
 
-def _without_views(arrow: Any, table: Any) -> Any:
-    """Arrow can compute little on the kind of text that polars gives it."""
+def _plain_table(arrow: Any, table: Any) -> Any:
+    """Arrow can compute little on views of text, and overlooks a null inside a dictionary."""
     for at, field in enumerate(table.schema):
         if "string_view" in str(field.type) and not arrow.types.is_nested(field.type):
             kind = arrow.large_string()
             if arrow.types.is_dictionary(field.type):
                 kind = arrow.dictionary(field.type.index_type, kind)
             table = table.set_column(at, field.name, table.column(at).cast(kind))
+        column = table.column(at) if arrow.types.is_dictionary(field.type) else None
+        if column is not None and any(chunk.dictionary.null_count for chunk in column.chunks):
+            plain = column.cast(column.type.value_type)
+            table = table.set_column(at, field.name, plain.dictionary_encode())
     return table
 
 

@@ -41,7 +41,7 @@ def as_numbers(values: Any, name: str) -> Array:
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
     except TypeError as error:
-        raise WrongTypeError(f"{name} must hold numbers, and none missing: {error}") from None
+        raise WrongTypeError(f"{name} must hold numbers, with NaN for any gap: {error}") from None
     problem = (
         "Complex data not supported" if array.dtype.kind == "c" else "Convert times to numbers"
     )

@@ -57,7 +57,7 @@ def dataset_of(
     """One more batch, with the moments of all the rows so far.
 
     The columns are fixed by the first, so a stream gives every column an indicator from the start.
-    A fill follows its mean only until the first gap, since the record holds gaps as it filled them.
+    A fill follows its mean until there are both gaps and values: the record cannot part those.
     """
     d, known = rows.batch.design.n_columns, past and past[0].imputation
     if past and d != past[0].coef.shape[-1]:
@@ -74,7 +74,8 @@ def dataset_of(
     before = Moments(**past[1]["moments"]) if past and "moments" in past[1] else None
     moments = before.plus(moments) if before else moments
     if known and before:
-        imputer = Imputer(np.where(before.missing, known["fill"], moments.fill), known["features"])
+        is_settled = (before.missing > 0) & (before.present > 0)
+        imputer = Imputer(np.where(is_settled, known["fill"], moments.fill), known["features"])
     elif imputes:
         firsts = np.unique(schema.feature_columns(), return_index=True)[1] if schema else range(d)
         imputer = Imputer(moments.fill, np.sort(firsts))

@@ -113,6 +113,13 @@ def read(problem: Problem, coefficients: Coefficients, record: Record) -> Past:
     return past.discounted(factor)
 
 
+def refilled(record: Record, change: Array) -> Record:
+    """After a change of the fills. A feature that has had only gaps is a constant, which moves."""
+    change = np.where(record["moments"]["present"], 0, change)
+    change = np.pad(change, (0, len(record["shift"]) - len(change)))
+    return record | {key: record[key] + change for key in record.keys() & {"shift", "outlier_rows"}}
+
+
 def weight_seen(record: Record | None) -> float:
     """Of all the rows so far. Release 1.0 noted only that of the last batch."""
     return float(record.get("weight_seen") or record["weight"]) if record else 0

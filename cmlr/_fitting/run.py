@@ -11,7 +11,7 @@ from .checkpoint import Checkpoint
 from .dataset import Dataset, Parameters
 from .problem import Problem, Solution
 from .progress import History, progress_bar
-from .record import Record
+from .record import Record, refilled
 from .settings import Settings
 from .span import start_in_span
 
@@ -81,9 +81,13 @@ def update(
     past: tuple[Parameters, Record] | None,
 ) -> Fit:
     problem = Problem(dataset, settings, C, is_partial=True)
+    earlier = None
     if past:
-        problem.dtype = past[0].coef.dtype.type
-    earlier = past and (dataset.join(past[0]), past[1])
+        parameters, record = past
+        problem.dtype = parameters.coef.dtype.type
+        if dataset.imputer and parameters.imputation:
+            record = refilled(record, dataset.imputer.fill - parameters.imputation["fill"])
+        earlier = dataset.join(parameters), record
     solution, record = online.update(problem, earlier, history.follow(problem.monitor()))
     parameters, moments = dataset.split(*problem.to_user(solution.theta)), dataset.feature_moments
     steps = history.as_arrays(problem.user_scale)
