@@ -82,7 +82,7 @@ def test_evaluate_agrees_with_scikit_learn(fitted, monkeypatch):
     assert_allclose(found["log_loss"], metrics.log_loss(y, EXPECTED.predict_proba(USED), **weight))
     assert_allclose(found["accuracy"], metrics.accuracy_score(y_pred=predicted, **given))
     assert_allclose(list(found["baseline"].values()), [-shares @ np.log(shares), shares.max()])
-    by_class = metrics.precision_recall_fscore_support(y_pred=predicted, **given)
+    by_class = metrics.precision_recall_fscore_support(y_pred=predicted, average=None, **given)
     assert_allclose(pd.DataFrame(found["classes"]).astype(float), np.array(by_class)[[0, 1, 3]])
     confusion = pd.DataFrame(found["confusion"]).T.fillna(0)[["A", "B", "C"]]
     assert_allclose(confusion, metrics.confusion_matrix(y_pred=predicted, **given))

@@ -36,14 +36,14 @@ FRAME.loc[rng.random(len(y)) < 0.1 + 0.2 * (y == 1), "town"] = None
 FRAME["sex"] = rng.choice(["f", "m"], len(y))
 
 
-def by_pipeline(X, new, standardize, C=0.1):
+def by_pipeline(X, new, standardize):
     """Whole weights are repeated rows, since SimpleImputer takes no weights."""
     rows = np.repeat(np.arange(len(y)), WEIGHT.astype(int))
     imputer, d = SimpleImputer(add_indicator=True).fit(X[rows]), X.shape[1]
     known, new = imputer.transform(X[rows]), imputer.transform(new)
     scaler = StandardScaler(with_std=standardize).fit(known[:, :d])
     known[:, :d], new[:, :d] = scaler.transform(known[:, :d]), scaler.transform(new[:, :d])
-    fitted = LogisticRegression(C=C, solver="newton-cg", tol=1e-10, max_iter=1000)
+    fitted = LogisticRegression(solver="newton-cg", tol=1e-10, max_iter=1000)
     return fitted.fit(known, y[rows]).predict_proba(new)
 
 
@@ -65,7 +65,7 @@ def on_dask(estimator, X):
 def test_the_pipeline_for_every_storage_and_reducer(fit, stored, options):
     known, new = (X, NEW) if "missing" in options else (FULL, FULL[:50])
     given = stored(known.copy())
-    estimator = fit(SoftmaxRegression(C=0.1, tol=1e-12, **options), given)
+    estimator = fit(SoftmaxRegression(tol=1e-12, **options), given)
     expected = by_pipeline(known, new, "standardize" in options)
     assert estimator.coef_.shape == (3, 5)
     for scorer in estimator, estimator.to_model():
