@@ -7,14 +7,17 @@ if TYPE_CHECKING:
     from . import plots as plots
     from . import stats as stats
     from ._locations import get_include
+    from .converters import register_onnx_converters
     from .cv import SoftmaxRegressionCV
     from .equations import gradient, log_likelihood, softmax
     from .estimator import SoftmaxRegression
+    from .logistic import LogisticRegression
     from .model import Model, load
     from .path import Path, regularization_path
 
 __version__ = "1.0.0"
 __all__ = [
+    "LogisticRegression",
     "Model",
     "Path",
     "SoftmaxRegression",
@@ -23,12 +26,15 @@ __all__ = [
     "gradient",
     "load",
     "log_likelihood",
+    "register_onnx_converters",
     "regularization_path",
     "softmax",
 ]
 
 # Names load on first use, so that scoring never waits for SciPy or scikit-learn.
 _MODULES = {
+    "LogisticRegression": "logistic",
+    "register_onnx_converters": "converters",
     "Model": "model",
     "load": "model",
     "SoftmaxRegressionCV": "cv",

@@ -3,12 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names
-from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.model_selection import PredefinedSplit, check_cv
+from sklearn.utils import indexable
 
 from ._classifier import Classifier
 from ._data.batch import Batch
@@ -17,13 +16,14 @@ from ._data.design import as_design
 from ._data.features import Features
 from ._data.matrices import as_finite, is_dask
 from ._fitting import run
-from ._fitting.dataset import Dataset, Parameters
-from ._fitting.folds import Folds, FoldScorer
+from ._fitting.dataset import Dataset
+from ._fitting.folds import Folds, Outcome, mean_and_error
 from ._fitting.grid import grid_of
 from ._fitting.progress import History, progress_bar, warn_of_shortfalls
-from ._fitting.settings import Settings
+from ._fitting.settings import Settings, penalty_name
 from ._objective.source import InMemory
 from ._objective.workers import working
+from ._scorers import HeldOutScorer
 from ._threads import thread_count
 from ._types import Array, MatrixLike
 from ._warn import warn
@@ -53,6 +53,9 @@ class SoftmaxRegressionCV(Classifier):
     Cs_ : array of shape (n_l1_ratios, n_Cs), rising
     scores_ : array of shape (n_l1_ratios, n_Cs, n_folds)
     """
+
+    # Under scikit-learn's metadata routing, groups arrive unasked, as they do at a splitter.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -115,7 +118,8 @@ class SoftmaxRegressionCV(Classifier):
         features, matrix = Features.learn(X, y, self.feature_map)
         batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
         X = indexable(X)[0]
-        score_fold = self._fold_scorer(X, batch, classes)
+        is_own = isinstance(self.scoring, str) and self.scoring == "neg_log_loss"
+        scorer = None if is_own else HeldOutScorer(self.scoring, X, batch.offset, classes)
         splits = self._splits(X, batch, groups)
         candidates = [replace(settings, l1_ratio=ratio) for ratio in ratios]
 
@@ -125,88 +129,59 @@ class SoftmaxRegressionCV(Classifier):
             )
             grids = np.array([grid_of(self.Cs, dataset, candidate) for candidate in candidates])
             n_jobs = max(1, thread_count(settings.n_jobs) // (len(ratios) * len(splits)))
-            folds = Folds(X, y, self.feature_map, features, batch, classes, score_fold, n_jobs)
-            scores = _score_all(folds, candidates, grids, splits)
-            row, column = _choose(scores, grids, self.rule)
+            folds = Folds(X, y, self.feature_map, features, batch, classes, scorer, n_jobs)
+            scores, weights, n_used = _run_all(folds, candidates, grids, splits)
+            row, column = _choose(*mean_and_error(scores, weights[0, 0]), grids, self.rule)
             C = float(grids[row, column])
             fit = run.fit(dataset, replace(candidates[row], verbose=0), C, History())
         return self._adopt(
             features, fit._replace(record=None), needs_offset_=offset is not None, C_=C,
             l1_ratio_=float(ratios[row]), l1_ratios_=ratios, Cs_=grids, scores_=scores,
+            fold_weights_=weights[0, 0], n_features_used_=np.nanmedian(n_used, axis=2),
         )  # fmt: skip
+
+    @property
+    def penalty(self) -> str:
+        """The chosen penalty by scikit-learn's older name, which `SelectFromModel` reads."""
+        return penalty_name(self.l1_ratio_)
 
     def _splits(self, X: MatrixLike, batch: Batch, groups: Any) -> list[tuple[Array, Array]]:
         codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
-        splits = check_cv(self.cv, codes, classifier=True).split(X, codes, groups)
-        everything = np.arange(len(codes))
+        cv, everything = self.cv, np.arange(len(codes))
+        if hasattr(cv, "__len__") and len(cv) == len(codes) and np.isscalar(next(iter(cv))):
+            cv = PredefinedSplit(np.unique(cv, return_inverse=True)[1] - (np.min(cv) == -1))
         try:
+            splits = check_cv(cv, codes, classifier=True).split(X, codes, groups)
             found = [(everything[train], everything[test]) for train, test in splits]
         except IndexError as error:
             raise ValueError(f"cv gives rows that X does not have: {error}") from None
+        except TypeError as error:
+            raise ValueError(
+                f"cv must give pairs of rows, or a fold for each row: {error}"
+            ) from None
         if not found:
             raise ValueError("cv gives no splits. If it is an iterator, it may be spent.")
         return found
 
-    def _fold_scorer(self, X: MatrixLike, batch: Batch, classes: Array) -> FoldScorer | None:
-        if not (callable(self.scoring) or self.scoring in get_scorer_names()):
-            raise ValueError(f"scoring must be a scorer or the name of one; got {self.scoring!r}.")
-        if self.scoring == "neg_log_loss":
-            return None
-        scorer = get_scorer(self.scoring)
 
-        def score_fold(
-            features: Features,
-            parameters: Parameters,
-            rows: Array,
-            codes: Array,
-            weights: Array,
-        ) -> float:
-            offset = None if batch.offset is None else batch.offset[rows]
-            fold = _FoldModel(offset)._holding(features, classes, parameters)
-            extra = {"sample_weight": weights} if np.ptp(weights) else {}
-            absent = np.setdiff1d(np.arange(len(classes)), codes)
-            try:
-                return scorer(fold, _safe_indexing(X, rows), classes[codes], **extra)
-            except ValueError:
-                if not len(absent):
-                    raise
-            # Scorers of probabilities want every class in y. A weightless row stands for each.
-            rows = np.pad(rows, (0, len(absent)), "edge")
-            padded = np.append(codes, absent), np.pad(weights, (0, len(absent)))
-            return score_fold(features, parameters, rows, *padded)
-
-        return score_fold
-
-
-class _FoldModel(Classifier):
-    """What a scorer sees. It has the held-out rows' offset, which no scorer would pass."""
-
-    unseen, n_jobs = "error", 1  # the folds already share the threads
-
-    def __init__(self, offset: Array | None) -> None:
-        self.offset = offset
-
-    def _score(self, kind: int, X: MatrixLike, offset: MatrixLike, k: int | None = None) -> Any:
-        return super()._score(kind, X, self.offset, k)
-
-
-def _score_all(folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any]) -> Array:
+def _run_all(folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any]) -> Array:
+    """The outcomes, of shape (3, n_l1_ratios, n_Cs, n_folds)."""
     tasks = list(product(zip(candidates, grids, strict=True), splits))
     with progress_bar(candidates[0].verbose, " fits", grids.size * len(splits)) as bar:
 
-        def score_path(task: Any) -> list[float]:
-            scores = []
-            for score in folds.scores(*task[0], *task[1]):
-                scores.append(score)
+        def run_path(task: Any) -> list[Outcome]:
+            found = []
+            for outcome in folds.outcomes(*task[0], *task[1]):
+                found.append(outcome)
                 if bar is not None:
                     bar.update()
-            return scores
+            return found
 
         n_threads = min(thread_count(candidates[0].n_jobs), len(tasks))
         with ThreadPoolExecutor(n_threads, "cmlr") as pool:
             try:
-                run_all = pool.map if n_threads > 1 else map
-                scores = np.array(list(run_all(score_path, tasks)), np.float64)
+                each = pool.map if n_threads > 1 else map
+                outcomes = np.array(list(each(run_path, tasks)), np.float64)
             finally:
                 folds.abandoned.set()
     warn_of_shortfalls(folds.stops)
@@ -216,14 +191,10 @@ def _score_all(folds: Folds, candidates: list[Settings], grids: Array, splits: l
             "training fold, so their held-out rows are left out of its score.",
             UserWarning,
         )
-    return scores.reshape(len(grids), len(splits), grids.shape[1]).transpose(0, 2, 1)
+    return outcomes.reshape(len(grids), len(splits), grids.shape[1], -1).transpose(3, 0, 2, 1)
 
 
-def _choose(scores: Array, grids: Array, rule: str) -> tuple[int, int]:
-    usable = scores[:, :, np.isfinite(scores).all(axis=(0, 1))]
-    if not usable.size:
-        raise ValueError("No fold could be scored: each lacks a second class or a finite score.")
-    means, n_folds = usable.mean(axis=2), usable.shape[2]
+def _choose(means: Array, errors: Array, grids: Array, rule: str) -> tuple[int, int]:
     row, best = map(int, np.unravel_index(means.argmax(), means.shape))
     if best in (0, means.shape[1] - 1) and means.shape[1] > 1:
         warn(
@@ -231,7 +202,5 @@ def _choose(scores: Array, grids: Array, rule: str) -> tuple[int, int]:
             "A better one may lie beyond it: widen Cs.",
             UserWarning,
         )
-    if rule == "best" or n_folds < 2:
-        return row, best
-    error = usable[row, best].std(ddof=1) / np.sqrt(n_folds)
-    return row, int(np.argmax(means[row] >= means[row, best] - error))
+    slack = errors[row, best] if rule == "1se" else 0
+    return row, int(np.argmax(means[row] >= means[row, best] - slack))

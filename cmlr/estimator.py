@@ -16,7 +16,7 @@ from ._fitting import online, run
 from ._fitting.dataset import Dataset, Parameters
 from ._fitting.progress import History
 from ._fitting.record import Record
-from ._fitting.settings import Settings
+from ._fitting.settings import Settings, penalty_name
 from ._objective.source import InMemory, Source
 from ._objective.streamed import Batches, Streamed
 from ._objective.workers import working
@@ -212,6 +212,11 @@ class SoftmaxRegression(Classifier):
             )
             fit = run.update(dataset, settings, self.C, history, past)
         return self._adopt(features, fit, needs_offset_=False)
+
+    @property
+    def penalty(self) -> str:
+        """The penalty by scikit-learn's older name, which `SelectFromModel` reads."""
+        return penalty_name(self.l1_ratio)
 
     def _check_online(self, X: MatrixLike) -> None:
         if not hasattr(self, "coef_"):

@@ -67,6 +67,16 @@ class Model(Predictor):
         """The model of a fitted `LogisticRegression`, or of any classifier that is a softmax."""
         from ._serving.sklearn import check_agreement, parts_of
 
+        if hasattr(estimator, "steps"):
+            from ._serving.pipeline import fold
+
+            last = cls.from_sklearn(estimator.steps[-1][1])
+            if len(estimator.steps) == 1:
+                return last
+            if last.categories:
+                raise ValueError("The pipeline must encode its categories before its last step.")
+            parts = fold(estimator, last.coef, last.intercept, last.imputation)
+            return cls(classes=last.classes, **parts)
         if hasattr(estimator, "to_model"):
             return estimator.to_model()
         model = cls(*parts_of(estimator), columns=getattr(estimator, "feature_names_in_", None))

@@ -6,11 +6,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ._drawing import axes, finish, plain
+from ._fitting.folds import mean_and_error
 from .path import Path
 
 __all__ = ["coefficient_path", "convergence", "cv_curve"]
 
-N_NAMED = 8
+N_NAMED, N_COUNTS = 10, 10  # features in a legend, and counts along an axis
 
 
 def coefficient_path(path: Path, *, label: Any = None, ax: Any = None) -> Any:
@@ -49,21 +50,27 @@ def coefficient_path(path: Path, *, label: Any = None, ax: Any = None) -> Any:
 def cv_curve(estimator: Any, *, ax: Any = None) -> Any:
     """A `SoftmaxRegressionCV`'s mean score against C, in a band of one standard error."""
     check_is_fitted(estimator)
-    ax, scores = axes(ax), estimator.scores_
-    scores = scores[:, :, np.isfinite(scores).all(axis=(0, 1))]
-    for ratio, Cs, by_fold in zip(estimator.l1_ratios_, estimator.Cs_, scores, strict=True):
-        mean = by_fold.mean(axis=1)
-        error = by_fold.std(axis=1) / np.sqrt(max(by_fold.shape[1] - 1, 1))
+    ax, scores, ratios = axes(ax), estimator.scores_, estimator.l1_ratios_
+    # An estimator that release 1.0 pickled has neither the weights nor the counts.
+    weights = getattr(estimator, "fold_weights_", np.ones(scores.shape[2]))
+    curves = zip(ratios, estimator.Cs_, *mean_and_error(scores, weights), strict=True)
+    for ratio, Cs, mean, error in curves:
         (line,) = ax.plot(Cs, mean, marker=".", label=f"l1_ratio = {ratio:g}")
         ax.fill_between(
             Cs, mean - error, mean + error, color=line.get_color(), alpha=0.2, linewidth=0
         )
-    chosen = f"chosen: C = {estimator.C_:.3g}" + (
-        f", l1_ratio = {estimator.l1_ratio_:g}" if len(scores) > 1 else ""
-    )
+    of_ratio = f" for l1_ratio = {estimator.l1_ratio_:g}" if len(ratios) > 1 else ""
+    chosen = f"chosen: C = {estimator.C_:.3g}\n{of_ratio.strip()}".strip()
     ax.axvline(estimator.C_, color="0.3", linestyle="--", linewidth=1, label=chosen)
     name = estimator.scoring if isinstance(estimator.scoring, str) else "score"
-    return finish(ax, xscale="log", xlabel="C", ylabel=f"held-out {name}")
+    finish(ax, xscale="log", xlabel="C", ylabel=f"held-out {name}")
+    if hasattr(estimator, "n_features_used_"):
+        row, step = np.argmax(ratios == estimator.l1_ratio_), -(-scores.shape[1] // N_COUNTS)
+        counts = [f"{count:.0f}" for count in estimator.n_features_used_[row, ::step]]
+        top = ax.secondary_xaxis("top", xlabel=f"features in use{of_ratio}, in the median fold")
+        top.set_xticks(estimator.Cs_[row, ::step], counts)
+        top.tick_params(which="minor", top=False, labeltop=False)
+    return ax
 
 
 def convergence(

@@ -171,7 +171,9 @@ def _facts(estimator: Any, data: "Training") -> list[tuple[str, str]]:
     ]
     if not hasattr(estimator, "C_"):
         return [*facts, ("C", f"{estimator.C:g}")]
-    scores = estimator.scores_[0, estimator.Cs_[0] == estimator.C_]
-    held_out = -scores[scores == scores].mean()
+    from .._fitting.folds import mean_and_error
+
+    means = mean_and_error(estimator.scores_, estimator.fold_weights_)[0]
+    held_out = -means[estimator.Cs_ == estimator.C_][0]
     chosen = f"{estimator.C_:.4g}, by cross-validation"
     return [*facts, ("C", chosen), ("held-out log-loss", f"{held_out:.4f}")]

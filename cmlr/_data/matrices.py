@@ -82,6 +82,19 @@ def as_matrix(X: MatrixLike, name: str = "X") -> Any:
     return matrix
 
 
+def take_rows(X: MatrixLike, rows: Array) -> MatrixLike:
+    """Of anything that a user may pass for X or y, in the same form."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    if is_sparse(X):
+        return X.tocsr()[rows]
+    if hasattr(X, "take") and not isinstance(X, np.ndarray):  # as Arrow's types have
+        return X.take(rows)
+    return X[rows] if hasattr(X, "__getitem__") else np.asarray(X)[rows]
+
+
 def check_structure(X: Any) -> None:
     """Refuse a sparse array whose indices could lead outside its memory."""
     if X.format == "coo":

@@ -3,15 +3,15 @@
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
 from .._data.batch import Batch
 from .._data.checks import class_weights
 from .._data.design import as_design
 from .._data.features import Features
+from .._data.matrices import take_rows
 from .._objective.arrays import loss_at
 from .._objective.reducer import Resident
 from .._objective.source import InMemory
@@ -25,6 +25,26 @@ from .tracing import trace
 
 # Scores a fit on the user's own rows: (features, parameters, rows, codes, weights).
 FoldScorer = Callable[[Features, Parameters, Array, Array, Array], float]
+
+
+class Outcome(NamedTuple):
+    """Of one fit on one fold."""
+
+    score: float
+    weight: float  # of the rows that were scored
+    n_features_used: float
+
+
+def mean_and_error(scores: Array, weights: Array) -> tuple[Array, Array]:
+    """Over the last axis, for the folds that have every score. Each counts by its weight, so that
+    each held-out row does, as in cv.glmnet."""
+    is_usable = np.isfinite(scores).all(axis=(0, 1))
+    if not is_usable.any():
+        raise ValueError("No fold could be scored: each lacks a second class or a finite score.")
+    scores, weights = scores[..., is_usable], weights[is_usable]
+    mean = np.average(scores, -1, weights)
+    variance = np.average((scores - mean[..., None]) ** 2, -1, weights)
+    return mean, np.sqrt(variance / max(len(weights) - 1, 1))
 
 
 class AbandonedError(Exception):
@@ -45,15 +65,17 @@ class Folds:
     stops: list[Stop] = field(default_factory=list)
     left_out: set[int] = field(default_factory=set)  # classes that some training fold lacks
 
-    def scores(self, settings: Settings, Cs: Array, train: Array, test: Array) -> Iterator[float]:
-        """One for each C; NaN if the fold has nothing to learn from or to score."""
+    def outcomes(
+        self, settings: Settings, Cs: Array, train: Array, test: Array
+    ) -> Iterator[Outcome]:
+        """One for each C. The score is NaN if the fold has nothing to learn from or to score."""
         features, batch = self._seen_from(train)
         n_classes, training = len(self.classes), batch.take(train)
         totals = training.class_totals(n_classes)
         is_known = totals * class_weights(settings.class_weight, self.classes, totals) > 0
         rows, codes, weights = self._scorable(batch.take(test), is_known)
         if is_known.sum() < 2 or not len(rows):
-            yield from [np.nan] * len(Cs)
+            yield from [Outcome(np.nan, 0, np.nan)] * len(Cs)
             return
         held_out = batch.take(test[rows])._replace(target=codes, weight=weights / weights.sum())
         with working(self.n_jobs, self._check) as team:
@@ -67,18 +89,20 @@ class Folds:
                 self.stops.append(solution.stop)
                 coefficients = problem.to_user(solution.widened(dataset.n_columns))
                 if self.scorer:
-                    yield self.scorer(
+                    score = self.scorer(
                         features, dataset.split(*coefficients), test[rows], codes, weights
                     )
                 else:
                     theta = np.vstack([coefficients[0].T, coefficients[1]]).astype(np.float64)
-                    yield -loss_at(reducer, theta, with_gradient=False)[0]
+                    score = -loss_at(reducer, theta, with_gradient=False)[0]
+                n_used = coefficients[0][:, : dataset.n_features].any(axis=0).sum()
+                yield Outcome(score, weights.sum(), n_used)
 
     def _seen_from(self, train: Array) -> tuple[Features, Batch]:
         """A transformer that had seen the held-out rows would flatter their scores."""
         if not hasattr(self.feature_map, "fit"):
             return self.features, self.batch
-        X, y = _safe_indexing(self.X, train), _safe_indexing(self.y, train)
+        X, y = take_rows(self.X, train), take_rows(self.y, train)
         features, _ = Features.learn(X, y, self.feature_map)
         return features, self.batch._replace(design=as_design(features.matrix(self.X)))
 

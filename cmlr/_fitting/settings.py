@@ -68,6 +68,10 @@ def check_options(**options: Any) -> None:
             raise ValueError(f"{name} must be {_RULES[name][1]}; got {value!r}.")
 
 
+def penalty_name(l1_ratio: float) -> str:
+    return "l2" if l1_ratio == 0 else "l1" if l1_ratio == 1 else "elasticnet"
+
+
 @lru_cache
 def _seeded_phase(seed: int) -> float:
     """Seeding anew would slow a small fit."""
@@ -93,12 +97,15 @@ class Settings:
     max_iter: int = 2000
     n_jobs: int | None = None
     verbose: int = 0
-    random_state: Any = 0
+    random_state: int = 0
 
     @classmethod
     def of(cls, **options: Any) -> "Settings":
         """Check all the options, and keep those that are settings."""
         check_options(**options)
+        if not isinstance(seed := options.get("random_state", 0), Integral):
+            # One draw, since threads would take theirs in no fixed order.
+            options["random_state"] = check_random_state(seed).randint(2**31 - 1)
         settings = cls(**{name: options[name] for name in cls.__match_args__ if name in options})
         if settings.step is not None and settings.solver != "gradient-ascent":
             raise ValueError("step belongs to solver='gradient-ascent'; 'auto' needs none.")
@@ -108,6 +115,4 @@ class Settings:
 
     def random_phase(self) -> float:
         """A number from 0 to 1, which varies the samples of the Hessian."""
-        if isinstance(self.random_state, Integral):
-            return _seeded_phase(int(self.random_state))
-        return check_random_state(self.random_state).random_sample()
+        return _seeded_phase(int(self.random_state))

@@ -23,6 +23,7 @@ class Analysis(NamedTuple):
     cov_type: str
     n_clusters: int | None
     is_firth: bool
+    has_sampling_weights: bool = False
 
     def rows_of(self, frame: pd.DataFrame) -> Array:
         return self.sample.in_basis(self.terms.matrix(frame))

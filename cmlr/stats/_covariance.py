@@ -22,10 +22,21 @@ def row_chunks(rows: Array, coef: Array) -> list[slice]:
     return list(chunks(len(rows), coef.size * len(coef)))
 
 
-def sandwich(kind: str, sample: Sample, coef: Array, bread: Array, clusters: Array | None) -> Array:
-    """`bread` is the model-based covariance, and `clusters` has a code per row."""
-    if kind == "nonrobust":
+def sandwich(
+    kind: str,
+    sample: Sample,
+    coef: Array,
+    bread: Array,
+    clusters: Array | None,
+    sampling: Array | None,
+) -> Array:
+    """`bread` is the model-based covariance, and `clusters` has a code per row.
+
+    `sampling` is the factor of each row's weight that scales it, and does not repeat it.
+    """
+    if kind == "nonrobust" and sampling is None:
         return bread
+    scale = np.ones(len(sample.weight)) if sampling is None else sampling
     proba = probabilities(sample.rows, coef, sample.offset)
     residual = (sample.codes[:, None] == np.arange(sample.n_classes)) - proba
     n_obs, n_parameters = sample.n_obs, coef.size - coef.shape[1]
@@ -33,13 +44,15 @@ def sandwich(kind: str, sample: Sample, coef: Array, bread: Array, clusters: Arr
         raise ValueError(f"cov={kind!r} needs more observations than parameters.")
     if kind == "HC3":
         for part in row_chunks(sample.rows, coef):
-            residual[part] = _left_out(sample.rows[part], proba[part], residual[part], bread)
+            rows = sample.rows[part] * np.sqrt(scale[part, None])
+            residual[part] = _left_out(rows, proba[part], residual[part], bread)
     if clusters is None:
-        meat = _by_observation(sample, residual)
-        meat *= n_obs / (n_obs - n_parameters) if kind == "HC1" else 1
+        meat = _by_observation(sample, residual * np.sqrt(scale[:, None]))
+        meat *= n_obs / (n_obs - {"HC1": n_parameters, "nonrobust": 1}.get(kind, 0))
     else:
         meat, count = _by_cluster(sample, residual, clusters), clusters.max() + 1
-        meat *= count / (count - 1) * (n_obs - 1) / (n_obs - n_parameters)
+        meat *= count / (count - 1)
+        meat *= (n_obs - 1) / (n_obs - n_parameters) if sampling is None else 1
     flat = bread.reshape(meat.shape)
     return (flat @ meat @ flat).reshape(bread.shape)
 

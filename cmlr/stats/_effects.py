@@ -1,6 +1,10 @@
 """Average marginal effects and predicted probabilities, with errors by the delta method."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,81 +18,131 @@ from ._covariance import row_chunks, score_covariances
 from ._sample import probabilities
 
 STEP = 1e-5  # of a variable's spread, for the slopes of its transforms
+COLUMNS = "variable", "level", "class", "estimate", "se", "z", "p", "lower", "upper"
 
+Rows = slice | Array
 Effect = tuple[Array, Array]  # an estimate per class, and its gradient (n_classes, *coef.shape)
 
 
-def marginal_effects(analysis: Analysis) -> pd.DataFrame:
+def marginal_effects(analysis: Analysis, by: list[str], at: dict[str, list[Any]]) -> pd.DataFrame:
+    """For each combination of the values `at`, averaged within each group."""
+    if strays := [name for name in (*by, *at) if name not in analysis.terms.variables]:
+        raise ValueError(
+            f"by and at take the fit's variables, {analysis.terms.variables}; got {strays[0]!r}."
+        )
+    if len({*by, *at}) < len(by) + len(at) or not all(at.values()):
+        raise ValueError("by and at must name different variables, and at needs a value for each.")
     flat, lines = analysis.covariance.reshape(analysis.coef.size, -1), []
-    for name in analysis.terms.variables:
-        for level, (estimate, gradient) in _effects_of(analysis, name):
-            gradient = gradient.reshape(len(estimate), -1)
-            errors = np.sqrt(np.maximum((gradient @ flat * gradient).sum(axis=1), 0))
-            by_class = zip(analysis.classes, estimate, errors, strict=True)
-            lines += [(name, level, *line) for line in by_class]
-    table = pd.DataFrame(lines, columns=["variable", "level", "class", "estimate", "se"])
+    groups: dict[tuple[Any, ...], Rows] = {(): slice(None)}
+    if by:
+        found = analysis.frame.groupby(by, observed=True).indices.items()
+        groups = {key if len(by) > 1 else (key,): rows for key, rows in found}
+    for name, values in product(analysis.terms.variables, product(*at.values())):
+        frame = _with_values(analysis, analysis.frame, dict(zip(at, values, strict=True)))
+        for level, effect_in in _effects_of(analysis, frame, name):
+            for key, rows in groups.items():
+                estimate, gradient = effect_in(rows)
+                gradient = gradient.reshape(len(estimate), -1)
+                errors = np.sqrt(np.maximum((gradient @ flat * gradient).sum(axis=1), 0))
+                by_class = zip(analysis.classes, estimate, errors, strict=True)
+                lines += [(name, level, *key, *values, *line) for line in by_class]
+    further = [f"{name}_" if name in COLUMNS else name for name in (*by, *at)]
+    table = pd.DataFrame(lines, columns=[*COLUMNS[:2], *further, *COLUMNS[2:5]])
     return table.assign(level=pd.Series([line[1] for line in lines], dtype=object))
 
 
-def _effects_of(analysis: Analysis, name: str) -> Iterator[tuple[Any, Effect]]:
+def _with_values(analysis: Analysis, frame: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name, value in values.items():
+        levels = analysis.terms.levels.get(name)
+        if not (value in levels if levels else isinstance(value, Real) and math.isfinite(value)):
+            raise ValueError(f"{name!r} must be {levels or 'a finite number'}; got {value!r}.")
+        frame[name] = pd.Series(value, frame.index, frame[name].dtype if levels else float)
+    return frame
+
+
+def _effects_of(
+    analysis: Analysis, frame: pd.DataFrame, name: str
+) -> Iterator[tuple[Any, Callable[[Rows], Effect]]]:
+    """For each level but the base, or else once: the mean effect in any group of rows."""
+
+    def rows_at(values: dict[str, Any]) -> Array:
+        design = analysis.terms.matrix(_with_values(analysis, frame, values))
+        return analysis.sample.in_basis(analysis.terms.checked(design))
+
     if name not in analysis.terms.levels:
-        yield None, _mean_slope(analysis, name)
+        yield None, partial(_mean_slope, analysis, rows_at({}), _row_slopes(analysis, frame, name))
         return
     base, *others = analysis.terms.levels[name]
-    at_base = _mean_probability(analysis, name, base)
+    at_base = rows_at({name: base})
     for level in others:
-        estimate, gradient = _mean_probability(analysis, name, level)
-        yield level, (estimate - at_base[0], gradient - at_base[1])
+        yield level, partial(_mean_change, analysis, at_base, rows_at({name: level}))
 
 
-def _mean_probability(analysis: Analysis, name: str, level: Any) -> Effect:
-    frame, sample = analysis.frame.copy(deep=False), analysis.sample
-    frame[name] = pd.Series(level, frame.index, frame[name].dtype)
-    rows, share = analysis.rows_of(frame), sample.weight / sample.n_obs
-    proba = probabilities(rows, analysis.coef, sample.offset)
-    return share @ proba, _pulled(proba * share[:, None], proba, rows)
+def _averaging(analysis: Analysis, rows: Array, group: Rows) -> tuple[Array, Array]:
+    """Each row's share of its group, as a column, and its probabilities."""
+    weight, offset = analysis.sample.weight[group], analysis.sample.offset
+    proba = probabilities(rows[group], analysis.coef, None if offset is None else offset[group])
+    return weight[:, None] / weight.sum(), proba
 
 
-def _pulled(first: Array, second: Array, rows: Array) -> Array:
+def _mean_change(analysis: Analysis, before: Array, after: Array, group: Rows) -> Effect:
+    (share, old), (_, new) = (_averaging(analysis, rows, group) for rows in (before, after))
+    gradient = _jacobian(share * new, new, after[group]) - _jacobian(
+        share * old, old, before[group]
+    )
+    return (share * (new - old)).sum(axis=0), gradient
+
+
+def _mean_slope(analysis: Analysis, rows: Array, moved: Array, group: Rows) -> Effect:
+    share, proba = _averaging(analysis, rows, group)
+    rows, moved = rows[group], moved[group]
+    scores = moved @ analysis.coef.T
+    slopes = share * proba * (scores - (proba * scores).sum(axis=1, keepdims=True))
+    gradient = _jacobian(share * proba, proba, moved) + _jacobian(slopes, proba, rows)
+    gradient -= np.array([(column[:, None] * slopes).T @ rows for column in proba.T])
+    return slopes.sum(axis=0), gradient
+
+
+def _jacobian(first: Array, second: Array, rows: Array) -> Array:
     """The sum over rows of first_k (delta_kl - second_l) row, for classes k and l."""
     unit = np.eye(first.shape[1])
     return np.array([(first[:, [k]] * (unit[k] - second)).T @ rows for k in range(len(unit))])
 
 
-def _mean_slope(analysis: Analysis, name: str) -> Effect:
-    sample, moved = analysis.sample, _design_slope(analysis, name)
-    if moved is None:
+def _row_slopes(analysis: Analysis, frame: pd.DataFrame, name: str) -> Array:
+    """How each row moves with a variable. A step function is flat in the data, and has no slope."""
+    slopes = _design_slope(analysis, frame, name)
+    if slopes is not None and not slopes.any():
+        in_data = _design_slope(analysis, analysis.frame, name)
+        slopes = slopes if in_data is not None and in_data.any() else None
+    if slopes is None:
         warn(
             f"The terms in {name!r} have no slope in some rows, so its effect is NaN.", UserWarning
         )
-        moved = np.full(sample.rows.shape, np.nan)
-    moved, share = sample.in_basis(moved), (sample.weight / sample.n_obs)[:, None]
-    proba, scores = (
-        probabilities(sample.rows, analysis.coef, sample.offset),
-        moved @ analysis.coef.T,
-    )
-    slopes = share * proba * (scores - (proba * scores).sum(axis=1, keepdims=True))
-    gradient = _pulled(share * proba, proba, moved) + _pulled(slopes, proba, sample.rows)
-    gradient -= np.array([(column[:, None] * slopes).T @ sample.rows for column in proba.T])
-    return slopes.sum(axis=0), gradient
+        return np.full(analysis.sample.rows.shape, np.nan)
+    return analysis.sample.in_basis(slopes)
 
 
-def _design_slope(analysis: Analysis, name: str) -> Array | None:
-    """By central differences that stay within the data's range, where splines are defined."""
-    frame = analysis.frame.copy(deep=False)
-    if frame[name].dtype.kind != "f" or not np.ptp(x := frame[name].to_numpy()):
+def _design_slope(analysis: Analysis, frame: pd.DataFrame, name: str) -> Array | None:
+    """By central differences that stay within the values' range, where splines are defined."""
+    if frame[name].dtype.kind != "f" or not np.ptp(data := analysis.frame[name].to_numpy()):
         return None
-    reach = np.minimum(x.std(), x if x.min() > 0 else np.inf)
+    x = frame[name].to_numpy()
+    limits = min(data.min(), x.min()), max(data.max(), x.max())
+    reach = np.minimum(data.std(), x if limits[0] > 0 else np.inf)
     reach = np.maximum(STEP * reach, 4 * np.spacing(np.abs(x)))
 
     def quotient(step: Array) -> Array:
-        ends = np.clip([x - step, x + step], x.min(), x.max())
+        ends = np.clip([x - step, x + step], *limits)
         low, high = (analysis.terms.matrix(frame.assign(**{name: end})) for end in ends)
         return (high - low) / (ends[1] - ends[0])[:, None]
 
     near, far = quotient(reach), quotient(2 * reach)
-    is_smooth = (np.abs(near - far) <= 1e-2 * np.abs(near).max(axis=0)).all()
-    return 2 * near - far if is_smooth and near.any() else None
+    # At one value a column may be flat, as x^2 is at zero. Its spread then sets the scale.
+    usual = np.abs(analysis.sample.triangle[1:]).max(axis=0, initial=0) / data.std()
+    is_smooth = (np.abs(near - far) <= 1e-2 * np.maximum(np.abs(near).max(axis=0), usual)).all()
+    return 2 * near - far if is_smooth else None
 
 
 def intervals(analysis: Analysis, rows: Array, offset: Array | None, z: float) -> Array:

@@ -38,6 +38,7 @@ def fit(
     *,
     reference: Any = None,
     weights: str | None = None,
+    sampling_weights: str | None = None,
     offset: Any = None,
     cov: str = "nonrobust",
     cluster: str | None = None,
@@ -55,30 +56,47 @@ def fit(
         The class that the others are compared with. The default is the first.
     weights : str, optional
         A column that says how many times each row occurs.
+    sampling_weights : str, optional
+        A column of a survey's weights. Their scale changes nothing, and the errors are a sandwich.
     offset : dict or array, optional
         Added to the scores: column names by class, or an (n_rows, n_classes) array.
     cov : {"nonrobust", "HC0", "HC1", "HC3", "cluster"}
+        The covariance. With `sampling_weights`, the default stands for that of a survey.
     cluster : str, optional
         The column of groups for `cov="cluster"`.
     firth : bool
         Whether to give Firth's bias-reduced fit, which is finite even under separation.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import cmlr
+    >>> table = {"dose": [1, 1, 1, 2, 2, 2], "effect": ["no", "no", "yes", "no", "yes", "yes"]}
+    >>> print(cmlr.stats.fit("effect ~ dose", table).rrr.loc["dose", "yes"].round(3))
+    4.0
     """
-    _check_options(cov, cluster, weights, firth)
+    _check_options(cov, firth, weights=weights, sampling_weights=sampling_weights, cluster=cluster)
     table, caller = as_table(data), sys._getframe(1)
-    extras = [name for name in (weights, cluster) if name is not None]
+    extras = [name for name in (weights, sampling_weights, cluster) if name is not None]
     extras += list(offset.values()) if isinstance(offset, Mapping) else []
     parsed = Parsed.of(formula, table.columns, extras, ChainMap(caller.f_locals, caller.f_globals))
     whole = select(table, [parsed.response, *parsed.variables, *extras])
     is_complete = whole.notna().all(axis=1).to_numpy()
     if offset is not None and not isinstance(offset, Mapping) and np.ndim(offset) == 2:
         is_complete = is_complete & _has_offset(offset, len(whole))
-    weight = np.ones(len(whole)) if weights is None else _frequencies(whole[weights])
-    is_used = is_complete & (weight > 0)
-    used, weight = whole if is_used.all() else whole[is_used], weight[is_used]
+    counts, sampling = _weights(whole, weights), _weights(whole, sampling_weights)
+    is_used = is_complete & (counts > 0) & (sampling > 0)
+    used, counts = whole if is_used.all() else whole[is_used], counts[is_used]
 
     classes, codes = _classes(used[parsed.response])
+    sampling = sampling[is_used] / sampling[is_used].max()
+    sampling /= np.average(sampling, weights=counts)
+    weight, is_survey = counts * sampling, sampling_weights is not None
     frame = tidied(used[parsed.variables], parsed.codes)
-    terms, design = Terms.learn(parsed, frame, len(classes) - 1)
+    terms, design = Terms.learn(parsed, frame, counts, len(classes) - 1)
     added = None if offset is None else as_offset(offset, table, classes)[is_used]
     if added is not None and not np.isfinite(added).all():
         raise ValueError("offset contains infinity.")
@@ -91,11 +109,12 @@ def fit(
         rows, triangle, inverse = orthonormalised(design, weight, terms.columns)
         sample = Sample(rows, triangle, inverse, codes, weight, added, len(classes), base)
         coef, bread = _estimated(sample, terms, classes, firth)
+        variance = sandwich(cov, sample, coef, bread, clusters, sampling if is_survey else None)
         analysis = Analysis(
             formula, terms, detached(frame), int((~is_complete).sum()), classes,
             dict(offset) if isinstance(offset, Mapping) else None,
-            sample, coef, sandwich(cov, sample, coef, bread, clusters), cov,
-            None if clusters is None else int(clusters.max()) + 1, bool(firth),
+            sample, coef, variance, cov,
+            None if clusters is None else int(clusters.max()) + 1, bool(firth), is_survey,
         )  # fmt: skip
         return Result(analysis)
 
@@ -113,16 +132,20 @@ def _estimated(
     return _estimate.polished(sample, coef)
 
 
-def _check_options(cov: Any, cluster: Any, weights: Any, firth: Any) -> None:
+def _check_options(cov: Any, firth: Any, **columns: Any) -> None:
     if not (isinstance(cov, str) and cov in KINDS):
         raise ValueError(f"cov must be one of {KINDS}; got {cov!r}.")
-    for name, column in {"weights": weights, "cluster": cluster}.items():
+    for name, column in columns.items():
         if not isinstance(column, str | None):
             raise ValueError(f"{name} must be the name of a column; got a {type(column).__name__}.")
-    if (cov == "cluster") != (cluster is not None):
+    if (cov == "cluster") != (columns["cluster"] is not None):
         raise ValueError("cov='cluster' and a cluster column go together: give both, or neither.")
     if not isinstance(firth, bool | np.bool_):
         raise ValueError(f"firth must be True or False; got {firth!r}.")
+    if firth and columns["sampling_weights"] is not None:
+        raise ValueError(
+            "Firth's penalty needs a true likelihood, so it takes no sampling_weights."
+        )
 
 
 def _has_offset(offset: Any, n_rows: int) -> Array:
@@ -131,10 +154,10 @@ def _has_offset(offset: Any, n_rows: int) -> Array:
     return ~pd.isna(np.asarray(offset)).any(axis=1)
 
 
-def _frequencies(column: pd.Series) -> Array:
-    weight = numbers(column)
+def _weights(table: pd.DataFrame, name: str | None) -> Array:
+    weight = np.ones(len(table)) if name is None else numbers(table[name])
     if (weight < 0).any() or np.isinf(weight).any():
-        raise ValueError(f"The weights in {column.name!r} must be finite, and not negative.")
+        raise ValueError(f"The weights in {name!r} must be finite, and not negative.")
     return weight
 
 

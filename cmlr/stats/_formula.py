@@ -11,12 +11,15 @@ import numpy as np
 import pandas as pd
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.parser.types import Term
 from formulaic.transforms import TRANSFORMS
 
 from .._types import Array
+from .._warn import warn
 from ._tables import is_factor, tidied
 
 MAX_PARAMETERS = 4000  # their covariance is dense
+MOST_REPEATED_ROWS = 2**22
 
 # In a Python expression: a `quoted name`, Q("a name"), a text to skip, or a plain name.
 _NAMES = re.compile(r"""`(.+?)`|\bQ\('(.+?)'\)|'.*?'|".*?"|(?<![\w.])([^\W\d]\w*)\b(?!=[^=])""")
@@ -95,16 +98,16 @@ class Terms(NamedTuple):
     levels: dict[str, list[Any]]  # of the variables that are categories; the base comes first
 
     @classmethod
-    def learn(cls, parsed: Parsed, frame: pd.DataFrame, n_vectors: int) -> tuple["Terms", Array]:
-        least = sum(
-            math.prod(_least_width(factor, frame) for factor in term.factors)
-            for term in parsed.terms
-        )
+    def learn(
+        cls, parsed: Parsed, frame: pd.DataFrame, counts: Array, n_vectors: int
+    ) -> tuple["Terms", Array]:
+        """Each row occurs `counts` times."""
+        widths = {f: _least_width(f, frame, parsed.scope) for t in parsed.terms for f in t.factors}
+        least = sum(math.prod(widths[factor] for factor in term.factors) for term in parsed.terms)
         _check_size(least, n_vectors)
-        with _explained():
-            matrix = parsed.terms.get_model_matrix(
-                frame, context=parsed.scope, output="numpy", na_action="ignore"
-            )
+        matrix = _materialised(parsed.terms, frame, parsed.scope)
+        if state := _state_of_repeated_rows(matrix.model_spec, frame, counts, parsed.scope):
+            matrix = _materialised(parsed.terms, frame, parsed.scope, transform_state=state)
         _check_size(matrix.shape[1], n_vectors)
         spec = matrix.model_spec
         levels = {name: _levels(name, frame[name], spec) for name in parsed.variables}
@@ -162,11 +165,49 @@ def _levels(name: str, column: pd.Series, spec: Any) -> list[Any]:
     return found if is_factor(column) or column.dtype == bool else []
 
 
-def _least_width(factor: Any, frame: pd.DataFrame) -> int:
-    if factor.expr in frame and is_factor(frame[factor.expr]):
-        return max(frame[factor.expr].nunique() - 1, 1)
-    wrapped = _AS_FACTOR.fullmatch(factor.expr)
-    return max(frame[wrapped[1]].nunique() - 1, 1) if wrapped and wrapped[1] in frame else 1
+def _materialised(terms: Any, frame: pd.DataFrame, scope: dict[str, Any], **spec: Any) -> Any:
+    with _explained():
+        spec |= {"output": "numpy", "na_action": "ignore"}
+        return SimpleFormula(terms).get_model_matrix(frame, context=scope, **spec)
+
+
+def _state_of_repeated_rows(
+    spec: Any, frame: pd.DataFrame, counts: Array, scope: dict[str, Any]
+) -> dict[str, Any] | None:
+    """The means, scales and knots that count each row as often as it occurs, if that matters.
+
+    formulaic's transforms take no weights, so they are shown the rows repeated.
+    """
+    stateful = [call for call, state in spec.transform_state.items() if state]
+    if not stateful or (counts == 1).all():
+        return None
+    if (counts % 1).any() or counts.sum() > MOST_REPEATED_ROWS:
+        warn(
+            f"The weights cannot reach {', '.join(stateful)}, as they are not whole or sum to over "
+            f"{MOST_REPEATED_ROWS:,}. Its means, scales or knots count each row once.",
+            UserWarning,
+        )
+        return None
+    factors = {f for term in spec.terms for f in term.factors if _is_python(f)}
+    factors = {f for f in factors if any(f"{call.split('(')[0]}(" in f.expr for call in stateful)}
+    names = [name for name in frame if any(name in names_in(factor) for factor in factors)]
+    repeated = frame[names].take(np.repeat(frame.index, counts.astype(int))).reset_index(drop=True)
+    terms = [Term([factor]) for factor in factors]
+    return _materialised(terms, repeated, scope).model_spec.transform_state
+
+
+def _least_width(factor: Any, frame: pd.DataFrame, scope: dict[str, Any]) -> int:
+    """Found without expanding a category."""
+    if _is_python(factor):
+        if not (factor.expr.startswith("C(") and factor.expr.endswith(")")):
+            return 1
+        as_codes = {"C": lambda values, *_, **__: pd.factorize(np.asarray(values))[0]}
+        return max(int(_materialised([Term([factor])], frame, scope | as_codes).max()), 1)
+    if factor.expr not in frame:
+        return 1
+    if (column := frame[factor.expr]).dtype.kind in "mM":
+        raise ValueError(f"Column {factor.expr!r} holds times. Convert it to numbers or levels.")
+    return max(column.nunique() - 1, 1) if is_factor(column) else 1
 
 
 def _check_size(n_columns: int, n_vectors: int) -> None:

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+from scipy import special
 
-from . import _estimate
+from . import _estimate, _wald
 from ._analysis import Analysis
 from ._likelihood import log_likelihood, maximise
 
@@ -44,32 +44,24 @@ def term_tests(analysis: Analysis) -> pd.DataFrame:
             for column in found
             if set(term.factors) < set(other.factors)
         )
-        lr = max(2 * (best_without(wider) - best_without(wider.union(columns))), 0)
-        df, wald = len(columns) * (len(analysis.classes) - 1), _wald(analysis, columns)
+        lr = np.nan
+        if not analysis.has_sampling_weights:
+            lr = max(2 * (best_without(wider) - best_without(wider.union(columns))), 0)
+        everyone = range(len(analysis.classes))
+        df, wald = _wald.statistic(analysis, _wald.all_equal(analysis, columns, everyone))
         tests[str(term)] = df, lr, special.chdtrc(df, lr), wald, special.chdtrc(df, wald)
     names = ["df", "lr", "lr_p", "wald", "wald_p"]
     return pd.DataFrame.from_dict(tests, "index", columns=names).rename_axis("term")
-
-
-def _wald(analysis: Analysis, columns: list[int]) -> float:
-    """NaN if there are too few clusters to estimate the term's covariance."""
-    sample = analysis.sample
-    if analysis.n_clusters and analysis.n_clusters <= len(columns) * (sample.n_classes - 1):
-        return np.nan
-    # An orthonormal form of the hypothesis keeps correlated columns from costing digits.
-    basis = np.linalg.qr(sample.inverse[columns].T)[0]
-    tested = np.kron(np.eye(sample.n_classes)[:, sample.is_fitted], basis)
-    estimate = analysis.coef.ravel() @ tested
-    variance = tested.T @ analysis.covariance.reshape(len(tested), -1) @ tested
-    values, vectors = linalg.eigh(variance)
-    is_regular = values[0] > 1e-13 * values[-1]
-    return float(((estimate @ vectors) ** 2 / values).sum()) if is_regular else np.nan
 
 
 def nested_test(smaller: Analysis, larger: Analysis) -> pd.Series:
     small, large = smaller.sample, larger.sample
     if smaller.is_firth or larger.is_firth:
         raise ValueError("Two Firth fits have different penalties. Use term_tests of the larger.")
+    if smaller.has_sampling_weights or larger.has_sampling_weights:
+        raise ValueError(
+            "Sampling weights give no true likelihood. Use wald_test of the larger fit."
+        )
     has_same_rows = all(
         np.array_equal(getattr(small, name), getattr(large, name))
         for name in ("codes", "weight", "offset")

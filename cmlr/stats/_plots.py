@@ -1,5 +1,6 @@
 """Plots of a result, from its tables."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,16 @@ def sweep(analysis: Analysis, variable: str, at: dict[str, Any]) -> pd.DataFrame
     return select(as_table(rows), rows.columns)
 
 
-def probabilities(values: pd.Series, is_level: bool, predicted: pd.DataFrame, ax: Any) -> Any:
-    ax, classes = axes(ax), predicted["estimate"].columns
+def probabilities(
+    rows: pd.DataFrame, variable: str, is_level: bool, predicted: pd.DataFrame, ax: Any
+) -> Any:
+    ax, classes, values = axes(ax), predicted["estimate"].columns, rows[variable]
+    fixed = [
+        f"{name} = {column[0]:.4g}" if column.dtype.kind == "f" else f"{name} = {column[0]}"
+        for name, column in rows.drop(columns=variable).items()
+    ]
+    if fixed:
+        ax.set_title(plain(textwrap.fill(f"At {', '.join(fixed)}", 90)), fontsize="medium")
     for label, shift in zip(classes, _dodges(len(classes)), strict=True):
         estimate, low, high = (predicted[part][label] for part in ("estimate", "lower", "upper"))
         if is_level:

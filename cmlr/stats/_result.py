@@ -1,5 +1,6 @@
 """What a fit found, labelled by class and term."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from ..model import Model
-from . import _effects, _export, _hypotheses, _plots
+from . import _effects, _export, _hypotheses, _plots, _wald
 from ._analysis import Analysis
 from ._likelihood import log_likelihood
 from ._sample import probabilities
@@ -53,6 +54,9 @@ class Result:
         self.llnull = _hypotheses.null_log_likelihood(analysis)
         self.aic = 2 * coef.size - 2 * self.llf
         self.bic = float(np.log(self.nobs)) * coef.size - 2 * self.llf
+        if analysis.has_sampling_weights:  # which give no true likelihood, and are no counts
+            self.aic = self.bic = np.nan
+            self.nobs = round(self.nobs, 6)
         self.prsquared = 1 - self.llf / self.llnull
 
     def cov_params(self) -> pd.DataFrame:
@@ -81,8 +85,9 @@ class Result:
         """Text for a terminal, which a notebook shows as tables."""
         analysis = self._analysis
         method = "Firth's penalised likelihood" if analysis.is_firth else "maximum likelihood"
+        method += ", with sampling weights" if analysis.has_sampling_weights else ""
         errors = {
-            "nonrobust": "model-based",
+            "nonrobust": "design-based" if analysis.has_sampling_weights else "model-based",
             "cluster": f"robust, in {analysis.n_clusters} clusters",
         }
         facts = [
@@ -98,9 +103,63 @@ class Result:
         """A type II likelihood-ratio test of each term, and a Wald test in the whole model."""
         return _hypotheses.term_tests(self._analysis)
 
-    def marginal_effects(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Each probability's mean slope in each variable, or its change from the base level."""
-        return _with_tests(_effects.marginal_effects(self._for_new_rows), alpha)
+    def wald_test(
+        self, hypothesis: Any = None, value: Any = 0, *, classes: Any = None
+    ) -> pd.Series:
+        """A joint Wald test of linear constraints, with the fit's covariance.
+
+        Parameters
+        ----------
+        hypothesis : str, dict, array, or a list of one of them, optional
+            Names of terms or of their columns, whose coefficients are tested; by default all but
+            the intercept. Or factors on the coefficients, for a constraint each: a dict such as
+            `{("bus", "age"): 1, ("car", "age"): -2}`, or a row in the order of `cov_params()`.
+        value : float or array, default=0
+            What each constraint equals.
+        classes : list, optional
+            With names: the classes whose coefficients are equal. One alone is compared with the
+            reference, and the default is all.
+
+        Returns
+        -------
+        Series
+            `df`, `wald` and `wald_p`.
+        """
+        constraints = _wald.as_hypothesis(self._analysis, hypothesis, classes)
+        df, wald = _wald.statistic(self._analysis, constraints, value)
+        return pd.Series({"df": df, "wald": wald, "wald_p": special.chdtrc(df, wald)})
+
+    def marginal_effects(
+        self,
+        alpha: float = 0.05,
+        *,
+        by: str | list[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Each probability's mean slope in each variable, or its change from the base level.
+
+        Parameters
+        ----------
+        alpha : float, default=0.05
+            One minus the intervals' level.
+        by : str or list of str, optional
+            Variables of the formula. The effects are averaged within each of their groups.
+        at : dict, optional
+            One or more values for some variables. All rows are given each combination in turn.
+
+        Returns
+        -------
+        DataFrame
+            `variable`, `level`, a column for each of `by` and `at`, `class`, `estimate`, `se`,
+            `z`, `p`, `lower` and `upper`.
+        """
+        if not isinstance(at, Mapping | None):
+            raise ValueError(f"at must be a dict of variables and their values; got {at!r}.")
+        values = {name: _listed(given) for name, given in (at or {}).items()}
+        table = _effects.marginal_effects(
+            self._for_new_rows, [] if by is None else _listed(by), values
+        )
+        return _with_tests(table, alpha)
 
     def predict(
         self, new_data: Any, interval: bool = False, *, alpha: float = 0.05, offset: Any = None
@@ -155,7 +214,7 @@ class Result:
         rows = _plots.sweep(self._analysis, variable, at or {})
         predicted = self.predict(rows, interval=True, alpha=alpha)
         is_level = variable in self._analysis.terms.levels
-        return _plots.probabilities(rows[variable], is_level, predicted, ax)
+        return _plots.probabilities(rows, variable, is_level, predicted, ax)
 
     def __repr__(self) -> str:
         return f"<cmlr.stats.Result: {self._analysis.formula}>"
@@ -176,6 +235,10 @@ def lr_test(first: Result, second: Result) -> pd.Series:
     """The likelihood-ratio test of two nested fits, in either order: `df`, `lr` and `lr_p`."""
     smaller, larger = sorted([first, second], key=lambda result: result.params.size)
     return _hypotheses.nested_test(smaller._analysis, larger._analysis)
+
+
+def _listed(values: Any) -> list[Any]:
+    return list(values) if np.ndim(values) else [values]
 
 
 def _with_tests(table: pd.DataFrame, alpha: float) -> pd.DataFrame:

@@ -1,0 +1,232 @@
+"""Folding a scikit-learn pipeline into one linear model of its raw columns.
+
+Every column that the supported steps make is a straight line in one raw column, or in one set of
+its levels, with a value of its own for a gap. Each step maps a list of such lines to another.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    RobustScaler,
+    StandardScaler,
+)
+from sklearn.utils.validation import check_is_fitted
+
+from .._native.records import as_level
+from .._types import Array, Imputation
+
+
+class Encoding(NamedTuple):
+    levels: list[str]
+    refuses_unseen: bool
+
+
+class Line(NamedTuple):
+    """base + slope * x, where x is the raw number, or whether its level is among `levels`."""
+
+    source: int
+    slope: float = 1
+    base: float = 0
+    at_gap: Any = np.nan  # NaN until it is filled, and perhaps a level until it is encoded
+    levels: Sequence[str] = ()
+    encoding: Encoding | None = None
+
+    def times(self, factor: float, plus: float = 0) -> "Line":
+        slope, base, at_gap = factor * self.slope, factor * self.base, factor * float(self.at_gap)
+        return self._replace(slope=slope, base=base + plus, at_gap=at_gap + plus)
+
+    def filled(self, value: Any) -> "Line":
+        return self._replace(at_gap=value) if _is_gap(self.at_gap) else self
+
+    def indicator(self) -> "Line":
+        return Line(self.source, slope=0, at_gap=float(_is_gap(self.at_gap)))
+
+
+Lines = list[Line]
+
+
+def fold(pipeline: Any, coef: Array, intercept: Array, own: Imputation | None) -> dict[str, Any]:
+    """`Model`'s arguments, from the numbers and any imputation of the pipeline's last step."""
+    steps = [step for _, step in pipeline.steps if step not in (None, "passthrough")]
+    if not hasattr(steps[0], "n_features_in_"):
+        _through(steps[0], [])  # which refuses it by name
+    names, n_raw = getattr(steps[0], "feature_names_in_", None), steps[0].n_features_in_
+    lines = _through_all(steps[:-1], [Line(source) for source in range(n_raw)])
+    if own:
+        lines = _imputed(lines, own["fill"], own["features"])
+        coef = np.hstack([coef, own["coef"]])
+    uses: dict[int, list[tuple[Line, Array]]] = {source: [] for source in range(n_raw)}
+    for line, weights in zip(lines, coef.T.astype(np.float64), strict=True):
+        uses[line.source].append((line, weights))
+    if names is not None:
+        uses = {source: found for source, found in uses.items() if found}
+    elif any(line.encoding for line in lines):
+        raise ValueError("A Model finds levels by their column's name. Fit on a data frame.")
+
+    parts, of_gaps = [], []
+    categories: dict[str, list[str]] = {}
+    for source, found in uses.items():
+        name = source if names is None else names[source]
+        levels, part = _features(name, found, len(coef))
+        categories |= {name: levels} if levels else {}
+        parts.append(part)
+        of_gaps.append(sum(((x.at_gap - x.base) * w for x, w in found), np.zeros(len(coef))))
+    is_strict = any(line.encoding and line.encoding.refuses_unseen for line in lines)
+    return {
+        "coef": np.hstack(parts),
+        "intercept": intercept + coef @ np.array([line.base for line in lines], np.float64),
+        "columns": None if names is None else [names[source] for source in uses],
+        "categories": categories,
+        "unseen": "ignore" if categories and not is_strict else "error",
+        "imputation": _imputation(np.array(of_gaps).T, [part.shape[1] for part in parts]),
+    }
+
+
+def _features(name: Any, uses: list[tuple[Line, Array]], n_classes: int) -> tuple[list[str], Array]:
+    """One raw column's levels, if it has any, and its coefficients."""
+    encodings = {id(line.encoding): line.encoding for line, _ in uses if line.encoding}
+    levels = sorted({level for encoding in encodings.values() for level in encoding.levels})
+    position, coef = (
+        {level: at for at, level in enumerate(levels)},
+        np.zeros((n_classes, len(levels) or 1)),
+    )
+    for line, weights in uses:
+        if levels and line.slope and not line.encoding:
+            raise ValueError(f"Column {name!r} is both encoded and used as a number.")
+        features = [position[level] for level in line.levels] if line.encoding else [0]
+        coef[:, features] += line.slope * weights[:, None]
+    return levels, coef
+
+
+def _imputation(of_gaps: Array, widths: list[int]) -> Imputation | None:
+    """A gap counts as zero and sets an indicator, unless it reaches the classifier unfilled."""
+    is_refused, firsts = np.isnan(of_gaps).any(axis=0), np.cumsum(widths) - widths
+    if is_refused.all():
+        return None
+    fill = np.repeat(np.where(is_refused, np.nan, 0), widths)
+    return {"fill": fill, "features": firsts[~is_refused], "coef": of_gaps[:, ~is_refused]}
+
+
+def _through_all(steps: Sequence[Any], lines: Lines) -> Lines:
+    for step in steps:
+        lines = _through(step, lines)
+    return lines
+
+
+def _through(step: Any, lines: Lines) -> Lines:
+    if step in (None, "passthrough") or (type(step) is FunctionTransformer and not step.func):
+        return lines
+    if type(step) is Pipeline:
+        return _through_all([part for _, part in step.steps], lines)
+    # A subclass may transform in any way.
+    if type(step) not in _STEPS:
+        known = ", ".join(kind.__name__ for kind in _STEPS)
+        raise _refusal(step, f"a Model can take in only these steps: {known}")
+    if getattr(step, "clip", False):
+        raise _refusal(step, "it clips")
+    check_is_fitted(step)
+    return _STEPS[type(step)](step, lines)
+
+
+def _scaled(lines: Lines, centre: Any, scale: Any) -> Lines:
+    centres = np.broadcast_to(0 if centre is None else centre, len(lines)).tolist()
+    scales = np.broadcast_to(1 if scale is None else scale, len(lines)).tolist()
+    return [x.times(1 / s, -c / s) for x, c, s in zip(lines, centres, scales, strict=True)]
+
+
+def _imputed(lines: Lines, fills: Any, indicated: Any) -> Lines:
+    filled = [line.filled(fill) for line, fill in zip(lines, fills, strict=True)]
+    return filled + [lines[at].indicator() for at in indicated]
+
+
+def _through_imputer(imputer: Any, lines: Lines) -> Lines:
+    if not _is_gap(imputer.missing_values):
+        raise _refusal(imputer, f"it takes {imputer.missing_values!r} for a gap, and not NaN")
+    indicated = imputer.indicator_.features_ if imputer.add_indicator else ()
+    dropped = {at for at, fill in enumerate(imputer.statistics_) if _is_gap(fill)}  # as empty
+    found = _imputed(lines, imputer.statistics_, indicated)
+    return [line for at, line in enumerate(found) if at not in dropped]
+
+
+def _through_encoder(encoder: Any, lines: Lines) -> Lines:
+    rare = getattr(encoder, "infrequent_categories_", [None] * len(lines))
+    dropped = [None] * len(lines) if encoder.drop_idx_ is None else encoder.drop_idx_
+    columns = zip(lines, encoder.categories_, rare, dropped, strict=True)
+    return [line for column in columns for line in _one_hot(encoder, *column)]
+
+
+def _one_hot(encoder: Any, raw: Line, values: Array, rare: Array | None, dropped: Any) -> Lines:
+    """Rare levels share a column, which unseen ones may join. None stands for a gap."""
+    if (raw.slope, raw.base, raw.encoding) != (1, 0, None):
+        raise _refusal(encoder, "it encodes a column that is scaled, encoded or an indicator")
+    levels, gap = list(map(_level, values)), _level(raw.at_gap)
+    if len(set(levels)) < len(levels) or (None in levels and gap is not None):
+        raise _refusal(encoder, "it tells apart levels that read alike, such as None and NaN")
+    pooled = set() if rare is None else set(map(_level, rare))
+    groups = [{level} for level in levels if level not in pooled] + [pooled] * bool(pooled)
+    encoding = Encoding([x for x in levels if x is not None], encoder.handle_unknown == "error")
+    pools_unseen, lines = encoder.handle_unknown in ("infrequent_if_exist", "warn"), []
+    is_gap_known = gap in levels
+    for group in groups:
+        if dropped is not None and levels[dropped] in group:
+            continue
+        base = float(group is pooled and pools_unseen)
+        at_unseen = np.nan if encoding.refuses_unseen else base
+        at_gap = float(gap in group) if is_gap_known else at_unseen
+        others = [x for x in (set(levels) - group if base else group) if x is not None]
+        lines.append(Line(raw.source, 1 - 2 * base, base, at_gap, others, encoding))
+    return lines
+
+
+def _through_columns(transformer: Any, lines: Lines) -> Lines:
+    found: Lines = []
+    names = list(getattr(transformer, "feature_names_in_", ()))
+    for name, step, columns in transformer.transformers_:
+        chosen = [lines[at] for at in _positions(columns, names, len(lines))]
+        if chosen and step != "drop":
+            weight = (transformer.transformer_weights or {}).get(name)
+            found += [x if weight is None else x.times(weight) for x in _through(step, chosen)]
+    return found
+
+
+def _positions(columns: Any, names: list[str], count: int) -> Array:
+    """From names, positions or a mask. A slice of names includes its end."""
+    position, everything = {name: at for at, name in enumerate(names)}, np.arange(count)
+    if isinstance(columns, slice):
+        stop = position[columns.stop] + 1 if isinstance(columns.stop, str) else columns.stop
+        return everything[position.get(columns.start, columns.start) : stop : columns.step]
+    chosen: Any = [position.get(column, column) for column in np.atleast_1d(np.asarray(columns, object))]
+    return everything[chosen]
+
+
+def _is_gap(value: Any) -> bool:
+    # Only NaN differs from itself. pandas' NA is neither equal nor unequal.
+    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
+
+
+def _level(value: Any) -> str | None:
+    return None if _is_gap(value) else as_level(value.item() if hasattr(value, "item") else value)
+
+
+def _refusal(step: Any, cause: str) -> ValueError:
+    return ValueError(f"The step {type(step).__name__} cannot become part of a Model: {cause}.")
+
+
+_STEPS: dict[type, Callable[[Any, Lines], Lines]] = {
+    StandardScaler: lambda step, x: _scaled(x, step.mean_ if step.with_mean else 0, step.scale_),
+    RobustScaler: lambda step, x: _scaled(x, step.center_, step.scale_),
+    MinMaxScaler: lambda step, x: _scaled(x, -step.min_ / step.scale_, 1 / step.scale_),
+    MaxAbsScaler: lambda step, x: _scaled(x, 0, step.scale_),
+    SimpleImputer: _through_imputer,
+    OneHotEncoder: _through_encoder,
+    ColumnTransformer: _through_columns,
+}

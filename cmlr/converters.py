@@ -1,0 +1,55 @@
+"""Teaching skl2onnx the estimators."""
+
+from typing import Any
+
+import numpy as np
+
+from ._extras import require
+from ._serving.onnx import Graph, add_results, as_labels, matrix_scores
+from .cv import SoftmaxRegressionCV
+from .estimator import SoftmaxRegression
+from .logistic import LogisticRegression
+
+
+def register_onnx_converters() -> None:
+    """Let `skl2onnx.to_onnx` convert pipelines that end in a cmlr estimator.
+
+    It needs the `onnx` extra. The options are `zipmap`, `output_class_labels` and `nocl`.
+    """
+    skl2onnx = require("skl2onnx", extra="onnx")
+    shapes = require("skl2onnx.common.shape_calculator", extra="onnx")
+    either = [False, True]
+    options = {"zipmap": [*either, "columns"], "output_class_labels": either, "nocl": either}
+    for kind in SoftmaxRegression, SoftmaxRegressionCV, LogisticRegression:
+        skl2onnx.update_registered_converter(
+            kind, f"Cmlr{kind.__name__}", shapes.calculate_linear_classifier_output_shapes,
+            _convert, options=options,
+        )  # fmt: skip
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    model = operator.raw_operator.to_model()
+    if model.categories or len(operator.inputs) != 1:
+        raise ValueError(
+            "skl2onnx must hand a cmlr estimator one matrix of numbers. For a fit on a frame, "
+            "use estimator.to_model().to_onnx()."
+        )
+    graph, (given,) = Graph(scope.get_unique_variable_name("cmlr") + "_"), operator.inputs
+    is_double = given.type.to_onnx_type().tensor_type.elem_type == graph.type_of(np.float64)
+    model = model.astype(dtype := np.float64 if is_double else np.float32)
+    x = graph.cast(given.full_name, dtype)
+    scores = matrix_scores(graph, x, model.coef, model.intercept, model.imputation)
+    labels = as_labels(model.classes)
+    if labels.dtype != object:
+        labels = labels.astype(np.int64)
+    elif container.get_options(operator.raw_operator, {"nocl": False})["nocl"]:
+        labels = np.arange(len(labels), dtype=np.int64)
+    add_results(graph, scores, labels, *operator.output_full_names)
+    for tensor in graph.constants:
+        container.add_initializer(tensor.name, tensor.data_type, list(tensor.dims), tensor)
+    for node in graph.nodes:
+        attributes = {a.name: graph.onnx.helper.get_attribute_value(a) for a in node.attribute}
+        name = scope.get_unique_operator_name(node.op_type)
+        container.add_node(
+            node.op_type, list(node.input), list(node.output), name=name, **attributes
+        )
