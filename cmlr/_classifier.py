@@ -38,33 +38,96 @@ class Classifier(ClassifierMixin, BaseEstimator):
     standardize, missing = False, "error"  # for estimators that release 1.0 pickled
 
     def decision_function(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
-        """The scores, (n_rows, n_classes). With two classes, the second's log-odds, (n_rows,)."""
+        """The scores, whose softmax is the probabilities.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame or Dask collection
+            The rows, (n_rows, n_features). Dask gives a lazy result.
+        offset : array of shape (n_rows, n_classes), optional
+            Added to the scores. A model that was fitted with one needs one.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            With two classes, the second's log-odds, of shape (n_rows,).
+        """
         if is_dask(X):
             return self._lazily("decision_function", X, offset)
         scores = self._score(scorer.SCORES, X, offset)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
-        """The likeliest class of each row."""
+        """The likeliest class of each row.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame or Dask collection
+            The rows, (n_rows, n_features). Dask gives a lazy result.
+        offset : array of shape (n_rows, n_classes), optional
+            Added to the scores. A model that was fitted with one needs one.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         if is_dask(X):
             return self._lazily("predict", X, offset)
         codes = self._score(scorer.LABELS, X, offset)
         return np.asarray(self.classes_)[codes]
 
     def predict_proba(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
-        """The probabilities, (n_rows, n_classes), in the order of `classes_`."""
+        """The probabilities, in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame or Dask collection
+            The rows, (n_rows, n_features). Dask gives a lazy result.
+        offset : array of shape (n_rows, n_classes), optional
+            Added to the scores. A model that was fitted with one needs one.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+        """
         if is_dask(X):
             return self._lazily("predict_proba", X, offset)
         return self._score(scorer.PROBA, X, offset)
 
     def predict_log_proba(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
-        """The logarithms of the probabilities, which stay finite where those round to zero."""
+        """The logarithms of the probabilities, which stay finite where those round to zero.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame or Dask collection
+            The rows, (n_rows, n_features). Dask gives a lazy result.
+        offset : array of shape (n_rows, n_classes), optional
+            Added to the scores. A model that was fitted with one needs one.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+        """
         if is_dask(X):
             return self._lazily("predict_log_proba", X, offset)
         return self._score(scorer.LOG_PROBA, X, offset)
 
     def top_k(self, X: MatrixLike, k: int, offset: MatrixLike = None) -> tuple[Array, Array]:
-        """The k likeliest classes of each row, best first, and their probabilities."""
+        """The k likeliest classes of each row, best first, and their probabilities.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame or Dask collection
+            The rows, (n_rows, n_features). Dask gives a lazy result.
+        k : int
+            From 1 to the count of classes.
+        offset : array of shape (n_rows, n_classes), optional
+            Added to the scores. A model that was fitted with one needs one.
+
+        Returns
+        -------
+        classes, probabilities : ndarray of shape (n_rows, k)
+        """
         if is_dask(X):
             frozen, example = self._frozen(X)
             no_features = Model(np.zeros((len(self.classes_), 1)), classes=self.classes_)
@@ -78,7 +141,23 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def score(
         self, X: MatrixLike, y: Any, sample_weight: Any = None, offset: MatrixLike = None
     ) -> float:
-        """The accuracy. With a matrix y, the share of its counts that is predicted."""
+        """The accuracy. With a matrix y, the share of its counts that is predicted.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame or Dask collection
+            The rows, (n_rows, n_features). A frame's text columns are categories.
+        y : array of shape (n_rows,) or (n_rows, n_classes)
+            A label for each row, or its counts or probabilities of the classes.
+        sample_weight : array of shape (n_rows,), optional
+            How many times each row counts.
+        offset : array of shape (n_rows, n_classes), optional
+            Added to the scores. A model that was fitted with one needs one.
+
+        Returns
+        -------
+        float
+        """
         if is_dask(X):
             tally = self._frozen(X)[0]._tally
             hits, total = _dask().summed(tally, X, y=y, sample_weight=sample_weight, offset=offset)
@@ -89,7 +168,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return float(hits / total)
 
     def to_model(self) -> Model:
-        """An immutable copy of the fitted model, for fast scoring, saving and C."""
+        """An immutable copy of the fitted model, for fast scoring, saving and C.
+
+        Returns
+        -------
+        Model
+        """
         check_is_fitted(self)
         features = self._features()
         if features.feature_map is not None:

@@ -7,5 +7,10 @@ LIBRARIES = PACKAGE / "lib"
 
 
 def get_include() -> str:
-    """The folder of cmlr.h, for C and Cython builds."""
+    """The folder of cmlr.h, for C and Cython builds.
+
+    Returns
+    -------
+    str
+    """
     return str(PACKAGE / "include")

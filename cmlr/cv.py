@@ -32,19 +32,24 @@ from ._warn import warn
 class SoftmaxRegressionCV(Classifier):
     """`SoftmaxRegression`, with C and `l1_ratio` chosen by cross-validation and then refitted.
 
+    It has the attributes of that class too.
+
     Parameters
     ----------
     Cs : int or array, default=20
         The values of C, or a count for a grid that the data suggests for each `l1_ratio`.
     l1_ratios : array, default=(0.0,)
-    cv : int, splitter or iterable of splits, default=5
-        A count gives stratified folds. `fit` passes `groups` on to a splitter.
+        The values of `l1_ratio`.
+    cv : int, splitter, iterable of splits or array, default=5
+        A count gives stratified folds. An array has each row's fold.
     scoring : str or callable, default="neg_log_loss"
         Any of scikit-learn's scorers. Held-out rows count by `sample_weight`.
     rule : {"best", "1se"}, default="best"
         "1se" takes the strongest penalty that is within one standard error of the best score.
-
-    The other parameters, and the fitted attributes, are those of `SoftmaxRegression`.
+    fit_intercept, class_weight, feature_map, grouped, penalty_factor, bounds
+        As for `SoftmaxRegression`.
+    standardize, missing, unseen, tol, max_iter, n_jobs, verbose, random_state
+        Likewise. Each fold has its own scales and fills.
 
     Attributes
     ----------
@@ -52,6 +57,19 @@ class SoftmaxRegressionCV(Classifier):
     l1_ratios_ : array of shape (n_l1_ratios,)
     Cs_ : array of shape (n_l1_ratios, n_Cs), rising
     scores_ : array of shape (n_l1_ratios, n_Cs, n_folds)
+    fold_weights_ : array of shape (n_folds,)
+        The weight of each fold's held-out rows, by which its score counts.
+    n_features_used_ : array of shape (n_l1_ratios, n_Cs)
+        The median over the folds.
+
+    Examples
+    --------
+    >>> import cmlr
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> lasso = cmlr.SoftmaxRegressionCV(l1_ratios=[1], standardize=True, rule="1se").fit(X, y)
+    >>> lasso.scores_.shape, lasso.converged_
+    ((1, 20, 5), True)
     """
 
     # Under scikit-learn's metadata routing, groups arrive unasked, as they do at a splitter.
@@ -108,7 +126,25 @@ class SoftmaxRegressionCV(Classifier):
         offset: MatrixLike = None,
         groups: Any = None,
     ) -> Self:
-        """As `SoftmaxRegression.fit`, for data in memory."""
+        """Score every penalty on every fold, and fit all the rows with the chosen one.
+
+        Parameters
+        ----------
+        X : array, sparse array or data frame
+            The rows, (n_rows, n_features). A frame's text columns are categories.
+        y : array of shape (n_rows,) or (n_rows, n_classes)
+            A label for each row, or its counts or probabilities of the classes.
+        sample_weight : array of shape (n_rows,), optional
+            How many times each row counts.
+        offset : array of shape (n_rows, n_classes), optional
+            Added to the scores.
+        groups : array of shape (n_rows,), optional
+            For a splitter that keeps groups together.
+
+        Returns
+        -------
+        self
+        """
         settings = Settings.of(**vars(self))
         ratios = np.atleast_1d(as_finite(self.l1_ratios, "l1_ratios")).astype(np.float64)
         if ratios.ndim != 1 or not len(ratios) or ratios.min() < 0 or ratios.max() > 1:

@@ -17,7 +17,17 @@ from ._types import Array, MatrixLike
 
 
 def softmax(scores: MatrixLike) -> Array:
-    """The probabilities of scores of shape (n_rows, n_classes), in their precision."""
+    """Each row's probabilities, which no size of score can overflow.
+
+    Parameters
+    ----------
+    scores : array of shape (n_rows, n_classes)
+        Finite numbers.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_classes)
+    """
     scores = as_finite(scores, "scores")
     if scores.ndim != 2 or not scores.shape[1]:
         raise ValueError(f"scores must have shape (n_rows, n_classes), not {scores.shape}.")
@@ -28,16 +38,50 @@ def softmax(scores: MatrixLike) -> Array:
 
 
 def log_likelihood(W: MatrixLike, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
-    """`sum_i weight_i sum_k t_ik log p_ik`, for W of shape (n_classes, n_features).
+    """The sum over rows of `sample_weight * log softmax(W @ x)[y]`.
 
-    y holds the codes 0 to n_classes - 1, or is the matrix t. The arithmetic is float32 only if
-    both W and X are.
+    Parameters
+    ----------
+    W : array of shape (n_classes, n_features)
+        The coefficients. For intercepts, give X a column of ones.
+    X : array or sparse array of shape (n_rows, n_features)
+        The rows.
+    y : array of shape (n_rows,) or (n_rows, n_classes)
+        Each row's class as its position, or its counts of the classes.
+    sample_weight : array of shape (n_rows,), optional
+        How many times each row counts.
+
+    Returns
+    -------
+    float
     """
     return _evaluate(W, X, y, sample_weight, with_gradient=False)[0]
 
 
 def gradient(W: MatrixLike, X: MatrixLike, y: Any, sample_weight: Any = None) -> Array:
-    """The gradient of `log_likelihood` in W: the direction of ascent, in W's shape."""
+    """The gradient of `log_likelihood` in W, which points uphill.
+
+    Parameters
+    ----------
+    W : array of shape (n_classes, n_features)
+        The coefficients. For intercepts, give X a column of ones.
+    X : array or sparse array of shape (n_rows, n_features)
+        The rows.
+    y : array of shape (n_rows,) or (n_rows, n_classes)
+        Each row's class as its position, or its counts of the classes.
+    sample_weight : array of shape (n_rows,), optional
+        How many times each row counts.
+
+    Returns
+    -------
+    ndarray of shape (n_classes, n_features)
+
+    Examples
+    --------
+    >>> import cmlr
+    >>> cmlr.gradient([[0.0], [0.0]], [[2.0]], [1]).tolist()
+    [[-1.0], [1.0]]
+    """
     return _evaluate(W, X, y, sample_weight, with_gradient=True)[1]
 
 

@@ -94,6 +94,15 @@ class SoftmaxRegression(Classifier):
     feature_names_in_, coef_names_, categories_
         After a fit on a data frame: its columns, a name for each column of `coef_`, and the
         levels of each categorical column.
+
+    Examples
+    --------
+    >>> import cmlr
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> estimator = cmlr.SoftmaxRegression().fit(X, y)
+    >>> estimator.stop_reason_, estimator.predict(X[::80]).tolist()
+    ('converged', [0, 1, 2])
     """
 
     def __init__(
@@ -148,11 +157,24 @@ class SoftmaxRegression(Classifier):
         *,
         checkpoint: FilePath | None = None,
     ) -> Self:
-        """Fit to an array, a sparse array, a data frame, or a Dask array or frame.
+        """Fit to the optimum, or warn.
 
-        y holds a label per row, or is an (n_rows, n_classes) matrix of counts or probabilities.
-        `offset`, of that shape too, is added to the scores. The file `checkpoint` keeps the latest
-        coefficients, and a fit that finds it starts from them.
+        Parameters
+        ----------
+        X : array, sparse array, data frame or Dask collection
+            The rows, (n_rows, n_features). A frame's text columns are categories.
+        y : array of shape (n_rows,) or (n_rows, n_classes)
+            A label for each row, or its counts or probabilities of the classes.
+        sample_weight : array of shape (n_rows,), optional
+            How many times each row counts.
+        offset : array of shape (n_rows, n_classes), optional
+            Added to the scores.
+        checkpoint : path, optional
+            A model file that keeps the latest coefficients. A fit that finds it starts from them.
+
+        Returns
+        -------
+        self
         """
         settings, history = Settings.of(**vars(self)), History()
         with working(settings.n_jobs) as team:
@@ -169,10 +191,21 @@ class SoftmaxRegression(Classifier):
     def fit_batches(
         self, batches: Batches, classes: Any = None, *, checkpoint: FilePath | None = None
     ) -> Self:
-        """The same optimum as `fit`, holding one batch at a time.
+        """Fit to the same optimum as `fit`, holding one batch at a time.
 
-        `batches()` is called for each pass, and gives the same rows in any order as tuples
-        (X, y) or (X, y, sample_weight).
+        Parameters
+        ----------
+        batches : callable
+            It is called for each pass, and gives the same rows in any order, as tuples (X, y) or
+            (X, y, sample_weight).
+        classes : array, optional
+            All the labels. By default the first pass finds them.
+        checkpoint : path, optional
+            A model file that keeps the latest coefficients. A fit that finds it starts from them.
+
+        Returns
+        -------
+        self
         """
         settings, history = Settings.of(**vars(self)), History()
         check_needs_no_fit(self.feature_map)
@@ -188,7 +221,22 @@ class SoftmaxRegression(Classifier):
     ) -> Self:
         """Learn from one more batch, and keep what earlier batches or a `fit` taught.
 
-        The first call needs all the `classes`. The result is close to the optimum, but not on it.
+        The result is close to the optimum, but not on it.
+
+        Parameters
+        ----------
+        X : array, sparse array or data frame
+            The rows, (n_rows, n_features). A frame's text columns are categories.
+        y : array of shape (n_rows,) or (n_rows, n_classes)
+            A label for each row, or its counts or probabilities of the classes.
+        classes : array, optional
+            All the labels, which the first call needs.
+        sample_weight : array of shape (n_rows,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
         """
         settings, history = Settings.of(**vars(self)), History()
         self._check_online(X)

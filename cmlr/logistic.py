@@ -187,8 +187,16 @@ class LogisticRegression(Classifier):
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
         C = math.inf if self.penalty in (None, "none") else self.C
         l1_ratio = {"l1": 1.0, "l2": 0.0}.get(str(self.penalty), self.l1_ratio or 0.0)
+        # Programs filter these warnings by scikit-learn's words.
+        if C != self.C != 1:
+            warn(f"Setting penalty=None will ignore the C of {self.C}.", UserWarning)
         if self.l1_ratio and self.l1_ratio != l1_ratio:
-            warn(f"penalty={self.penalty!r} overrides l1_ratio={self.l1_ratio}.", UserWarning)
+            warn(
+                f"Inconsistent values: penalty={self.penalty} with l1_ratio={self.l1_ratio}. The "
+                f"l1_ratio parameter is only used when penalty is 'elasticnet'. Got "
+                f"(penalty={self.penalty}).",
+                UserWarning,
+            )
         if self.multi_class in ("deprecated", "auto") and self.solver != "liblinear":
             return C, l1_ratio
         is_binary = len(classes_of(y)) <= 2

@@ -25,9 +25,35 @@ from ._types import Array, FilePath, Imputation, MatrixLike
 class Model(Predictor):
     """Coefficients packed once for fast scoring. It is immutable, thread-safe and picklable.
 
-    `coef` is (n_classes, n_features), or one row w for two classes, which becomes [0; w].
-    With `columns`, a data frame's columns are matched by name. `categories` maps some of them to
-    their sorted levels, each of which is a feature. `unseen` is "error" or "ignore".
+    Each parameter is a read-only attribute too.
+
+    Parameters
+    ----------
+    coef : array of shape (n_classes, n_features)
+        One row w stands for two classes, and becomes the rows 0 and w. float32 stays so.
+    intercept : array of shape (n_classes,), optional
+        By default, zeros.
+    classes : array of shape (n_classes,), optional
+        The labels; by default 0, 1, 2 and so on.
+    columns : list of str, optional
+        The names by which data frames and records are read.
+    categories : dict, optional
+        The sorted levels of some columns. Each level is a feature.
+    unseen : {"error", "ignore"}, default="error"
+        Whether any other level raises, or scores as no level.
+    imputation : dict, optional
+        A missing value counts as its feature's "fill", or raises if that is NaN. If the
+        feature is among the rising "features", the scores also gain that column of "coef". A
+        missing level belongs to its column's first feature.
+    moments : array of shape (2, n_features), optional
+        The features' means and standard deviations, for `cmlr inspect`.
+
+    Examples
+    --------
+    >>> import cmlr
+    >>> model = cmlr.Model([[2.0]], [-6], ["walk", "ride"], columns=["km"])
+    >>> model.predict([{"km": 1}, {"km": 9}]).tolist()
+    ['walk', 'ride']
     """
 
     intercept: Array
@@ -56,7 +82,17 @@ class Model(Predictor):
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> "Model":
-        """The model in the bytes of a model file, which `to_bytes` gives. They hold no code."""
+        """The model in the bytes of a model file. They hold no code.
+
+        Parameters
+        ----------
+        data : bytes-like
+            What `to_bytes` gave.
+
+        Returns
+        -------
+        Model
+        """
         return cls._decode(
             data if isinstance(data, bytes) else memoryview(data).tobytes(),
             "a model from these bytes",
@@ -64,7 +100,30 @@ class Model(Predictor):
 
     @classmethod
     def from_sklearn(cls, estimator: Any) -> "Model":
-        """The model of a fitted `LogisticRegression`, or of any classifier that is a softmax."""
+        """The model of a fitted scikit-learn classifier or pipeline.
+
+        Parameters
+        ----------
+        estimator : classifier or Pipeline
+            A linear classifier whose probabilities are a softmax. Before it may come scalers,
+            `SimpleImputer`, `OneHotEncoder` and a `ColumnTransformer` of them.
+
+        Returns
+        -------
+        Model
+            It takes the raw columns, as the pipeline does.
+
+        Examples
+        --------
+        >>> import cmlr
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True)
+        >>> from sklearn.pipeline import make_pipeline
+        >>> from sklearn.preprocessing import StandardScaler
+        >>> pipeline = make_pipeline(StandardScaler(), cmlr.LogisticRegression()).fit(X, y)
+        >>> cmlr.Model.from_sklearn(pipeline).predict(X[::80]).tolist()
+        [0, 1, 2]
+        """
         from ._serving.sklearn import check_agreement, parts_of
 
         if hasattr(estimator, "steps"):
@@ -109,7 +168,17 @@ class Model(Predictor):
         return self._schema and tuple(self._schema.feature_names())
 
     def astype(self, dtype: Any) -> "Model":
-        """This model in float32 or float64."""
+        """This model in another precision.
+
+        Parameters
+        ----------
+        dtype : float32 or float64
+            That of the coefficients.
+
+        Returns
+        -------
+        Model
+        """
         if dtype is None or np.dtype(dtype) not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64; got {dtype!r}.")
         with np.errstate(over="ignore"):  # the new model refuses what overflowed
@@ -117,19 +186,37 @@ class Model(Predictor):
         return self._replace(coef=coef)
 
     def save(self, path: FilePath) -> None:
-        """Write the model file. An older file at `path` stays whole until the new one is."""
+        """Write the model file.
+
+        Parameters
+        ----------
+        path : path
+            An older file there stays whole until the new one is.
+        """
         data = self.to_bytes()
         with replacing(path) as out:
             out.write(data)
 
     def to_bytes(self) -> bytes:
-        """The bytes of the model file."""
+        """The bytes of the model file.
+
+        Returns
+        -------
+        bytes
+        """
         return file.encode(
             self._handle, self.classes, self._schema, self.unseen, self._imputation, self.moments
         )
 
     def to_onnx(self) -> Any:
-        """An `onnx.ModelProto` with the input "X" and the outputs "label" and "probabilities"."""
+        """This model as an ONNX graph. It needs the `onnx` extra.
+
+        Returns
+        -------
+        onnx.ModelProto
+            Its input is "X", or with levels one for each column. Its outputs are "label" and
+            "probabilities".
+        """
         from ._serving.onnx import export
 
         return export(
@@ -253,7 +340,17 @@ def described_model(
 
 
 def load(path: FilePath) -> Model:
-    """Read a file that `Model.save` wrote. No code in it can run."""
+    """Read a model file. No code in it can run.
+
+    Parameters
+    ----------
+    path : path
+        What `Model.save` wrote.
+
+    Returns
+    -------
+    Model
+    """
     with open(os.fspath(path), "rb") as source:
         data = source.read(len(file.MAGIC))
         if data == file.MAGIC:  # anything else may be huge, and is refused unread

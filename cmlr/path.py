@@ -52,9 +52,14 @@ class _Entries(NamedTuple):
 class Path(Sequence[Model]):
     """What `regularization_path` returns: a `Model` for each value of `Cs`, made on demand.
 
-    `coefs[i]` and `intercepts[i]` are shaped as the estimator's `coef_` and `intercept_`. Where
-    most coefficients are zero, `coefs[i]` is a sparse array. `objectives`, `gaps` (as the
-    estimator's `gap_`), `imputations`, `converged` and `n_features_used` have an entry per fit too.
+    Attributes
+    ----------
+    Cs, objectives, gaps, converged, n_features_used : array
+        An entry for each fit. A gap is as the estimator's `gap_`.
+    coefs, intercepts, imputations : sequence
+        The estimator's `coef_`, `intercept_` and `imputation_`, for each fit.
+    classes, columns, categories, moments, needs_offset
+        What all the fits share.
     """
 
     Cs: Array
@@ -77,6 +82,7 @@ class Path(Sequence[Model]):
     @cached_property
     def coefs(self) -> list[Any]:
         # SciPy takes longer over a sparse array than a point of a small path takes.
+        """Each fit's coefficients: a sparse array if most are zero."""
         return [entries.as_array() for entries in self._entries]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -91,6 +97,7 @@ class Path(Sequence[Model]):
 
     @property
     def feature_names(self) -> list[str] | None:
+        """After a fit on a data frame, a name for each column of the coefficients."""
         return (
             None if self.columns is None else Schema(self.columns, self.categories).feature_names()
         )
@@ -140,8 +147,37 @@ def regularization_path(
 ) -> Path:
     """Fit each C in rising order, every one to the optimum or with a warning.
 
-    `Cs` is the values, or a count for a grid that starts where the first coefficient leaves zero.
-    `max_iter` holds for each fit. The other arguments are those of `SoftmaxRegression`.
+    Parameters
+    ----------
+    X : array, sparse array or data frame
+        The rows, (n_rows, n_features). A frame's text columns are categories.
+    y : array of shape (n_rows,) or (n_rows, n_classes)
+        A label for each row, or its counts or probabilities of the classes.
+    Cs : int or array, default=100
+        The values, or a count for a grid that starts where the first coefficient leaves zero.
+    l1_ratio : float, default=1.0
+        0 is ridge, 1 the lasso, and between them lies the elastic net.
+    grouped, penalty_factor, bounds, standardize, missing, fit_intercept, class_weight
+        As for `SoftmaxRegression`.
+    sample_weight : array of shape (n_rows,), optional
+        How many times each row counts.
+    offset : array of shape (n_rows, n_classes), optional
+        Added to the scores.
+    tol, max_iter, n_jobs, verbose, random_state
+        As for `SoftmaxRegression`. The first two hold for each fit.
+
+    Returns
+    -------
+    Path
+
+    Examples
+    --------
+    >>> import cmlr
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> path = cmlr.regularization_path(X, y, Cs=20, standardize=True)
+    >>> len(path), int(path.n_features_used[0]), path[-1].predict(X[:1]).tolist()
+    (20, 0, [0])
     """
     settings = Settings.of(**locals())
     features, matrix = Features.learn(X)

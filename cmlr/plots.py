@@ -15,9 +15,20 @@ N_NAMED, N_COUNTS = 10, 10  # features in a legend, and counts along an axis
 
 
 def coefficient_path(path: Path, *, label: Any = None, ax: Any = None) -> Any:
-    """Each feature's coefficient for the class `label` against C; without one, its norm over all.
+    """Each feature's coefficient against C. Those that enter first are named in the legend.
 
-    The features that enter first are named in the legend.
+    Parameters
+    ----------
+    path : Path
+        What `regularization_path` gave.
+    label : optional
+        The class to show. Without one, it is the norm over all classes.
+    ax : matplotlib Axes, optional
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     classes = path.classes.tolist()[-path.coefs[0].shape[0] :]
     if label is not None and label not in classes:
@@ -48,7 +59,21 @@ def coefficient_path(path: Path, *, label: Any = None, ax: Any = None) -> Any:
 
 
 def cv_curve(estimator: Any, *, ax: Any = None) -> Any:
-    """A `SoftmaxRegressionCV`'s mean score against C, in a band of one standard error."""
+    """The mean held-out score against C, in a band of one standard error.
+
+    The top axis has the count of features in use.
+
+    Parameters
+    ----------
+    estimator : SoftmaxRegressionCV
+        A fitted one.
+    ax : matplotlib Axes, optional
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
     check_is_fitted(estimator)
     ax, scores, ratios = axes(ax), estimator.scores_, estimator.l1_ratios_
     # An estimator that release 1.0 pickled has neither the weights nor the counts.
@@ -76,7 +101,23 @@ def cv_curve(estimator: Any, *, ax: Any = None) -> Any:
 def convergence(
     estimator: Any, *, optimum: float | None = None, label: str | None = None, ax: Any = None
 ) -> Any:
-    """The gap against time, measured from `optimum` or else from the fit's own lowest objective."""
+    """A fit's gap against time.
+
+    Parameters
+    ----------
+    estimator : SoftmaxRegression
+        A fitted one.
+    optimum : float, optional
+        The least objective; by default, the fit's own lowest.
+    label : str, optional
+        For the legend.
+    ax : matplotlib Axes, optional
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
     check_is_fitted(estimator)
     objective, seconds = estimator.history_["objective"], estimator.history_["seconds"]
     gap = objective / (optimum or objective.min(initial=np.inf)) - 1

@@ -2,9 +2,17 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    PredefinedSplit,
+    cross_val_predict,
+)
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cmlr import SoftmaxRegression, SoftmaxRegressionCV
@@ -95,6 +103,56 @@ def test_a_scorer_of_probabilities_survives_a_class_that_a_fold_lacks():
     assert_allclose(theirs, ours)
 
 
-def test_no_splits():
-    with pytest.raises(ValueError, match="no splits"):
-        SoftmaxRegressionCV(cv=[]).fit(X, y)
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"cv": []}, "no splits"),
+        ({"cv": [1, 2]}, "cv must give pairs"),
+        ({"scoring": log_loss}, "make_scorer"),
+        ({"scoring": mean_log_proba}, "scoring must take them"),
+    ],
+)
+def test_refusals(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        SoftmaxRegressionCV(Cs=[1], **options).fit(X, y, 1 + y)
+
+
+@pytest.mark.parametrize(("scoring", "n_classes"), [("roc_auc_ovr", 3), ("roc_auc", 2)])
+def test_the_order_of_a_frames_classes_changes_no_score(scoring, n_classes):
+    pd = pytest.importorskip("pandas")
+    counts = pd.get_dummies(np.array(list("abc"))[y % n_classes]).astype(float)
+    offset, holed = counts * 0.3, np.where(X > 2, np.nan, X)
+    search = SoftmaxRegressionCV(Cs=[0.1], cv=KFold(3), scoring=scoring, missing="impute")
+    by_labels = search.fit(holed, counts.idxmax(axis=1), offset=offset).scores_
+    rotated = counts[np.roll(counts.columns, 1)]
+    assert_allclose(search.fit(holed, rotated, offset=offset).scores_, by_labels, 1e-3)
+
+
+def test_each_held_out_row_counts_by_its_weight():
+    folds, weight = np.minimum(np.arange(150) // 70, 1), np.ones(150)
+    folds[-9:], weight[:70] = np.arange(2, 11), 3
+    chosen = SoftmaxRegressionCV(Cs=CS, cv=folds).fit(X, y, weight)
+    totals = []
+    for C in CS:
+        logs = cross_val_predict(
+            SoftmaxRegression(C=C), X, y, cv=PredefinedSplit(folds), method="predict_log_proba",
+            params={"sample_weight": weight},
+        )  # fmt: skip
+        totals.append(np.average(logs[np.arange(150), y], weights=weight))
+    assert_allclose(np.average(chosen.scores_[0], 1, chosen.fold_weights_), totals, 1e-2)
+    assert CS[np.argmax(totals)] == chosen.C_
+
+
+def test_groups_are_routed():
+    groups, search = np.arange(150) % 7, SoftmaxRegressionCV(Cs=[1], cv=GroupKFold(3))
+    expected = search.fit(X, y, groups=groups).scores_
+    with config_context(enable_metadata_routing=True):
+        assert_array_equal(make_pipeline(search).fit(X, y, groups=groups)[0].scores_, expected)
+
+
+def test_a_random_state_is_drawn_from_once():
+    state, twin = np.random.RandomState(0), np.random.RandomState(0)
+    one = SoftmaxRegressionCV(Cs=CS, random_state=state, n_jobs=2).fit(X, y)
+    other = SoftmaxRegressionCV(Cs=CS, random_state=twin.randint(2**31 - 1), n_jobs=1).fit(X, y)
+    assert_array_equal(one.scores_, other.scores_)
+    assert state.rand() == twin.rand()

@@ -200,3 +200,99 @@ def test_an_offset_takes_over_a_coefficient():
         assert_allclose(result.llnull, stats.fit("vote ~ 1", data, offset=shifts).llf)
     with pytest.raises(ValueError, match="offset"):
         by_array.predict(data)
+
+
+# The figures below are from R 4.5.3, with survey 4.5, VGAM 1.1.14 and marginaleffects 0.32.0.
+SAMPLED = survey().assign(
+    w=np.random.default_rng(1).lognormal(7, 1, 400).round(1), psu=np.arange(400) % 40
+)
+
+
+@pytest.mark.parametrize(
+    ("design", "errors", "wald", "errors_of_b"),
+    [
+        (
+            {},
+            [0.5107383624, 0.008352999006, 0.4019711964, 0.3898369653],
+            6.755422048,
+            [0.6276516805, 0.01101173249, 0.4537989517, 0.4802655636],
+        ),
+        (
+            {"cov": "cluster", "cluster": "psu"},
+            [0.5351284341, 0.007062282655, 0.4264783849, 0.4451618215],
+            6.87719356,
+            [0.6411060843, 0.009943866523, 0.4779489017, 0.5631448424],
+        ),
+    ],
+)
+@pytest.mark.parametrize("scale", [1, 1e-9])
+def test_sampling_weights_against_r(design, errors, wald, errors_of_b, scale):
+    """svyglm and regTermTest; for three classes, svytotal of the influence values of vglm."""
+    data = SAMPLED.assign(yes=SAMPLED.vote == "a", w=scale * SAMPLED.w)
+    result = stats.fit("yes ~ age + town", data, sampling_weights="w", **design)
+    coef = [-0.6608997277, -0.002101631233, -0.6443648815, 0.2922670616]
+    assert_allclose([result.params[True], result.bse[True]], [coef, errors], 1e-6)
+    assert_allclose([result.wald_test("town").wald, result.term_tests().wald["town"]], wald, 1e-6)
+    assert np.isnan([result.aic, *result.term_tests().lr]).all()
+    assert result.nobs == 400
+    with pytest.raises(ValueError, match="wald_test"):
+        stats.lr_test(result, result)
+    three = stats.fit("vote ~ age + town", data, sampling_weights="w", **design)
+    assert_allclose(three.bse["b"], errors_of_b, 1e-5)
+
+
+def test_effects_by_and_at_against_r():
+    """avg_slopes of a multinom fit, the second on a counterfactual grid."""
+    result = stats.fit("vote ~ age * town + np.log(pay)", SAMPLED)
+    by = result.marginal_effects(by="town").query("variable == 'age' and `class` == 'a'")
+    assert by.town.tolist() == ["east", "north", "west"]
+    assert_allclose(by.estimate, [0.002647823447, -0.001762018329, 0.004492212614], 1e-4)
+    assert_allclose(by.se, [0.002208155323, 0.002033604121, 0.002093452264], 1e-3)
+    at = result.marginal_effects(at={"age": [30, 70]}).query("variable == 'pay' and `class` == 'a'")
+    assert at.age.tolist() == [30, 70]
+    assert_allclose(at.estimate, [0.1204605773, 0.123664553], 1e-3)
+    assert_allclose(at.se, [0.02874512993, 0.03332810972], 1e-3)
+    assert_allclose(result.wald_test(classes=["b", "c"])[["df", "wald"]], [6, 35.71074233], 1e-5)
+
+
+def test_a_slope_at_one_value_of_its_own_variable():
+    data = SAMPLED.assign(x=SAMPLED.age / 30 - 1.5)
+    result = stats.fit("vote ~ I(x**2) + town", data)
+    found = result.marginal_effects(at={"x": [0, 0.5], "town": "west"}).query("variable == 'x'")
+    ends = result.predict({"x": [0.5 - 1e-5, 0.5 + 1e-5], "town": ["west"] * 2})
+    assert_allclose(found.estimate, [0, 0, 0, *ends.diff().iloc[1] / 2e-5], atol=1e-8)
+    for options, cause in ({"by": "pay"}, "fit's variables"), ({"at": {"town": "moon"}}, "'moon'"):
+        with pytest.raises(ValueError, match=cause):
+            result.marginal_effects(**options)
+
+
+def test_the_forms_of_a_hypothesis_agree():
+    result, by_b = (stats.fit("vote ~ age + town", SAMPLED, reference=base) for base in "ab")
+    expected, row = by_b.zvalues["c"]["age"] ** 2, np.eye(8)[5] - np.eye(8)[1]
+    for given in {("c", "age"): 1, ("b", "age"): -1}, row, [row, 2 * row]:
+        assert_allclose(result.wald_test(given)[["df", "wald"]], [1, expected])
+    assert_allclose(result.wald_test("age", classes=["b", "c"]).wald, expected)
+    assert_allclose(by_b.wald_test("age", classes="c").wald_p, by_b.pvalues["c"]["age"])
+    shifted = (by_b.params["c"]["age"] - 0.01) / by_b.bse["c"]["age"]
+    assert_allclose(result.wald_test(row, 0.01).wald, shifted**2)
+    assert result.wald_test(["age", "town[T.west]"]).df == 4
+    for given, cause in ((["wage"], 0), "none of"), (([row, row], [0, 1]), "contradicts"):
+        with pytest.raises(ValueError, match=cause):
+            result.wald_test(*given)
+
+
+@pytest.mark.parametrize("terms", ["scale(age) * town", "bs(age, df=5)", "poly(center(pay), 2)"])
+def test_frequencies_reach_the_transforms(terms):
+    weighted = stats.fit(f"vote ~ {terms}", SAMPLED, weights="n")
+    repeated = stats.fit(f"vote ~ {terms}", SAMPLED.loc[SAMPLED.index.repeat(SAMPLED.n)])
+    assert_allclose([weighted.params, weighted.bse], [repeated.params, repeated.bse], 1e-6)
+    with pytest.warns(UserWarning, match="weights cannot reach"):
+        stats.fit(f"vote ~ {terms}", SAMPLED, weights="w")
+
+
+def test_times_and_huge_factors_are_named():
+    data = pd.DataFrame({"y": np.arange(9000) % 3, "day": pd.date_range("2000", periods=9000)})
+    with pytest.raises(ValueError, match="'day' holds times"):
+        stats.fit("y ~ day", data)
+    with pytest.raises(ValueError, match="at least 9,000 parameters"):
+        stats.fit("y ~ C(key // 2)", data.assign(key=data.index))

@@ -23,7 +23,10 @@ def as_batch(
     n_rows = len(design.rows)
     target = as_target(y)
     if len(target) != n_rows:
-        raise ValueError(f"y has {len(target)} rows, but X has {n_rows}.")
+        raise ValueError(  # programs look for scikit-learn's opening words
+            "Found input variables with inconsistent numbers of rows: "
+            f"y has {len(target)} rows, but X has {n_rows}."
+        )
     weight = as_weights(sample_weight, n_rows)
     if target.ndim == 2:
         classes = _column_classes(y, target, classes)

@@ -27,8 +27,8 @@ def not_finite_error(n_gaps: Array, is_spoiled: Array, schema: Schema | None) ->
     if len(features) > MOST_NAMED:
         counts.append(f"and some in {len(features) - MOST_NAMED:,} more columns")
     return ValueError(
-        f"X contains NaN or other missing values: {', '.join(counts)}. "
-        "Fit with missing='impute' to use such rows, or drop them."
+        f"Input X contains NaN or other missing values: {', '.join(counts)}. Fit with "
+        "missing='impute', as SoftmaxRegression can, or drop those rows."
     )
 
 

@@ -18,12 +18,17 @@ cdef class Predictor:
     cdef Handle handle
     cdef Lookup lookup
     cdef bint ignores_unseen
-    cdef readonly object classes
+    cdef object labels
+
+    @property
+    def classes(self):
+        """The labels, in the order of the probabilities."""
+        return self.labels
 
     def _attach(self, Handle handle not None, classes, bint ignores_unseen):
         if self.handle is not None:
             raise AttributeError("A Model cannot be changed.")
-        self.handle, self.classes, self.ignores_unseen = handle, classes, ignores_unseen
+        self.handle, self.labels, self.ignores_unseen = handle, classes, ignores_unseen
 
     def predict(self, X, *, n_jobs=None):
         """predict($self, X, *, n_jobs=None)\n--\n
@@ -40,7 +45,7 @@ cdef class Predictor:
         -------
         ndarray of shape (n_rows,)
         """
-        return self.classes.take(self.result(CMLR_LABELS, X, None, None, n_jobs))
+        return self.labels.take(self.result(CMLR_LABELS, X, None, None, n_jobs))
 
     def predict_proba(self, X, out=None, *, n_jobs=None):
         """predict_proba($self, X, out=None, *, n_jobs=None)\n--\n
@@ -120,7 +125,7 @@ cdef class Predictor:
         classes, probabilities : ndarray of shape (n_rows, k)
         """
         codes, proba = self.result(CMLR_TOP_K, X, k, None, n_jobs)
-        return self.classes.take(codes), proba
+        return self.labels.take(codes), proba
 
     cdef result(self, cmlr_result kind, X, k, out, n_jobs):
         cdef cmlr_input rows

@@ -204,7 +204,9 @@ def _positions(columns: Any, names: list[str], count: int) -> Array:
     if isinstance(columns, slice):
         stop = position[columns.stop] + 1 if isinstance(columns.stop, str) else columns.stop
         return everything[position.get(columns.start, columns.start) : stop : columns.step]
-    chosen: Any = [position.get(column, column) for column in np.atleast_1d(np.asarray(columns, object))]
+    chosen: Any = [
+        position.get(column, column) for column in np.atleast_1d(np.asarray(columns, object))
+    ]
     return everything[chosen]
 
 

@@ -60,7 +60,12 @@ class Result:
         self.prsquared = 1 - self.llf / self.llnull
 
     def cov_params(self) -> pd.DataFrame:
-        """The covariance of the coefficients, indexed by class and term."""
+        """The covariance of the coefficients, indexed by class and term.
+
+        Returns
+        -------
+        DataFrame
+        """
         sample = self._analysis.sample
         back, kept = sample.inverse, sample.is_fitted
         blocks = back @ self._analysis.covariance[kept][:, :, kept].swapaxes(1, 2) @ back.T
@@ -68,11 +73,31 @@ class Result:
         return pd.DataFrame(blocks.swapaxes(1, 2).reshape(len(index), -1), index, index)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The `lower` and `upper` ends of Wald intervals, indexed by class and term."""
+        """The `lower` and `upper` ends of Wald intervals, indexed by class and term.
+
+        Parameters
+        ----------
+        alpha : float, default=0.05
+            One minus the intervals' level.
+
+        Returns
+        -------
+        DataFrame
+        """
         return self.tidy(alpha).set_index(["class", "term"])[["lower", "upper"]]
 
     def tidy(self, alpha: float = 0.05) -> pd.DataFrame:
-        """A row per coefficient, with its error, z, p, interval and relative-risk ratio."""
+        """A row per coefficient, with its error, z, p, interval and relative-risk ratio.
+
+        Parameters
+        ----------
+        alpha : float, default=0.05
+            One minus the intervals' level.
+
+        Returns
+        -------
+        DataFrame
+        """
         index = pd.MultiIndex.from_product([self.params.columns, self.params.index])
         table = index.to_frame(index=False).assign(
             estimate=self.params.to_numpy().ravel("F"), se=self.bse.to_numpy().ravel("F")
@@ -82,7 +107,17 @@ class Result:
         return table
 
     def summary(self, alpha: float = 0.05) -> str:
-        """Text for a terminal, which a notebook shows as tables."""
+        """The fit's figures as text for a terminal, which a notebook shows as tables.
+
+        Parameters
+        ----------
+        alpha : float, default=0.05
+            One minus the intervals' level.
+
+        Returns
+        -------
+        str
+        """
         analysis = self._analysis
         method = "Firth's penalised likelihood" if analysis.is_firth else "maximum likelihood"
         method += ", with sampling weights" if analysis.has_sampling_weights else ""
@@ -100,7 +135,13 @@ class Result:
         return Summary.of(facts, self.tidy(alpha), self.reference, _level(alpha))
 
     def term_tests(self) -> pd.DataFrame:
-        """A type II likelihood-ratio test of each term, and a Wald test in the whole model."""
+        """A type II likelihood-ratio test of each term, and a Wald test in the whole model.
+
+        Returns
+        -------
+        DataFrame
+            `df`, `lr`, `lr_p`, `wald` and `wald_p`, for each term.
+        """
         return _hypotheses.term_tests(self._analysis)
 
     def wald_test(
@@ -164,9 +205,23 @@ class Result:
     def predict(
         self, new_data: Any, interval: bool = False, *, alpha: float = 0.05, offset: Any = None
     ) -> pd.DataFrame:
-        """A column of probabilities per class. A row with a missing value gets NaN.
+        """The probabilities of new rows. A row with a missing value gets NaN.
 
-        With `interval`, there are three such frames side by side: "estimate", "lower" and "upper".
+        Parameters
+        ----------
+        new_data : data frame or dict
+            Rows with the formula's variables.
+        interval : bool, default=False
+            Whether to give three frames side by side: "estimate", "lower" and "upper".
+        alpha : float, default=0.05
+            One minus the intervals' level.
+        offset : dict or array, optional
+            As for `fit`. By default, the columns that the fit named.
+
+        Returns
+        -------
+        DataFrame
+            A column for each class.
         """
         analysis, table = self._for_new_rows, as_table(new_data)
         frame, added = select(table, analysis.terms.variables), self._offset(offset, table)
@@ -185,7 +240,17 @@ class Result:
         return pd.DataFrame(np.hstack(list(values)), index, columns)
 
     def design(self, new_data: Any) -> pd.DataFrame:
-        """The columns that the formula makes of complete rows."""
+        """The columns that the formula makes of complete rows.
+
+        Parameters
+        ----------
+        new_data : data frame or dict
+            Rows with the formula's variables.
+
+        Returns
+        -------
+        DataFrame
+        """
         terms = self._for_new_rows.terms
         frame = select(as_table(new_data), terms.variables)
         if len(lacking := frame.columns[frame.isna().any()]):
@@ -193,11 +258,28 @@ class Result:
         return pd.DataFrame(terms.checked(terms.matrix(frame)), columns=terms.columns)
 
     def to_model(self) -> Model:
-        """A `Model` for serving. With transforms or interactions, it scores `design(new_data)`."""
+        """A `Model` for serving. With transforms or interactions, it scores `design(new_data)`.
+
+        Returns
+        -------
+        Model
+        """
         return _export.to_model(self._analysis)
 
     def plot_coefficients(self, *, alpha: float = 0.05, ax: Any = None) -> Any:
-        """Each coefficient but the intercepts, with its interval."""
+        """Each coefficient but the intercepts, with its interval.
+
+        Parameters
+        ----------
+        alpha : float, default=0.05
+            One minus the intervals' level.
+        ax : matplotlib Axes, optional
+            Where to draw; by default, on a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         tidy = self.tidy(alpha)
         is_shown = (tidy["term"] != "Intercept") | (len(self.params) == 1)
         return _plots.coefficients(tidy[is_shown], self.classes, self.reference, _level(alpha), ax)
@@ -210,7 +292,23 @@ class Result:
         alpha: float = 0.05,
         ax: Any = None,
     ) -> Any:
-        """Along one variable. The others stay at `at`, or at their mean or commonest level."""
+        """Each class's probability along one variable. The title says where the others stay.
+
+        Parameters
+        ----------
+        variable : str
+            One of the formula.
+        at : dict, optional
+            Values for other variables. By default, their mean or commonest level.
+        alpha : float, default=0.05
+            One minus the intervals' level.
+        ax : matplotlib Axes, optional
+            Where to draw; by default, on a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         rows = _plots.sweep(self._analysis, variable, at or {})
         predicted = self.predict(rows, interval=True, alpha=alpha)
         is_level = variable in self._analysis.terms.levels
@@ -232,7 +330,18 @@ class Result:
 
 
 def lr_test(first: Result, second: Result) -> pd.Series:
-    """The likelihood-ratio test of two nested fits, in either order: `df`, `lr` and `lr_p`."""
+    """The likelihood-ratio test of two nested fits.
+
+    Parameters
+    ----------
+    first, second : Result
+        Fits of the same rows, in either order.
+
+    Returns
+    -------
+    Series
+        `df`, `lr` and `lr_p`.
+    """
     smaller, larger = sorted([first, second], key=lambda result: result.params.size)
     return _hypotheses.nested_test(smaller._analysis, larger._analysis)
 
