@@ -95,9 +95,8 @@ class BuildWithLibrary(build_ext):
         def compile_one(source: str) -> str:
             return self.compiler.compile([source], folder, list(macros), extra_postargs=FLAGS)[0]
 
-        with ThreadPoolExecutor(
-            os.cpu_count()
-        ) as pool:  # setuptools takes a library's files in turn
+        # setuptools would take a library's files in turn.
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
             return list(pool.map(compile_one, files(pattern)))
 
     def build_extensions(self) -> None:

@@ -33,13 +33,13 @@ class Row:
     def whole(self, x):
         return self.ridge * x @ x / 2 + self.norm(x)
 
-    def least(self, metric, pull):
+    def least(self, metric, linear):
         """Where a quadratic plus the norm is least within the bounds, on ever finer grids."""
         best = np.zeros(3)
         for width in 30 * 0.6 ** np.arange(40):
             axes = [np.append(0, centre + width * np.linspace(-1, 1, 11)) for centre in best]
             x = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3).clip(self.low, self.high)
-            best = x[np.argmin((metric * x**2 / 2 - pull * x).sum(axis=1) + self.norm(x))]
+            best = x[np.argmin((metric * x**2 / 2 - linear * x).sum(axis=1) + self.norm(x))]
         return best
 
     def violation(self, loss_gradient):
@@ -63,9 +63,9 @@ KINDS = [(Ridge, False), (Lasso, False), (Lasso, True), (GroupLasso, False), (Gr
 @pytest.mark.parametrize(("kind", "is_bounded"), KINDS[1:])
 def test_prox(kind, is_bounded, seed):
     row = Row(kind, seed, is_bounded=is_bounded)
-    metric, pull, x = 10 ** row.rng.uniform(-1, 1, 3), row.rng.normal(size=3), Vector(row.x)
-    row.penalty.prox(0, 0, Vector(metric), Vector(pull), x)
-    assert_allclose(x.to_array(), row.least(metric, pull), atol=1e-5)
+    metric, linear, x = 10 ** row.rng.uniform(-1, 1, 3), row.rng.normal(size=3), Vector(row.x)
+    row.penalty.prox(0, 0, Vector(metric), Vector(linear), x)
+    assert_allclose(x.to_array(), row.least(metric, linear), atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(10))

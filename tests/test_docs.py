@@ -24,7 +24,7 @@ def assert_reads_alike(printed, shown):
 
 @pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.stem)
 def test_examples(page, tmp_path, monkeypatch, capfd):
-    for extra in "dask", "pyarrow", "formulaic", "onnxruntime", "statsmodels":
+    for extra in "dask", "pyarrow", "formulaic", "onnxruntime", "skl2onnx", "statsmodels":
         pytest.importorskip(extra)
     pytest.importorskip("matplotlib").use("agg")
     monkeypatch.chdir(tmp_path)

@@ -61,7 +61,9 @@ def test_the_reference_page_names_no_other_call():
     assert calls - {name.split(".")[-1] for name in PUBLIC} == {"help"}
 
 
-@pytest.mark.parametrize("name", [n for n in PUBLIC if n in MAIN or ">>>" in PUBLIC[n].__doc__])
+@pytest.mark.parametrize(
+    "name", [n for n in PUBLIC if n in MAIN or ">>>" in str(PUBLIC[n].__doc__)]
+)
 def test_examples(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, 0)

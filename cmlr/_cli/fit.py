@@ -72,7 +72,7 @@ def run(options: Namespace) -> None:
         held_out = options.holdout and _hold_out(data, options)
         estimator, model = _fit(data, options, options.unseen)
         out.write(model.to_bytes())
-        trained = _judge(model, data)
+        trained = _scorecard(model, data)
     if data.roles:
         how = [(name, role or _describe(name, model, data)) for name, role in data.roles.items()]
         print_pairs("Columns", how)
@@ -122,10 +122,10 @@ def _hold_out(data: "Training", options: Namespace) -> dict[str, Any]:
     if not is_held.any():
         raise ValueError(f"--holdout {options.holdout:g} holds out no row. Give a larger share.")
     _, model = _fit(data.take(np.flatnonzero(~is_held)), options, unseen="ignore")
-    return _judge(model, data.take(np.flatnonzero(is_held)))
+    return _scorecard(model, data.take(np.flatnonzero(is_held)))
 
 
-def _judge(model: "Model", data: "Training") -> dict[str, Any]:
+def _scorecard(model: "Model", data: "Training") -> dict[str, Any]:
     from .._data.labels import codes_among
     from .scorecard import Scorecard
 

@@ -40,18 +40,18 @@ def grid_of(Cs: Any, dataset: Dataset, settings: Settings) -> Array:
 
 
 def _first_C(problem: Problem) -> float:
-    """From the pull on the penalised coefficients when only the others are fitted."""
+    """From the gradient of the penalised coefficients when only the others are fitted."""
     settings, factor = problem.settings, problem.request.factor
     held, (loss, gradient) = np.flatnonzero(factor), _null_fit(problem)
-    pull = gradient[held] / (problem.units.scale * problem.request.spread)[held, None]
-    largest = np.abs(pull).max(initial=0)
+    slope = gradient[held] / (problem.units.scale * problem.request.spread)[held, None]
+    largest = np.abs(slope).max(initial=0)
     if not largest:
         return 1.0  # every C gives the same fit
-    norms = np.linalg.norm(pull / largest, axis=1) * largest
+    norms = np.linalg.norm(slope / largest, axis=1) * largest
     with np.errstate(over="ignore"):
         strength = (norms**2 / factor[held]).sum() / (2 * BARELY * loss)
         if settings.l1_ratio:
-            sizes = norms if settings.grouped else np.abs(pull).max(axis=1)
+            sizes = norms if settings.grouped else np.abs(slope).max(axis=1)
             # The margin keeps rounding from letting the first coefficient in.
             strength = (sizes / factor[held]).max() / settings.l1_ratio * (1 + 1e-6)
     if not 1e-200 < strength < 1e200:

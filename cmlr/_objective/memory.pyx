@@ -65,19 +65,19 @@ cdef class Memory:
     cdef int multiply(self, size k) except -1 nogil:
         """One vector of the move, times its block."""
         cdef size d = self.n_columns, j
-        cdef double pull = 0
+        cdef double along_mean = 0
         self.line.resize(d + 1)
         self.product.fill(d + 1, 0)
         for j in range(d + 1):
             self.line.at[j] = self.centred.row(j)[k]
-            pull += self.total.at[k] * self.mean.row(j)[k] * self.line.at[j]
+            along_mean += self.total.at[k] * self.mean.row(j)[k] * self.line.at[j]
         if self.is_diagonal:
             for j in range(d):
                 self.product.at[j] = self.scatter.at[k * d + j] * self.line.at[j]
         else:
             blas.add_vector_product(d, &self.scatter.at[k * d * d], self.line.at, self.product.at)
         for j in range(d + 1):
-            self.bend.row(j)[k] = self.product.at[j] + pull * self.mean.row(j)[k]
+            self.bend.row(j)[k] = self.product.at[j] + along_mean * self.mean.row(j)[k]
         return 0
 
     cdef void add_moments(self, Matrix moments) noexcept nogil:

@@ -27,23 +27,23 @@ cdef class GroupLasso(Penalty):
             change_of_squares += (new.row(j)[k] - old.row(j)[k]) * (new.row(j)[k] + old.row(j)[k])
         return change_of_squares and change_of_squares / (self.norm(old, j) + self.norm(new, j))
 
-    cpdef void prox(self, size j, size first, Vector metric, Vector pull, Vector x) noexcept nogil:
+    cpdef void prox(self, size j, size first, Vector metric, Vector linear, Vector x) noexcept nogil:
         cdef double lasso = self.lasso.at[j], guess = sqrt(sum_of_squares(x.length, x.at))
         cdef double strength = 0
         cdef bint may_vanish = True
         cdef size k
         for k in range(x.length):
-            x.at[k] = clip(pull.at[k] / metric.at[k], self.low(j)[k], self.high(j)[k])
+            x.at[k] = clip(linear.at[k] / metric.at[k], self.low(j)[k], self.high(j)[k])
             may_vanish &= self.low(j)[k] <= 0 <= self.high(j)[k]
-            strength += pull.at[k] * pull.at[k] if x.at[k] else 0
+            strength += linear.at[k] * linear.at[k] if x.at[k] else 0
         if may_vanish and sqrt(strength) <= lasso:
             for k in range(x.length):
                 x.at[k] = 0
         elif lasso:
-            self.shrink_group(j, metric, pull, guess, x)
+            self.shrink_group(j, metric, linear, guess, x)
 
     cdef void shrink_group(
-        self, size j, Vector metric, Vector pull, double guess, Vector x
+        self, size j, Vector metric, Vector linear, double guess, Vector x
     ) noexcept nogil:
         """Given the norm of x, each entry follows on its own. Newton's method, kept inside a
         bracket, finds the norm that agrees with itself. On entry, x is the answer with no lasso."""
@@ -54,7 +54,7 @@ cdef class GroupLasso(Penalty):
             squares = bend = 0
             for k in range(x.length):
                 reach = norm / (metric.at[k] * norm + self.lasso.at[j])
-                unbounded = pull.at[k] * reach
+                unbounded = linear.at[k] * reach
                 x.at[k] = clip(unbounded, self.low(j)[k], self.high(j)[k])
                 squares += x.at[k] * x.at[k]
                 bend += x.at[k] * x.at[k] * (metric.at[k] * reach if x.at[k] == unbounded else 1)
@@ -70,15 +70,15 @@ cdef class GroupLasso(Penalty):
         self, Matrix theta, Matrix gradient, size j, Vector out
     ) noexcept nogil:
         cdef const double *x = theta.row(j)
-        cdef double lasso = self.lasso.at[j], bend = self.curvature(theta, j), pull
+        cdef double lasso = self.lasso.at[j], bend = self.curvature(theta, j), length
         cdef size k
         for k in range(self.n_vectors):
             out.at[k] = unblocked(
                 gradient.row(j)[k] + bend * x[k], x[k], self.low(j)[k], self.high(j)[k]
             )
         if lasso and not bend:
-            pull = sqrt(sum_of_squares(self.n_vectors, out.at))
-            out.scale(1 - lasso / pull if pull > lasso else 0)
+            length = sqrt(sum_of_squares(self.n_vectors, out.at))
+            out.scale(1 - lasso / length if length > lasso else 0)
 
     cpdef Slack fenchel_gap(
         self, Matrix theta, size j, Vector violation, double value
@@ -101,13 +101,13 @@ cdef class GroupLasso(Penalty):
         )
         return self.within_bounds(theta, j, violation, slack, value)
 
-    cdef void pull_shares(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
-        cdef double share = self.greatest_pull(theta, gradient, j)
+    cdef void kkt_ratios(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
+        cdef double share = self.kkt_ratio(theta, gradient, j)
         cdef size k
         for k in range(self.n_vectors):
             out.at[k] = share
 
-    cdef double greatest_pull(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
+    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
         cdef double square = 0
         cdef size k
         if not self.holds_at_zero(theta, j):

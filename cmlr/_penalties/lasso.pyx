@@ -29,13 +29,13 @@ cdef class Lasso(Penalty):
             change += fabs(new.row(j)[k]) - fabs(old.row(j)[k])
         return change
 
-    cpdef void prox(self, size j, size first, Vector metric, Vector pull, Vector x) noexcept nogil:
+    cpdef void prox(self, size j, size first, Vector metric, Vector linear, Vector x) noexcept nogil:
         cdef double lasso = self.lasso.at[j]
         cdef const double *low = &self.low(j)[first]
         cdef const double *high = &self.high(j)[first]
         cdef size k
         for k in range(x.length):
-            x.at[k] = clip(shrink(pull.at[k], lasso) / metric.at[k], low[k], high[k])
+            x.at[k] = clip(shrink(linear.at[k], lasso) / metric.at[k], low[k], high[k])
 
     cpdef void kkt_violation(
         self, Matrix theta, Matrix gradient, size j, Vector out
@@ -64,7 +64,7 @@ cdef class Lasso(Penalty):
                 )
         return self.within_bounds(theta, j, violation, slack, value)
 
-    cdef void pull_shares(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
+    cdef void kkt_ratios(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
         cdef const double *x = theta.row(j)
         cdef double per_lasso = 1 / self.lasso.at[j], slope
         cdef size k
@@ -74,17 +74,17 @@ cdef class Lasso(Penalty):
                 slope = unblocked(slope, 0, self.low(j)[k], self.high(j)[k])
             out.at[k] = INFINITY if x[k] or per_lasso == INFINITY else fabs(slope) * per_lasso
 
-    cdef double greatest_pull(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
+    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
         cdef const double *slope = gradient.row(j)
-        cdef double greatest = 0, pull
+        cdef double greatest = 0, entry
         cdef size k
         if not self.lasso.at[j] or self.norm(theta, j):
             return INFINITY
         for k in range(self.n_vectors):
-            pull = slope[k]
+            entry = slope[k]
             if self.has_bounds:
-                pull = unblocked(pull, 0, self.low(j)[k], self.high(j)[k])
-            greatest = max(greatest, fabs(pull))
+                entry = unblocked(entry, 0, self.low(j)[k], self.high(j)[k])
+            greatest = max(greatest, fabs(entry))
         return greatest / self.lasso.at[j]
 
     cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil:

@@ -35,13 +35,13 @@ cdef class Penalty:
 
     cdef double norm(self, Matrix theta, size j) noexcept nogil
     cdef double norm_change(self, Matrix old, Matrix new, size j) noexcept nogil
-    cdef void prox(self, size j, size first, Vector metric, Vector pull, Vector x) noexcept nogil
+    cdef void prox(self, size j, size first, Vector metric, Vector linear, Vector x) noexcept nogil
     cdef void kkt_violation(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil
     cdef Slack fenchel_gap(
         self, Matrix theta, size j, Vector violation, double value
     ) noexcept nogil
-    cdef void pull_shares(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil
-    cdef double greatest_pull(self, Matrix theta, Matrix gradient, size j) noexcept nogil
+    cdef void kkt_ratios(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil
+    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, size j) noexcept nogil
     cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil
     cdef void project(self, Matrix face, Matrix theta, size j) noexcept nogil
     cdef double curvature(self, Matrix theta, size j) noexcept nogil

@@ -169,8 +169,8 @@ cdef class Penalty:
         """Without the rounding of a difference between two norms."""
         return 0
 
-    cdef void prox(self, size j, size first, Vector metric, Vector pull, Vector x) noexcept nogil:
-        """Minimise sum(metric x^2 / 2 - pull x) plus the non-smooth part, from a guess x.
+    cdef void prox(self, size j, size first, Vector metric, Vector linear, Vector x) noexcept nogil:
+        """Minimise sum(metric x^2 / 2 - linear x) plus the non-smooth part, from a guess x.
 
         x holds whole groups of `group_size` coefficients, from the vector `first` on.
         """
@@ -185,14 +185,14 @@ cdef class Penalty:
         the loss's gradient. That is given by the KKT violation that it causes."""
         return Slack(INFINITY, 0)
 
-    cdef void pull_shares(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
-        """For each zero, the gradient's pull over the lasso's hold, which gives way above one.
+    cdef void kkt_ratios(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
+        """For each zero, the gradient's size over the lasso's weight. Above one it violates KKT.
 
         It is infinite where the lasso holds nothing at zero.
         """
 
-    cdef double greatest_pull(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
-        """The greatest of those shares. Any thread may ask."""
+    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
+        """The greatest of those ratios. Any thread may ask."""
         return INFINITY
 
     cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil:

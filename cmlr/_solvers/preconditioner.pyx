@@ -12,7 +12,7 @@ from .schedule cimport COUPLED, DIAGONAL, SKETCH
 cdef double STIFF = 1e4  # L-BFGS soon learns a valley whose condition number is less
 cdef size MOST_STIFF = 512  # columns; a larger block would cost many steps to factorise
 cdef double RECENT = 1.1  # until the objective falls by this factor, one sample can guide the next
-cdef double NEARLY = 0.95  # a zero under this share of the lasso's hold may be freed by the step
+cdef double NEARLY = 0.95  # a zero with a KKT ratio above this may be freed by the step
 cdef double SOON = 0.8  # or by one of the next steps, or at the next point of a path
 
 
@@ -125,7 +125,7 @@ cdef class Preconditioner:
         if self.penalty.is_smooth:
             return self.objective.shape.order * self.shares.length
         for j in range(self.objective.shape.order):
-            self.penalty.pull_shares(point.theta, point.gradient, j, self.shares)
+            self.penalty.kkt_ratios(point.theta, point.gradient, j, self.shares)
             for k in range(self.shares.length):
                 count += self.shares.at[k] >= NEARLY
         return count
@@ -133,7 +133,7 @@ cdef class Preconditioner:
     cdef int add_movable(self, Point point, size j, double least) except -1 nogil:
         cdef size k
         if not self.penalty.is_smooth:
-            self.penalty.pull_shares(point.theta, point.gradient, j, self.shares)
+            self.penalty.kkt_ratios(point.theta, point.gradient, j, self.shares)
         for k in range(self.shares.length):
             if self.shares.at[k] >= least:
                 self.dense.members.add(j, k)

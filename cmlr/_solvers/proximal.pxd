@@ -19,7 +19,7 @@ cdef class Proximal:
     cdef Face face
     cdef double stretch
     cdef bint has_grown, is_settled
-    cdef Vector x, slope, metric, group_metric, group_pull, group_x, moved
+    cdef Vector x, slope, metric, group_metric, group_linear, group_x, moved
 
     cpdef int solve(
         self, Matrix theta, Matrix gradient, double stretch, double much, Matrix out

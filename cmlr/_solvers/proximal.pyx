@@ -26,7 +26,7 @@ cdef class Proximal:
         self.preconditioner, self.penalty = preconditioner, preconditioner.penalty
         self.members, self.blocks = preconditioner.dense.members, preconditioner.dense.blocks
         self.x, self.slope, self.metric, self.moved = Vector(), Vector(), Vector(), Vector()
-        self.group_metric, self.group_pull, self.group_x = Vector(), Vector(), Vector()
+        self.group_metric, self.group_linear, self.group_x = Vector(), Vector(), Vector()
         self.face = Face(preconditioner.dense, self.x, self.slope)
 
     cpdef int solve(
@@ -64,8 +64,8 @@ cdef class Proximal:
             for k in range(n_vectors):
                 self.group_metric.at[k], self.group_x.at[k] = self.stretch / (inverse[k] or 1), x[k]
                 slope = gradient.row(j)[k] - mean[k] * by_intercept[k]
-                self.group_pull.at[k] = self.group_metric.at[k] * x[k] - slope
-            self.penalty.prox(j, 0, self.group_metric, self.group_pull, self.group_x)
+                self.group_linear.at[k] = self.group_metric.at[k] * x[k] - slope
+            self.penalty.prox(j, 0, self.group_metric, self.group_linear, self.group_x)
             for k in range(n_vectors):
                 moved[k] += mean[k] * (self.group_x.at[k] - x[k])
                 x[k] = self.group_x.at[k]
@@ -124,12 +124,12 @@ cdef class Proximal:
                 member = group + k * n_groups
                 self.group_metric.at[k] = self.metric.at[member]
                 self.group_x.at[k] = self.x.at[member]
-                self.group_pull.at[k] = (
+                self.group_linear.at[k] = (
                     self.metric.at[member] * self.x.at[member] - self.slope.at[member]
                 )
             self.penalty.prox(
                 self.members.rows.at[group], self.members.vectors.at[group], self.group_metric,
-                self.group_pull, self.group_x,
+                self.group_linear, self.group_x,
             )
             for k in range(width):
                 member = group + k * n_groups
@@ -144,5 +144,5 @@ cdef class Proximal:
 
     cdef int resize_group(self, size length) except -1 nogil:
         self.group_metric.resize(length)
-        self.group_pull.resize(length)
+        self.group_linear.resize(length)
         return self.group_x.resize(length)

@@ -10,11 +10,11 @@ cdef class Selection:
     cdef Objective whole, part
     cdef Point point
     cdef Indices rows, chosen
-    cdef Vector violation, pulls, ranked
+    cdef Vector violation, ratios, ranked
 
     cdef bint choose(self, bint may_drop, bint is_near) except -1 nogil
     cdef bint adopt_choice(self) except -1 nogil
     cdef double slack_outside(self, double value) except? -1 nogil
     cdef double most_columns(self, bint is_near) noexcept nogil
     cdef size count_likely(self) noexcept nogil
-    cdef int find_pulls(self) except -1 nogil
+    cdef int find_ratios(self) except -1 nogil

@@ -1,5 +1,5 @@
-"""Which columns a working set has. They are ranked by their pull: the size of the gradient over
-the lasso's hold, which is above one where the KKT conditions are violated."""
+"""Which columns a working set has. They are ranked by their KKT ratio: the size of the gradient over
+the lasso's weight. It is above one where the KKT conditions are violated."""
 cimport cython
 from libc.math cimport INFINITY
 
@@ -10,9 +10,9 @@ from .._penalties.penalty cimport Slack, joined, total_of
 cdef double MOST = 0.9  # of the columns: a copy of more saves nothing
 cdef double NEAR_PASSES = 7, SET_PASSES = 2  # for a point of a path, and for a set's upkeep
 cdef size GROWTH = 3, LEAST_NEWCOMERS = 50  # in a round: for each column in use, and in all
-cdef double LIKELY = 0.95  # a column under this share of the lasso's hold often enters later
+cdef double LIKELY = 0.95  # a column with a KKT ratio above this often enters later
 cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for several points
-cdef double POSSIBLE = 0.6  # the least share of the lasso's hold for one of those
+cdef double POSSIBLE = 0.6  # the least KKT ratio for one of those
 
 
 @cython.final
@@ -23,7 +23,7 @@ cdef class Selection:
     def __init__(self, Objective whole, Objective part, Point point):
         self.whole, self.part, self.point = whole, part, point
         self.rows, self.chosen = Indices(), Indices()
-        self.violation, self.pulls, self.ranked = Vector(), Vector(), Vector()
+        self.violation, self.ratios, self.ranked = Vector(), Vector(), Vector()
         self.violation.resize(whole.shape.n_vectors)
         for j in range(whole.shape.n_columns + 1 if part is whole else 0):
             self.rows.append(j)
@@ -32,17 +32,17 @@ cdef class Selection:
         """Choose the columns in use and the likeliest others. Return whether no violator waits."""
         cdef size n_columns = self.whole.shape.n_columns, n_kept = 0, n_likely = 0, j
         cdef double least = POSSIBLE if is_near else LIKELY
-        self.find_pulls()
-        cdef double *pulls = self.pulls.at
+        self.find_ratios()
+        cdef double *ratios = self.ratios.at
         for j in range(0 if may_drop else self.rows.length - 1):
-            pulls[self.rows.at[j]] = INFINITY
+            ratios[self.rows.at[j]] = INFINITY
         self.ranked.length = self.chosen.length = 0
         for j in range(n_columns):
-            if pulls[j] >= least:
-                n_kept += pulls[j] == INFINITY
-                n_likely += pulls[j] >= LIKELY
-                if pulls[j] < INFINITY:
-                    self.ranked.append(pulls[j])
+            if ratios[j] >= least:
+                n_kept += ratios[j] == INFINITY
+                n_likely += ratios[j] >= LIKELY
+                if ratios[j] < INFINITY:
+                    self.ranked.append(ratios[j])
         if is_near and self.rows.length and self.count_likely() == n_likely:
             self.chosen.copy(self.rows)
             return True
@@ -54,7 +54,7 @@ cdef class Selection:
         if n_kept + min(room, self.ranked.length) > self.most_columns(is_near):
             least = 0
         for j in range(n_columns):
-            if pulls[j] >= least:
+            if ratios[j] >= least:
                 self.chosen.append(j)
         self.chosen.append(n_columns)
         return least <= 1
@@ -76,11 +76,11 @@ cdef class Selection:
         """What the other columns add to the duality gap. It is zero if none is a violator."""
         cdef Slack slack = Slack(0, 0)
         cdef size j
-        self.find_pulls()
+        self.find_ratios()
         for j in range(self.rows.length):
-            self.pulls.at[self.rows.at[j]] = 0
+            self.ratios.at[self.rows.at[j]] = 0
         for j in range(self.whole.shape.n_columns):
-            if not self.pulls.at[j] <= 1:
+            if not self.ratios.at[j] <= 1:
                 self.whole.penalty.kkt_violation(
                     self.point.theta, self.point.gradient, j, self.violation
                 )
@@ -101,19 +101,19 @@ cdef class Selection:
         """Among the columns in the set."""
         cdef size count = 0, rank
         for rank in range(self.rows.length - 1):
-            count += self.pulls.at[self.rows.at[rank]] >= LIKELY
+            count += self.ratios.at[self.rows.at[rank]] >= LIKELY
         return count
 
-    cdef int find_pulls(self) except -1 nogil:
-        self.pulls.resize(self.point.theta.view.n_rows)
-        self.point.theta.by_rows(pull_piece, <void *>self)
+    cdef int find_ratios(self) except -1 nogil:
+        self.ratios.resize(self.point.theta.view.n_rows)
+        self.point.theta.by_rows(ratio_piece, <void *>self)
         return 0
 
 
-cdef double pull_piece(void *context, Piece piece) noexcept nogil:
+cdef double ratio_piece(void *context, Piece piece) noexcept nogil:
     cdef size j
     for j in range(piece.start, piece.stop):
-        (<Selection>context).pulls.at[j] = (<Selection>context).whole.penalty.greatest_pull(
+        (<Selection>context).ratios.at[j] = (<Selection>context).whole.penalty.kkt_ratio(
             (<Selection>context).point.theta, (<Selection>context).point.gradient, j
         )
     return 0

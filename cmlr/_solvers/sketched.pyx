@@ -95,7 +95,7 @@ cdef class SketchedNewton:
         self.search.discard()
 
     cdef double couple(self) except? -1 nogil:
-        """Turn the entries' scores into their pulls. Return the curvature that they add."""
+        """Turn the entries' scores into their residuals. Return the curvature that they add."""
         cdef double *scores = self.scores.at
         cdef double curvature = 0, apart
         cdef size e
@@ -169,18 +169,18 @@ cdef class SketchedNewton:
         cdef size d = self.objective.shape.n_columns, first = self.sketch.starts.at[k], e
         cdef size count = self.sketch.starts.at[k + 1] - first
         cdef float *product = <float *>take(arena, row_bytes(self.search.view))
-        cdef float *pulls = <float *>take(arena, count * sizeof(float))
+        cdef float *residuals = <float *>take(arena, count * sizeof(float))
         if arena.is_exhausted:
             return 0
         if self.length:
             for e in range(count):
-                pulls[e] = <float>self.scores.at[first + e]
+                residuals[e] = <float>self.scores.at[first + e]
             self.regularise(k, row(self.search, k), product)
             kernels.add_row_multiples(
                 self.objective.team.target, self.sketch.rows_of(k),
-                <float *>self.sketch.tile.values, pulls, product,
+                <float *>self.sketch.tile.values, residuals, product,
             )
-            product[d] += sum_of(count, pulls)
+            product[d] += sum_of(count, residuals)
             blas.add_multiple(d + 1, <float>self.length, row(self.search, k), row(self.solution, k))
             blas.add_multiple(d + 1, <float>-self.length, product, row(self.residual, k))
         return self.precondition(k, product)

@@ -1,5 +1,4 @@
 /* What a caller can ask about the library and a model. */
-#include <math.h>
 #include <string.h>
 
 #include "model.h"
@@ -51,12 +50,6 @@ static void convert(const cmlr_model *model, const void *from, size_t count, int
         cmlr_put_number(to, is_float32, at, cmlr_number_at(from, model->is_float32, at));
 }
 
-static int are_finite(const void *array, int is_float32, size_t count) {
-    for (size_t at = 0; array && at < count; at++)
-        if (!isfinite(cmlr_number_at(array, is_float32, at))) return 0;
-    return 1;
-}
-
 static cmlr_status copy_numbers(const cmlr_model *model, int is_float32, void *coef,
                                 void *intercept, size_t n_classes, size_t n_features) {
     if (!model) return CMLR_BAD_ARGUMENT;
@@ -67,8 +60,9 @@ static cmlr_status copy_numbers(const cmlr_model *model, int is_float32, void *c
     if (coef && !model->coef)
         cmlr_weights_expand(&model->weights, is_float32,
                             memset(coef, 0, size * cmlr_item_size(is_float32)));
-    const int fits =
-        are_finite(coef, is_float32, size) && are_finite(intercept, is_float32, n_classes);
+    size_t unused;
+    const int fits = cmlr_count_non_zero(coef, is_float32, coef ? size : 0, &unused) &&
+                     cmlr_count_non_zero(intercept, is_float32, intercept ? n_classes : 0, &unused);
     return fits ? CMLR_OK : CMLR_OVERFLOW;
 }
 

@@ -10,8 +10,7 @@ cmlr_status cmlr_check_shape(uint64_t n_classes, uint64_t n_features) {
     return n_features > CMLR_MAX_COEFFICIENTS / n_classes ? CMLR_TOO_LARGE : CMLR_OK;
 }
 
-/* Returns whether the numbers are all finite. */
-static int count_non_zero(const void *array, int is_float32, size_t length, size_t *count_out) {
+int cmlr_count_non_zero(const void *array, int is_float32, size_t length, size_t *count_out) {
     size_t count = 0;
     int is_finite = 1;
     for (size_t at = 0; at < length; at++) {
@@ -34,7 +33,7 @@ static cmlr_status hold_densely(cmlr_model *model, cmlr_listing listing) {
 
     size_t n_in_first = 1;
     if (model->n_classes == 2 && cmlr_number_at(model->intercept, model->is_float32, 0) == 0)
-        count_non_zero(coef, model->is_float32, d, &n_in_first);
+        cmlr_count_non_zero(coef, model->is_float32, d, &n_in_first);
     const size_t skipped = !n_in_first;
     model->weights.n_vectors -= skipped;
     model->weights.by_class = coef + skipped * d * item;
@@ -54,8 +53,8 @@ cmlr_status cmlr_model_build(cmlr_listing coef, const void *intercept, size_t n_
     if (!(model->intercept = calloc(n_classes, cmlr_item_size(is_float32)))) return CMLR_NO_MEMORY;
     if (intercept) memcpy(model->intercept, intercept, n_classes * cmlr_item_size(is_float32));
     size_t unused;
-    if (!count_non_zero(model->intercept, is_float32, n_classes, &unused) ||
-        !count_non_zero(coef.values, is_float32, coef.count, &model->n_non_zero))
+    if (!cmlr_count_non_zero(model->intercept, is_float32, n_classes, &unused) ||
+        !cmlr_count_non_zero(coef.values, is_float32, coef.count, &model->n_non_zero))
         return CMLR_NOT_FINITE;
     const cmlr_status status = cmlr_weights_view(NULL, model->intercept, is_float32, n_classes,
                                                  n_classes, n_features, &model->weights);

@@ -61,6 +61,9 @@ static inline int cmlr_rise_below(const uint32_t *positions, size_t count, uint6
     return !count || positions[count - 1] < end;
 }
 
+/* Returns whether the numbers are all finite. */
+int cmlr_count_non_zero(const void *array, int is_float32, size_t length, size_t *count_out);
+
 cmlr_status cmlr_check_shape(uint64_t n_classes, uint64_t n_features);
 
 /* Makes a model that is still being built impute. */
