@@ -27,7 +27,9 @@ cdef class GroupLasso(Penalty):
             change_of_squares += (new.row(j)[k] - old.row(j)[k]) * (new.row(j)[k] + old.row(j)[k])
         return change_of_squares and change_of_squares / (self.norm(old, j) + self.norm(new, j))
 
-    cpdef void prox(self, size j, size first, Vector metric, Vector linear, Vector x) noexcept nogil:
+    cpdef void prox(
+        self, size j, size first, Vector metric, Vector linear, Vector x
+    ) noexcept nogil:
         cdef double lasso = self.lasso.at[j], guess = sqrt(sum_of_squares(x.length, x.at))
         cdef double strength = 0
         cdef bint may_vanish = True

@@ -29,7 +29,9 @@ cdef class Lasso(Penalty):
             change += fabs(new.row(j)[k]) - fabs(old.row(j)[k])
         return change
 
-    cpdef void prox(self, size j, size first, Vector metric, Vector linear, Vector x) noexcept nogil:
+    cpdef void prox(
+        self, size j, size first, Vector metric, Vector linear, Vector x
+    ) noexcept nogil:
         cdef double lasso = self.lasso.at[j]
         cdef const double *low = &self.low(j)[first]
         cdef const double *high = &self.high(j)[first]

@@ -1,5 +1,5 @@
-"""Which columns a working set has. They are ranked by their KKT ratio: the size of the gradient over
-the lasso's weight. It is above one where the KKT conditions are violated."""
+"""Which columns a working set has. They are ranked by their KKT ratio: the size of the gradient
+over the lasso's weight. It is above one where the KKT conditions are violated."""
 cimport cython
 from libc.math cimport INFINITY
 
