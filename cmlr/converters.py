@@ -36,17 +36,13 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         )
     graph, (given,) = Graph(scope.get_unique_variable_name("cmlr") + "_"), operator.inputs
     is_double = given.type.to_onnx_type().tensor_type.elem_type == graph.type_of(np.float64)
-    options = container.get_options(operator.raw_operator, {"nocl": False, "zipmap": True})
-    dtype = (
-        np.float64 if is_double and options["zipmap"] is not True else np.float32
-    )  # as ZipMap needs
-    model = model.astype(dtype)
+    model = model.astype(dtype := np.float64 if is_double else np.float32)
     x = graph.cast(given.full_name, dtype)
     scores = matrix_scores(graph, x, model.coef, model.intercept, model.imputation)
     labels = as_labels(model.classes)
     if labels.dtype != object:
         labels = labels.astype(np.int64)
-    elif options["nocl"]:
+    elif container.get_options(operator.raw_operator, {"nocl": False})["nocl"]:
         labels = np.arange(len(labels), dtype=np.int64)
     add_results(graph, scores, labels, *operator.output_full_names)
     for tensor in graph.constants:

@@ -140,7 +140,7 @@ def test_skl2onnx(last, rows, labels, dtype):
         make_pipeline(steps.StandardScaler(), last).fit(rows, labels),
         rows.astype(dtype),
     )
-    for options in None, {"zipmap": False}:
+    for options in [{"zipmap": False}, None][: 1 + (dtype == np.float32)]:  # ZipMap has no doubles
         graph = skl2onnx.to_onnx(pipeline, given[:1], options=options).SerializeToString()
         found, proba = runtime.InferenceSession(graph).run(None, {"X": given})
         assert_array_equal(found, pipeline.predict(rows))

@@ -50,3 +50,24 @@ def test_statistics(ax, variable):
     ax.clear()
     line = result.plot_coefficients(ax=ax).lines[0]
     assert line.get_xdata().tolist() == result.params[1][1:].tolist()
+
+
+def test_the_legend_covers_no_curve_and_units_do_not_show():
+    rows, labels = reference.table(0, 200, 14)
+    first, second = (
+        cmlr.plots.coefficient_path(cmlr.regularization_path(Z, labels, Cs=9, standardize=True))
+        for Z in (rows, 1000 * rows)
+    )
+    first.figure.canvas.draw()
+    assert not first.get_legend().get_window_extent().overlaps(first.get_window_extent())
+    np.testing.assert_allclose(first.lines[0].get_ydata(), second.lines[0].get_ydata(), atol=1e-2)
+
+
+def test_the_counts_of_features_and_the_fixed_values_are_shown():
+    rows, labels = reference.table(0, 200, 6, raw=False)
+    chosen = cmlr.SoftmaxRegressionCV(Cs=[1e-4, 1, 1e4], l1_ratios=[1]).fit(rows, labels)
+    (top,) = cmlr.plots.cv_curve(chosen).child_axes
+    assert [label.get_text() for label in top.get_xticklabels()] == ["0", "6", "6"]
+    pytest.importorskip("formulaic")
+    result = cmlr.stats.fit("y ~ a + b", {"y": labels, "a": rows[:, 0], "b": rows[:, 1]})
+    assert result.plot_probabilities("a", {"b": 0.5}).get_title() == "At b = 0.5"
