@@ -4,12 +4,14 @@ import math
 from copy import copy
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from ._classifier import Classifier
 from ._data.checks import classes_of
+from ._data.frames import as_frame, is_categorical
 from ._data.labels import as_target
 from ._data.matrices import is_dask, is_sparse
 from ._fitting.dataset import Parameters
@@ -20,9 +22,12 @@ from .estimator import SoftmaxRegression
 
 CHOICES = {
     "penalty": ("deprecated", "l1", "l2", "elasticnet", "none", None),
-    "solver": ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
+    "solver": (
+        "auto", "lbfgs", "liblinear", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky",
+        "sag", "saga",
+    ),
     "multi_class": ("deprecated", "auto", "multinomial", "ovr"),
-}
+}  # fmt: skip
 USUAL_TOL, LEAST_GAP = 1e-4, 1e-12
 ONE_VERSUS_REST = "wrap this estimator in sklearn.multiclass.OneVsRestClassifier"
 
@@ -38,13 +43,15 @@ class LogisticRegression(Classifier):
         The older way to name the penalty. Without it, `l1_ratio` and `C` decide.
     C : float, default=1.0
         The weight of the data against the penalty. `inf` is plain maximum likelihood.
+    alpha : float, default=1.0
+        The newer way to say `1 / C`. Set only one of the two.
     l1_ratio : float, default=0.0
         0 is ridge, 1 the lasso, and between them lies the elastic net.
     dual : bool, default=False
         It has no effect.
     tol : float, default=1e-4
-        From the default up, the fit proves a gap of 1e-6. The gap falls with the square of a
-        smaller value, to 1e-12.
+        From the default up, the fit proves a gap of 1e-6, or 1e-4 for float32. The gap falls with
+        the square of a smaller value, to 1e-12.
     fit_intercept : bool, default=True
         Whether each class has an intercept. It is never penalised, though liblinear's is.
     intercept_scaling : float, default=1
@@ -53,7 +60,7 @@ class LogisticRegression(Classifier):
         A factor on each class's rows.
     random_state : int or RandomState, optional
         Varies the route to the optimum.
-    solver : str, default="lbfgs"
+    solver : str, default="auto"
         Any of scikit-learn's names. cmlr's one solver stands for them all.
     max_iter : int, default=100
         It has an effect only above 2,000.
@@ -82,6 +89,7 @@ class LogisticRegression(Classifier):
         penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
+        alpha: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = USUAL_TOL,
@@ -89,7 +97,7 @@ class LogisticRegression(Classifier):
         intercept_scaling: float = 1,
         class_weight: Any = None,
         random_state: Any = None,
-        solver: str = "lbfgs",
+        solver: str = "auto",
         max_iter: int = 100,
         multi_class: str = "deprecated",
         verbose: int = 0,
@@ -98,6 +106,7 @@ class LogisticRegression(Classifier):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -131,7 +140,7 @@ class LogisticRegression(Classifier):
         for name, choices in CHOICES.items():
             if not (isinstance(value := getattr(self, name), str | None) and value in choices):
                 raise ValueError(f"{name} must be one of {choices}; got {value!r}.")
-        check_options(C=self.C, tol=self.tol, max_iter=self.max_iter, l1_ratio=self.l1_ratio or 0)
+        check_options(tol=self.tol, max_iter=self.max_iter, l1_ratio=self.l1_ratio or 0)
         if is_dask(X):
             raise ValueError("LogisticRegression needs X in memory. SoftmaxRegression takes Dask.")
         if (y := as_target(y)).ndim == 2:
@@ -185,11 +194,13 @@ class LogisticRegression(Classifier):
         """C and l1_ratio of the model that scikit-learn means by these arguments."""
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
-        C = math.inf if self.penalty in (None, "none") else self.C
+        C = self._stated_C()
         l1_ratio = {"l1": 1.0, "l2": 0.0}.get(str(self.penalty), self.l1_ratio or 0.0)
         # Programs filter these warnings by scikit-learn's words.
-        if C != self.C != 1:
-            warn(f"Setting penalty=None will ignore the C of {self.C}.", UserWarning)
+        if self.penalty in (None, "none"):
+            if C not in (1, math.inf):
+                warn(f"Setting penalty=None will ignore the C of {C}.", UserWarning)
+            C = math.inf
         if self.l1_ratio and self.l1_ratio != l1_ratio:
             warn(
                 f"Inconsistent values: penalty={self.penalty} with l1_ratio={self.l1_ratio}. The "
@@ -214,6 +225,15 @@ class LogisticRegression(Classifier):
             )
         return C, l1_ratio
 
+    def _stated_C(self) -> float:
+        C = 1.0 if isinstance(self.C, str) and self.C == "deprecated" else self.C
+        check_options(C=C, alpha=self.alpha)
+        if self.alpha == 1:
+            return C
+        if C != 1:
+            raise ValueError(f"Set C or alpha, but not both; got {C} and {self.alpha}.")
+        return 1 / self.alpha if self.alpha else math.inf
+
     def _parameters(self) -> Parameters:
         check_is_fitted(self)
         coef: Any = self.coef_
@@ -228,9 +248,18 @@ class LogisticRegression(Classifier):
 
 def _as_numbers(X: MatrixLike) -> MatrixLike:
     """scikit-learn reads a category of numbers as those numbers, where cmlr would make levels."""
-    if not hasattr(X, "iloc") or X.ndim != 2 or all(dtype.kind != "O" for dtype in X.dtypes):
-        return X
     try:
-        return X.astype(np.float64)
+        if hasattr(X, "iloc"):
+            has_objects = X.ndim == 2 and any(dtype.kind == "O" for dtype in X.dtypes)
+            return X.astype(np.float64) if has_objects else X
+        if (frame := as_frame(X)) is None:
+            return X
+        for name in (name for name, dtype in frame.schema.items() if is_categorical(dtype)):
+            numbers = np.array(frame[name].to_list(), np.float64)
+            column = nw.new_series(name, numbers, backend=frame.implementation)
+            frame = frame.with_columns(column)
+        return frame.to_native()
     except (ValueError, TypeError) as error:
-        raise ValueError(f"{error}. For columns of text, use cmlr.SoftmaxRegression.") from None
+        raise ValueError(
+            f"X must hold numbers: {error}. For text, use cmlr.SoftmaxRegression."
+        ) from None

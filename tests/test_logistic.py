@@ -29,6 +29,8 @@ def test_scikit_learn_checks(estimator, check):
         ({"penalty": "l1", "C": 0.1}, {"l1_ratio": 1, "C": 0.1}),
         ({"l1_ratio": 1, "solver": "saga"}, {"l1_ratio": 1}),
         ({"penalty": "elasticnet", "l1_ratio": 0.3}, {"l1_ratio": 0.3}),
+        ({"alpha": 4, "C": "deprecated", "solver": "newton-cd"}, {"C": 0.25}),
+        ({"alpha": 0}, {"C": np.inf}),
         ({"penalty": None}, {"C": np.inf}),
         ({"penalty": "none", "multi_class": "multinomial"}, {"C": np.inf}),
         ({"tol": 1e-12, "class_weight": "balanced"}, {"tol": 1e-12, "class_weight": "balanced"}),
@@ -99,3 +101,5 @@ def test_a_category_of_numbers_is_numbers():
     assert_allclose(LogisticRegression().fit(coded, y).predict_proba(coded), expected)
     with pytest.raises(ValueError, match="SoftmaxRegression"):
         LogisticRegression().fit(frame.assign(b="text"), y)
+    spelled = pytest.importorskip("polars").DataFrame(frame.astype({"b": str}).to_dict("list"))
+    assert_allclose(LogisticRegression().fit(spelled, y).predict_proba(spelled), expected)

@@ -59,7 +59,7 @@ def test_scalers_before_and_after_an_imputer(scaler, n_classes):
 
 
 @pytest.mark.parametrize(
-    "fill", ["passthrough", SimpleImputer(strategy="most_frequent", add_indicator=False)], ids=repr
+    "fill", ["passthrough", SimpleImputer(strategy="most_frequent", add_indicator=True)], ids=repr
 )
 @pytest.mark.parametrize(
     "options",
@@ -93,6 +93,16 @@ def test_a_column_transformer(options, fill):
     assert_allclose(
         model.predict_proba(rows.to_dict("records")), pipeline.predict_proba(rows), atol=1e-10
     )
+
+
+def test_none_in_text_nested_steps_and_times():
+    text = FRAME[["town"]].astype(object).where(FRAME[["town"]].notna(), None)
+    first = make_pipeline("passthrough", SimpleImputer(strategy="most_frequent"))
+    pipeline, model = folded(first, steps.OneHotEncoder(), LogisticRegression(), rows=text)
+    assert_allclose(model.predict_proba(text), pipeline.predict_proba(text))
+    days = pd.DataFrame({"day": pd.to_datetime(y, unit="D")})
+    with pytest.raises(ValueError, match="levels are times"):
+        folded(steps.OneHotEncoder(), LogisticRegression(), rows=days)
 
 
 def test_a_gap_that_the_pipeline_refuses_is_refused():

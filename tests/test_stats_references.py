@@ -275,6 +275,9 @@ def test_the_forms_of_a_hypothesis_agree():
     assert_allclose(by_b.wald_test("age", classes="c").wald_p, by_b.pvalues["c"]["age"])
     shifted = (by_b.params["c"]["age"] - 0.01) / by_b.bse["c"]["age"]
     assert_allclose(result.wald_test(row, 0.01).wald, shifted**2)
+    assert_allclose(result.wald_test("age", 0.01, classes=["c", "b"]).wald, shifted**2)
+    labelled = pd.Series(row, result.cov_params().index).sort_index()
+    assert_allclose(result.wald_test(labelled).wald, expected)
     assert result.wald_test(["age", "town[T.west]"]).df == 4
     for given, cause in ((["wage"], 0), "none of"), (([row, row], [0, 1]), "contradicts"):
         with pytest.raises(ValueError, match=cause):
@@ -288,6 +291,14 @@ def test_frequencies_reach_the_transforms(terms):
     assert_allclose([weighted.params, weighted.bse], [repeated.params, repeated.bse], 1e-6)
     with pytest.warns(UserWarning, match="weights cannot reach"):
         stats.fit(f"vote ~ {terms}", SAMPLED, weights="w")
+
+
+def test_frequencies_reach_a_transform_of_the_callers_array():
+    years = SAMPLED.age.to_numpy()  # noqa: F841
+    by_array = stats.fit("vote ~ scale(years * pay)", SAMPLED, weights="n")
+    assert_allclose(
+        by_array.params, stats.fit("vote ~ scale(age * pay)", SAMPLED, weights="n").params
+    )
 
 
 def test_times_and_huge_factors_are_named():

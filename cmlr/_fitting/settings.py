@@ -29,6 +29,7 @@ def _or_none(rule: Rule) -> Rule:
 _FLAG: Rule = (lambda v: isinstance(v, bool | np.bool_), "True or False")
 _RULES: dict[str, Rule] = {
     "C": (lambda v: _is(Real, v) and v > 0, "a number above zero, or inf for no penalty"),
+    "alpha": (lambda v: _is(Real, v) and 0 <= v < math.inf, "a number, not below zero"),
     "l1_ratio": (lambda v: _is(Real, v) and 0 <= v <= 1, "a number from 0 to 1"),
     "fit_intercept": _FLAG,
     "grouped": _FLAG,

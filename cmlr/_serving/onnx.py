@@ -70,11 +70,10 @@ def export(
     labels, make = as_labels(classes), graph.onnx.helper
     add_results(graph, scores, labels, *outputs)
     ports = [graph.port(outputs[0], labels.dtype), graph.port(outputs[1], coef.dtype, len(classes))]
+    opsets = {"": OPSET} | ({ML: ML_OPSET} if names else {})
     model = make.make_model(
         make.make_graph(graph.nodes, "softmax_regression", inputs, ports, graph.constants),
-        opset_imports=[make.make_opsetid("", OPSET), make.make_opsetid(ML, ML_OPSET)][
-            : 1 + bool(names)
-        ],
+        opset_imports=[make.make_opsetid(*opset) for opset in opsets.items()],
         ir_version=IR_VERSION,
         producer_name="cmlr",
         producer_version=__version__,

@@ -24,6 +24,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._native.records import as_level
 from .._types import Array, Imputation
 
+POOLING = "infrequent_if_exist", "warn"  # the values of handle_unknown that make a level rare
+
 
 class Encoding(NamedTuple):
     levels: list[str]
@@ -56,7 +58,7 @@ Lines = list[Line]
 
 def fold(pipeline: Any, coef: Array, intercept: Array, own: Imputation | None) -> dict[str, Any]:
     """`Model`'s arguments, from the numbers and any imputation of the pipeline's last step."""
-    steps = [step for _, step in pipeline.steps if step not in (None, "passthrough")]
+    steps = _flattened(pipeline)
     if not hasattr(steps[0], "n_features_in_"):
         _through(steps[0], [])  # which refuses it by name
     names, n_raw = getattr(steps[0], "feature_names_in_", None), steps[0].n_features_in_
@@ -95,10 +97,8 @@ def _features(name: Any, uses: list[tuple[Line, Array]], n_classes: int) -> tupl
     """One raw column's levels, if it has any, and its coefficients."""
     encodings = {id(line.encoding): line.encoding for line, _ in uses if line.encoding}
     levels = sorted({level for encoding in encodings.values() for level in encoding.levels})
-    position, coef = (
-        {level: at for at, level in enumerate(levels)},
-        np.zeros((n_classes, len(levels) or 1)),
-    )
+    position = {level: at for at, level in enumerate(levels)}
+    coef = np.zeros((n_classes, len(levels) or 1))
     for line, weights in uses:
         if levels and line.slope and not line.encoding:
             raise ValueError(f"Column {name!r} is both encoded and used as a number.")
@@ -116,6 +116,12 @@ def _imputation(of_gaps: Array, widths: list[int]) -> Imputation | None:
     return {"fill": fill, "features": firsts[~is_refused], "coef": of_gaps[:, ~is_refused]}
 
 
+def _flattened(step: Any) -> list[Any]:
+    if isinstance(step, Pipeline):
+        return [inner for _, part in step.steps for inner in _flattened(part)]
+    return [] if step in (None, "passthrough") else [step]
+
+
 def _through_all(steps: Sequence[Any], lines: Lines) -> Lines:
     for step in steps:
         lines = _through(step, lines)
@@ -126,7 +132,7 @@ def _through(step: Any, lines: Lines) -> Lines:
     if step in (None, "passthrough") or (type(step) is FunctionTransformer and not step.func):
         return lines
     if type(step) is Pipeline:
-        return _through_all([part for _, part in step.steps], lines)
+        return _through_all(_flattened(step), lines)
     # A subclass may transform in any way.
     if type(step) not in _STEPS:
         known = ", ".join(kind.__name__ for kind in _STEPS)
@@ -165,26 +171,36 @@ def _through_encoder(encoder: Any, lines: Lines) -> Lines:
 
 
 def _one_hot(encoder: Any, raw: Line, values: Array, rare: Array | None, dropped: Any) -> Lines:
-    """Rare levels share a column, which unseen ones may join. None stands for a gap."""
-    if (raw.slope, raw.base, raw.encoding) != (1, 0, None):
-        raise _refusal(encoder, "it encodes a column that is scaled, encoded or an indicator")
-    levels, gap = list(map(_level, values)), _level(raw.at_gap)
-    if len(set(levels)) < len(levels) or (None in levels and gap is not None):
+    """In its levels, None stands for a gap."""
+    is_indicator = not raw.slope
+    if values.dtype.kind in "mM":
+        raise _refusal(encoder, "its levels are times")
+    if not is_indicator and (raw.slope, raw.base, raw.encoding) != (1, 0, None):
+        raise _refusal(encoder, "it encodes a column that is scaled or encoded")
+    levels = list(map(_level, values.astype(float) if is_indicator else values))
+    if len(set(levels)) < len(levels):
         raise _refusal(encoder, "it tells apart levels that read alike, such as None and NaN")
+    # A column serves one level, or all the rare ones.
     pooled = set() if rare is None else set(map(_level, rare))
     groups = [{level} for level in levels if level not in pooled] + [pooled] * bool(pooled)
+    groups = [group for group in groups if dropped is None or levels[dropped] not in group]
+    # An imputer of NaN lets None through, which the encoder has then learned.
+    gap = None if None in levels else _level(raw.at_gap)
+    if is_indicator:
+        return [Line(raw.source, 0, _level(raw.base) in group, gap in group) for group in groups]
+
     encoding = Encoding([x for x in levels if x is not None], encoder.handle_unknown == "error")
-    pools_unseen, lines = encoder.handle_unknown in ("infrequent_if_exist", "warn"), []
-    is_gap_known = gap in levels
-    for group in groups:
-        if dropped is not None and levels[dropped] in group:
-            continue
-        base = float(group is pooled and pools_unseen)
+    pools_unseen, is_gap_known = encoder.handle_unknown in POOLING, gap in levels
+
+    def line_of(group: set[str | None]) -> Line:
+        """The column that takes unseen levels is one, less the levels outside it."""
+        base = float(pools_unseen and group is pooled)
         at_unseen = np.nan if encoding.refuses_unseen else base
         at_gap = float(gap in group) if is_gap_known else at_unseen
-        others = [x for x in (set(levels) - group if base else group) if x is not None]
-        lines.append(Line(raw.source, 1 - 2 * base, base, at_gap, others, encoding))
-    return lines
+        moving = [x for x in (set(levels) - group if base else group) if x is not None]
+        return Line(raw.source, 1 - 2 * base, base, at_gap, moving, encoding)
+
+    return list(map(line_of, groups))
 
 
 def _through_columns(transformer: Any, lines: Lines) -> Lines:

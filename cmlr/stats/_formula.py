@@ -193,6 +193,12 @@ def _state_of_repeated_rows(
     names = [name for name in frame if any(name in names_in(factor) for factor in factors)]
     repeated = frame[names].take(np.repeat(frame.index, counts.astype(int))).reset_index(drop=True)
     terms = [Term([factor]) for factor in factors]
+    scope = {
+        name: np.repeat(np.asarray(value), counts.astype(int), axis=0)
+        if getattr(value, "shape", ())[:1] == counts.shape
+        else value
+        for name, value in scope.items()
+    }
     return _materialised(terms, repeated, scope).model_spec.transform_state
 
 

@@ -47,8 +47,7 @@ def term_tests(analysis: Analysis) -> pd.DataFrame:
         lr = np.nan
         if not analysis.has_sampling_weights:
             lr = max(2 * (best_without(wider) - best_without(wider.union(columns))), 0)
-        everyone = range(len(analysis.classes))
-        df, wald = _wald.statistic(analysis, _wald.all_equal(analysis, columns, everyone))
+        df, wald = _wald.statistic(analysis, _wald.differences(analysis, columns))
         tests[str(term)] = df, lr, special.chdtrc(df, lr), wald, special.chdtrc(df, wald)
     names = ["df", "lr", "lr_p", "wald", "wald_p"]
     return pd.DataFrame.from_dict(tests, "index", columns=names).rename_axis("term")

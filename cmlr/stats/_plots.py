@@ -34,6 +34,8 @@ def sweep(analysis: Analysis, variable: str, at: dict[str, Any]) -> pd.DataFrame
     known = [*frame.columns, *(analysis.offset_columns or {}).values()]
     if variable not in frame or not at.keys() <= set(known):
         raise ValueError(f"The fit's variables are {known}; got {[variable, *at]}.")
+    if any(map(np.ndim, at.values())):
+        raise ValueError(f"at must give each variable one value; got {at}.")
     typical = {
         name: pd.Series(weight).groupby(column, observed=True).sum().idxmax()
         if name in levels

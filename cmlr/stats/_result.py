@@ -158,8 +158,8 @@ class Result:
         value : float or array, default=0
             What each constraint equals.
         classes : list, optional
-            With names: the classes whose coefficients are equal. One alone is compared with the
-            reference, and the default is all.
+            With names: the classes to compare, each less the last. One alone is compared with the
+            reference, as by default all are.
 
         Returns
         -------

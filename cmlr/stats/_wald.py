@@ -17,29 +17,37 @@ from ._tables import position
 REDUNDANT = 1e-10  # a constraint with less of its own than this share follows from the others
 
 
-def all_equal(analysis: Analysis, columns: Sequence[int], classes: Sequence[int]) -> Array:
-    """That these classes have the same coefficients in these columns."""
-    n_classes, n_columns = analysis.coef.shape
-    differences = np.eye(n_classes)[list(classes[1:])] - np.eye(n_classes)[classes[0]]
-    return np.kron(differences, np.eye(n_columns)[list(columns)]).reshape(-1, n_classes, n_columns)
+def differences(analysis: Analysis, columns: Sequence[int], classes: Any = None) -> Array:
+    """In these columns, each class's coefficient less that of the last class named.
+
+    With one class or none, the reference comes last.
+    """
+    (n_classes, n_columns), sample = analysis.coef.shape, analysis.sample
+    chosen = [*np.flatnonzero(sample.is_fitted), sample.reference]
+    if classes is not None:
+        labels = np.atleast_1d(np.array(classes, object))
+        chosen = [position(label, analysis.classes, "One of classes") for label in labels]
+        chosen += [sample.reference] * (len(chosen) == 1)
+    if not chosen:
+        raise ValueError("classes must name a class.")
+    contrasts = np.eye(n_classes)[chosen[:-1]] - np.eye(n_classes)[chosen[-1]]
+    return np.kron(contrasts, np.eye(n_columns)[list(columns)]).reshape(-1, n_classes, n_columns)
 
 
 def as_hypothesis(analysis: Analysis, given: Any, classes: Any) -> Array:
     """From any of the forms that `Result.wald_test` takes."""
     if given is None:
         given = list(map(str, analysis.terms.by_term()))
+    if getattr(getattr(given, "index", None), "nlevels", 1) > 1 and given.ndim == 1:
+        given = given.to_dict()
     parts: Any = [given] if isinstance(given, str | Mapping) else given
     if hasattr(parts, "columns"):
         parts = parts.to_dict("records")
     if not (hasattr(parts, "__len__") and len(parts)):
         raise ValueError(f"hypothesis must name terms, or give factors on them; got {given!r}.")
     if all(isinstance(part, str) for part in parts):
-        labels = analysis.classes if classes is None else np.atleast_1d(np.array(classes, object))
-        chosen = [position(label, analysis.classes, "One of classes") for label in labels]
-        chosen = chosen if len(chosen) > 1 else [analysis.sample.reference, *chosen]
-        return all_equal(
-            analysis, [at for name in parts for at in _columns(analysis, name)], chosen
-        )
+        columns = [at for name in parts for at in _columns(analysis, name)]
+        return differences(analysis, columns, classes)
     if classes is not None:
         raise ValueError("classes goes with the names of terms. Factors name their own classes.")
     if all(isinstance(part, Mapping) for part in parts):
