@@ -35,7 +35,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
     feature_map: Any
     unseen: str
     n_jobs: int | None
-    standardize, missing = False, "error"  # for estimators that release 1.0 pickled
 
     def decision_function(self, X: MatrixLike, offset: MatrixLike = None) -> Array:
         """The scores, whose softmax is the probabilities.
@@ -188,13 +187,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
             *self._parameters(), moments, self.classes_, features.schema, self.unseen
         )
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An option that is newer than the pickle has its default."""
+        super().__setstate__((type(self).__init__.__kwdefaults__ or {}) | state)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing == "impute"
+        tags.input_tags.allow_nan = getattr(self, "missing", None) == "impute"
         return tags
 
     def _score(self, kind: int, X: MatrixLike, offset: MatrixLike, k: int | None = None) -> Any:

@@ -26,7 +26,7 @@ def public_objects():
                     yield f"{name}.{member}", getattr(value, member)
 
 
-PUBLIC = {name: value for name, value in public_objects() if not isinstance(value, str | bool)}
+PUBLIC = {name: value for name, value in public_objects() if not isinstance(value, str)}
 
 
 def parameters_of(name):

@@ -56,7 +56,7 @@ def test_pickled_estimators_predict(saved, name):
     expected = softmax(reference.scores(estimator.coef_, estimator.intercept_, saved["X"]), axis=1)
     assert_allclose(estimator.predict_proba(saved["frame"]), expected)
     assert_allclose(estimator.to_model().predict_proba(saved["frame"]), expected)
-    assert estimator.get_params()["tol"] == 1e-6
+    assert estimator.get_params().items() >= {"tol": 1e-6, "missing": "error"}.items()
 
 
 def test_a_pickled_model_and_path(saved):

@@ -75,7 +75,7 @@ def fold(pipeline: Any, coef: Array, intercept: Array, own: Imputation | None) -
         raise ValueError("A Model finds levels by their column's name. Fit on a data frame.")
 
     parts, of_gaps = [], []
-    categories: dict[str, list[str]] = {}
+    categories: dict[Any, list[str]] = {}
     for source, found in uses.items():
         name = source if names is None else names[source]
         levels, part = _features(name, found, len(coef))
@@ -177,7 +177,9 @@ def _one_hot(encoder: Any, raw: Line, values: Array, rare: Array | None, dropped
         raise _refusal(encoder, "its levels are times")
     if not is_indicator and (raw.slope, raw.base, raw.encoding) != (1, 0, None):
         raise _refusal(encoder, "it encodes a column that is scaled or encoded")
-    levels = list(map(_level, values.astype(float) if is_indicator else values))
+    if is_indicator:  # whose values may be True and False
+        values, rare = values.astype(float), None if rare is None else rare.astype(float)
+    levels = list(map(_level, values))
     if len(set(levels)) < len(levels):
         raise _refusal(encoder, "it tells apart levels that read alike, such as None and NaN")
     # A column serves one level, or all the rare ones.
