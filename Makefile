@@ -7,7 +7,7 @@ CYTHON = $(wildcard cmlr/*.pyx cmlr/*.pxd cmlr/*/*.pyx cmlr/*/*.pxd)
 NATIVE = $(LIBCMLR) $(CYTHON) $(wildcard src/*/*.h src/*/*.hpp src/packaging/*)
 
 STRICT = -std=c99 -Wall -Wextra -Werror -ffp-contract=fast -Isrc/include
-SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE = -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 OTHER = $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)
 C_TESTS = $(wildcard tests/c/test_*.c)
 SAVED = tests/saved/format-1.cmlr

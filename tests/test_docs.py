@@ -24,7 +24,7 @@ def assert_reads_alike(printed, shown):
 
 @pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.stem)
 def test_examples(page, tmp_path, monkeypatch, capfd):
-    for extra in "dask", "pyarrow", "formulaic", "onnxruntime", "skl2onnx", "statsmodels":
+    for extra in "dask", "pyarrow", "formulaic", "onnxruntime", "statsmodels":
         pytest.importorskip(extra)
     pytest.importorskip("matplotlib").use("agg")
     monkeypatch.chdir(tmp_path)
@@ -33,6 +33,8 @@ def test_examples(page, tmp_path, monkeypatch, capfd):
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         printed = capfd.readouterr().out
         if language == "python":
+            if "import skl2onnx" in code:  # it lags behind scikit-learn, so its example comes last
+                pytest.importorskip("skl2onnx", exc_type=ImportError)
             exec(code, names)
         elif language == "sh":
             subprocess.run(["sh", "-e", "-c", code], check=True)

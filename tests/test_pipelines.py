@@ -144,7 +144,8 @@ def test_other_steps_are_refused_by_name(step, cause):
     ids=range(3),
 )
 def test_skl2onnx(last, rows, labels, dtype):
-    skl2onnx, runtime = pytest.importorskip("skl2onnx"), pytest.importorskip("onnxruntime")
+    skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)  # it lags behind scikit-learn
+    runtime = pytest.importorskip("onnxruntime")
     cmlr.register_onnx_converters()
     pipeline, given = (
         make_pipeline(steps.StandardScaler(), last).fit(rows, labels),
