@@ -64,6 +64,7 @@ enum { CMLR_PANEL_VECTORS = 3 };
 typedef struct {
     const void *values;
     ptrdiff_t n_rows, step, first, depth;
+    int is_followed; /* by more rows. A prefetch past the last may walk the page table in vain. */
 } cmlr_block;
 
 #define REAL float

@@ -52,8 +52,8 @@ INLINE void add_panels(int is_narrow, const cmlr_coef *coef, const cmlr_block *x
                 .depth = lesser(DEPTH, x->depth - j), .a = (const real *)x->values + j,
                 .row_step = x->step, .column_step = 1, .b = panel + j * step * item,
                 .is_narrow = is_narrow, .b_step = step, .c = scores + k, .c_step = width};
-            uintptr_t ahead = (uintptr_t)x->values + (x->step + j) * n_rows * sizeof(real);
-            ptrdiff_t stride = k ? 0 : sizeof(real);
+            ptrdiff_t stride = x->is_followed && !k ? sizeof(real) : 0;
+            uintptr_t ahead = (uintptr_t)x->values + (x->step + j) * n_rows * stride;
             if (are_streamed) {
                 ahead = (uintptr_t)on.b + DEPTH * step * item;
                 stride = ((int32_t)(step * item) + n_rows - 1) / n_rows;

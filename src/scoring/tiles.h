@@ -51,7 +51,8 @@ static void NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *
     x.n_rows = t->n_rows;
     if (x.is_float32 == IS_FLOAT32 && x.column_step == item && !t->fills_gaps &&
         ((uintptr_t)x.data | (uintptr_t)x.row_step) % sizeof(REAL) == 0) {
-        const cmlr_block block = {x.data, x.n_rows, x.row_step / item, 0, d};
+        const int is_followed = t->first_row + t->n_rows < t->x->matrix.n_rows;
+        const cmlr_block block = {x.data, x.n_rows, x.row_step / item, 0, d, is_followed};
         t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
         return;
     }
@@ -63,7 +64,7 @@ static void NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *
         for (ptrdiff_t s = 0; t->fills_gaps && s < x.n_rows * x.n_columns; s++)
             if (isnan(staged[s]))
                 staged[s] = NAMED(fill_gap)(t, s / x.n_columns, first + s % x.n_columns);
-        const cmlr_block block = {staged, x.n_rows, x.n_columns, first, x.n_columns};
+        const cmlr_block block = {staged, x.n_rows, x.n_columns, first, x.n_columns, 0};
         t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
     }
 }
