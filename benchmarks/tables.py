@@ -65,3 +65,6 @@ print(
     f"one row: estimator {live * 1e6:.0f} us, Model {packed * 1e6:.0f} us | "
     f"pipeline {theirs * 1e6:.0f} us | {theirs / max(live, packed):.1f}x"
 )
+record = frame.iloc[0].to_dict()
+(folded,) = measure.best_times([partial(cmlr.Model.from_sklearn(small).predict_proba, record)])
+print(f"that pipeline as a Model, on a dict: {folded * 1e6:.1f} us | {theirs / folded:.0f}x")
