@@ -39,7 +39,7 @@ def serial_share(work: Callable[[], Any]) -> float:
         return 1 - sum(team.shareable for team in teams) / (time.perf_counter() - start)
 
 
-for name in sys.argv[1:] or ["fashion", "flights", "news20", "large/letter", "large/news20"]:
+for name in sys.argv[1:] or ["fashion", "flights", "news20", "large/letter"]:
     fit = job(name)
     on_one, on_two = partial(fit, n_jobs=1), partial(fit, n_jobs=2)
     times = [[measure.shortest(work, 0)[0] for work in (on_one, on_two)] for _ in range(ROUNDS)]
