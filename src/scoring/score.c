@@ -34,7 +34,7 @@ static int prefers_panels(const cmlr_weights *w, const cmlr_input *x, int is_flo
     const double along_classes = (double)cmlr_width(w->fitted, w->n_classes, is_float32) /
                                  cmlr_width(w->fitted, 1, is_float32) * w->n_features;
     const double per_class = (double)w->n_features / cmlr_width(w->widest, 1, is_float32) + 5;
-    const int splits_lines = cmlr_width(w->widest, 1, 1) * sizeof(float) == 64;
+    const int splits_lines = cmlr_width(w->widest, 1, 1) * sizeof(float) == CMLR_ALIGNMENT;
     return along_classes < (splits_lines ? 1.9 : 1.1) * per_class * w->n_classes;
 }
 
