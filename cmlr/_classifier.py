@@ -22,6 +22,7 @@ from ._fitting.progress import warn_unless_converged
 from ._fitting.record import Record
 from ._fitting.run import Fit
 from ._native import scorer
+from ._pickles import State, with_version, without_version
 from ._solvers.stop import Stop
 from ._types import Array, MatrixLike
 from .model import Model, described_model
@@ -187,9 +188,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
             *self._parameters(), moments, self.classes_, features.schema, self.unseen
         )
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __getstate__(self) -> State:
+        return with_version(super().__getstate__())
+
+    def __setstate__(self, state: State) -> None:
         """An option that is newer than the pickle has its default."""
-        super().__setstate__((type(self).__init__.__kwdefaults__ or {}) | state)
+        super().__setstate__((type(self).__init__.__kwdefaults__ or {}) | without_version(state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

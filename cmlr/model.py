@@ -16,6 +16,7 @@ from ._data.scoring import frame_rows
 from ._native.handle import Handle
 from ._native.predictor import Predictor
 from ._native.records import Lookup
+from ._pickles import State, with_version, without_version
 from ._serving import file
 from ._serving.atomic import replacing
 from ._serving.parts import checked_imputation, checked_moments, checked_weights
@@ -227,15 +228,14 @@ class Model(Predictor):
         n_classes, n_features = self._handle.shape
         return f"<cmlr.Model: {n_classes} classes, {n_features} features, {self.intercept.dtype}>"
 
-    def __getstate__(self) -> dict[str, Any]:
-        """The constructor's arguments."""
+    def __getstate__(self) -> State:
         names = "intercept", "classes", "columns", "unseen", "imputation", "moments"
-        state = {name: getattr(self, name) for name in names}
-        return {"coef": self._handle.coef()} | state | {"categories": dict(self.categories)}
+        state = {"coef": self._handle.coef()} | {name: getattr(self, name) for name in names}
+        return with_version(state | {"categories": dict(self.categories)})
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         """What was saved opens, whatever the limits are now."""
-        state = dict(state)
+        state = without_version(state)
         self._create(*checked_weights(state.pop("coef"), state.pop("intercept")), **state)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
@@ -243,8 +243,10 @@ class Model(Predictor):
 
     __delattr__ = __setattr__
 
-    def _replace(self, **arguments: Any) -> "Model":
-        return Model(**self.__getstate__() | arguments)
+    def _replace(self, **parts: Any) -> "Model":
+        model = Model.__new__(Model)
+        model.__setstate__(self.__getstate__() | parts)
+        return model
 
     def _create(
         self,

@@ -21,6 +21,7 @@ from ._fitting.tracing import trace
 from ._native.delivery import non_zeros
 from ._objective.source import InMemory
 from ._objective.workers import working
+from ._pickles import State, with_version, without_version
 from ._types import Array, Imputation, MatrixLike
 from .model import Model, described_model
 
@@ -81,16 +82,17 @@ class Path(Sequence[Model]):
 
     @cached_property
     def coefs(self) -> list[Any]:
-        # SciPy takes longer over a sparse array than a point of a small path takes.
         """Each fit's coefficients: a sparse array if most are zero."""
+        # SciPy takes longer over a sparse array than a point of a small path takes.
         return [entries.as_array() for entries in self._entries]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         state = {"coefs": self.coefs} | vars(self)
-        return {name: value for name, value in state.items() if name != "_entries"}
+        return with_version({name: value for name, value in state.items() if name != "_entries"})
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         """Paths that release 1.0 pickled lack some attributes."""
+        state = without_version(state)
         count = len(state["Cs"])
         vars(self).update(gaps=np.full(count, np.nan), imputations=[None] * count, moments=None)
         vars(self).update(state)

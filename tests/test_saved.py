@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
+from commands import cells
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
@@ -105,6 +106,74 @@ def test_a_pickled_update_with_outliers_learns_on():
     found, X, y = loaded("online-with-outliers")
     assert reference.gap(found["online"], X, y) > 0.02
     assert reference.gap(found["online"].partial_fit(X[45:], y[45:]), X, y) < 0.005
+
+
+@pytest.fixture
+def later():
+    """Fits by release 1.1 of a table with missing values, and what they predicted then."""
+    found, X, y = loaded("release-1.1")
+    return found | {"frame": pd.DataFrame(found["columns"]), "X": X, "y": y}
+
+
+@pytest.mark.parametrize("name", ["fitted", "online", "cv", "model", "path", "logistic", "mapped"])
+def test_pickles_of_1_1_predict_as_they_did(later, name):
+    rows = later["X" if name in ("logistic", "mapped") else "frame"][:12]
+    for fit in later[name], pickle.loads(pickle.dumps(later[name])):
+        scorer = fit[-1] if name == "path" else fit
+        assert_allclose(scorer.predict_proba(rows), later["proba"][name], atol=1e-12)
+
+
+def test_pickles_of_1_1_learn_on(later):
+    frame, y = later["frame"], later["y"]
+    online = later["online"].partial_fit(frame[45:], y[45:])
+    whole = cmlr.SoftmaxRegression(missing="impute").fit(frame, y)
+    assert np.abs(online.predict_proba(frame) - whole.predict_proba(frame)).mean() < 0.02
+    assert later["fitted"].partial_fit(frame, y).converged_
+    assert later["logistic"].fit(later["X"], y).converged_
+
+
+@pytest.mark.parametrize("name", ["mapped", "offset"])
+def test_checkpoints_of_1_1_resume(later, name, tmp_path):
+    shutil.copy(SAVED / f"release-1.1-checkpoint-{name}.cmlr", tmp_path / "c")
+    options, data = {"feature_map": np.tanh}, (later["X"], later["y"])
+    if name == "offset":
+        options = {"missing": "impute", "standardize": True}
+        data = later["frame"], later["y"], None, later["offset"]
+    resumed = cmlr.SoftmaxRegression(**options).fit(*data, checkpoint=tmp_path / "c")
+    assert resumed.converged_
+    assert resumed.n_iter_ <= 1 < cmlr.SoftmaxRegression(**options).fit(*data).n_iter_
+
+
+def test_models_that_the_command_line_of_1_1_made(later, run):
+    pytest.importorskip("pyarrow")
+    frame, X = later["frame"], later["X"]
+    fresh = cmlr.SoftmaxRegression(missing="impute").fit(frame, later["y"])
+    command = ["predict", str(SAVED / "release-1.1-table.cmlr"), "table.csv", "--proba"]
+    lines = np.array(cells(run(command, frame.to_csv(index=False))))
+    assert_allclose(lines[1:, 1:].astype(float), fresh.predict_proba(frame), atol=1e-3)
+    command[1:2] = str(SAVED / "release-1.1-libsvm.cmlr"), "--format", "libsvm"
+    expected = cmlr.SoftmaxRegression().fit(X, later["y"]).predict_proba([[0, 2]])
+    assert_allclose(np.array(cells(run(command, "0 1:2\n"))[1:], float)[:, 1:], expected, atol=1e-3)
+
+
+def test_statistics_of_1_1(later):
+    pytest.importorskip("formulaic")
+    pytest.importorskip("pyarrow")
+    pytest.importorskip("pandas", "3.1")  # the pickle holds its frames
+    table = later["frame"].assign(mode=later["y"])
+    old = pickle.loads((SAVED / "release-1.1-stats.pickle").read_bytes())
+    fresh = cmlr.stats.fit("mode ~ center(hour) + sky", table, firth=True)
+    assert_allclose(old.predict(table, interval=True), fresh.predict(table, interval=True), 1e-6)
+    assert_allclose(old.term_tests(), fresh.term_tests(), 1e-6)
+
+
+@pytest.mark.parametrize("name", ["fitted", "model", "path"])
+def test_a_pickle_of_a_later_release_is_refused(later, name, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("cmlr._pickles.VERSION", 1000)
+        pickled = pickle.dumps(later[name])
+    with pytest.raises(ValueError, match="later release"):
+        pickle.loads(pickled)
 
 
 def test_new_pickles_name_public_classes_alone(saved):

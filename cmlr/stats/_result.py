@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from .._pickles import State, with_version, without_version
 from ..model import Model
 from . import _effects, _export, _hypotheses, _plots, _wald
 from ._analysis import Analysis
@@ -313,6 +314,12 @@ class Result:
         predicted = self.predict(rows, interval=True, alpha=alpha)
         is_level = variable in self._analysis.terms.levels
         return _plots.probabilities(rows, variable, is_level, predicted, ax)
+
+    def __getstate__(self) -> State:
+        return with_version(vars(self))
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(without_version(state))
 
     def __repr__(self) -> str:
         return f"<cmlr.stats.Result: {self._analysis.formula}>"
