@@ -13,7 +13,7 @@ from ._data.checks import as_batch, as_offset
 from ._data.design import as_design
 from ._data.features import Features
 from ._data.gaps import scoring_error
-from ._data.labels import codes_among
+from ._data.labels import as_target, codes_among, encode, positions_among, settled_classes
 from ._data.matrices import is_dask
 from ._data.schema import Schema
 from ._extras import require
@@ -23,6 +23,7 @@ from ._fitting.record import Record
 from ._fitting.run import Fit
 from ._native import scorer
 from ._pickles import State, with_version, without_version
+from ._selectors import SeenBySelectors, by_column
 from ._solvers.stop import Stop
 from ._types import Array, MatrixLike
 from .model import Model, described_model
@@ -30,7 +31,7 @@ from .model import Model, described_model
 
 class Classifier(ClassifierMixin, BaseEstimator):
     classes_: Array
-    coef_: Array
+    coef_ = SeenBySelectors(lambda self: self._importances())
     intercept_: Array
     _record_: Record | None
     feature_map: Any
@@ -215,7 +216,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         elif state.get("needs_offset_"):
             raise ValueError("This model was fitted with an offset, so pass one in prediction too.")
         return scorer.score(
-            kind, self.coef_, self.intercept_, len(self.classes_), X, offset, self,
+            kind, state["coef_"], self.intercept_, len(self.classes_), X, offset, self,
             state.get("imputation_"), self.n_jobs, k,
         )  # fmt: skip
 
@@ -227,10 +228,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
             batch, _ = as_batch(rows, y, sample_weight, classes=classes)
             hits = batch.target[np.arange(len(predicted)), codes_among(classes, predicted)]
         else:  # y may have labels that the fit did not see
-            batch, labels = as_batch(rows, y, sample_weight)
+            labels, codes = encode(as_target(y))
+            batch, _ = as_batch(rows, codes, sample_weight)
             if isinstance(labels[0], str) != isinstance(classes[0], str):
                 raise ValueError(f"y has labels such as {labels[0]!r}, unlike {classes[0]!r}.")
-            hits = labels[batch.target] == predicted
+            positions = positions_among(classes, labels)
+            settled_classes(labels[positions < 0], is_stated=False)  # it refuses a missing label
+            hits = (positions[codes] >= 0) & (classes[positions[codes]] == predicted)
         return np.array([(hits * batch.weight).sum(), batch.weight.sum()])
 
     def _not_finite_error(self, rows: Any) -> ValueError:
@@ -238,6 +242,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _parameters(self) -> Parameters:
         return Parameters(np.asarray(self.coef_), self.intercept_, vars(self).get("imputation_"))
+
+    def _importances(self) -> Array:
+        coef, _, imputation = self._parameters()
+        return by_column(coef, imputation, self._features().named)
 
     def _features(self) -> Features:
         state = self.__dict__
@@ -265,7 +273,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _holding(
         self, features: Features, classes: Array, parameters: Parameters, **fitted: Any
     ) -> Self:
-        """Replace all of the fitted state in one go."""
+        """Replace the fitted state in one go. None removes an attribute."""
+        fitted = dict.fromkeys(["feature_names_in_", "coef_names_", "categories_"]) | fitted
         fitted |= {"classes_": classes, "imputation_": parameters.imputation}
         fitted |= {"coef_": parameters.coef, "intercept_": parameters.intercept}
         fitted |= {"n_features_in_": features.n_columns, "feature_map_": features.feature_map}
@@ -274,7 +283,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if features.feature_map is None:
                 fitted["coef_names_"] = np.array(schema.feature_names(), object)
                 fitted["categories_"] = {name: list(found) for name, found in schema.levels.items()}
-        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        kept = {name: value for name, value in vars(self).items() if name not in fitted}
         self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
         return self
 

@@ -6,11 +6,9 @@ from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.utils import indexable
 
 from ._classifier import Classifier
-from ._data.batch import Batch
 from ._data.checks import as_batch
 from ._data.design import as_design
 from ._data.features import Features
@@ -21,6 +19,7 @@ from ._fitting.folds import Folds, Outcome, mean_and_error
 from ._fitting.grid import grid_of
 from ._fitting.progress import History, progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings, penalty_name
+from ._fitting.splits import splits_of
 from ._objective.source import InMemory
 from ._objective.workers import working
 from ._scorers import HeldOutScorer
@@ -41,7 +40,8 @@ class SoftmaxRegressionCV(Classifier):
     l1_ratios : array, default=(0.0,)
         The values of `l1_ratio`.
     cv : int, splitter, iterable of splits or array, default=5
-        A count gives stratified folds. An array has each row's fold.
+        A count gives stratified folds of shuffled rows, seeded by `random_state`. An array has
+        each row's fold.
     scoring : str or callable, default="neg_log_loss"
         Any of scikit-learn's scorers. Held-out rows count by `sample_weight`.
     rule : {"best", "1se"}, default="best"
@@ -92,7 +92,7 @@ class SoftmaxRegressionCV(Classifier):
         standardize: bool = False,
         missing: str = "error",
         unseen: str = "error",
-        tol: float = 1e-6,
+        tol: float | None = None,
         max_iter: int = 2000,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -139,7 +139,7 @@ class SoftmaxRegressionCV(Classifier):
         offset : array of shape (n_rows, n_classes), optional
             Added to the scores.
         groups : array of shape (n_rows,), optional
-            For a splitter that keeps groups together.
+            Rows of one group stay in one fold, if `cv` is a count or a splitter of groups.
 
         Returns
         -------
@@ -156,7 +156,7 @@ class SoftmaxRegressionCV(Classifier):
         X = indexable(X)[0]
         is_own = isinstance(self.scoring, str) and self.scoring == "neg_log_loss"
         scorer = None if is_own else HeldOutScorer(self.scoring, X, batch.offset, classes)
-        splits = self._splits(X, batch, groups)
+        splits = splits_of(self.cv, X, batch, groups, settings.random_state)
         candidates = [replace(settings, l1_ratio=ratio) for ratio in ratios]
 
         with working(settings.n_jobs) as team:
@@ -180,24 +180,6 @@ class SoftmaxRegressionCV(Classifier):
     def penalty(self) -> str:
         """The chosen penalty by scikit-learn's older name, which `SelectFromModel` reads."""
         return penalty_name(self.l1_ratio_)
-
-    def _splits(self, X: MatrixLike, batch: Batch, groups: Any) -> list[tuple[Array, Array]]:
-        codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
-        cv, everything = self.cv, np.arange(len(codes))
-        if hasattr(cv, "__len__") and len(cv) == len(codes) and np.isscalar(next(iter(cv))):
-            cv = PredefinedSplit(np.unique(cv, return_inverse=True)[1] - (np.min(cv) == -1))
-        try:
-            splits = check_cv(cv, codes, classifier=True).split(X, codes, groups)
-            found = [(everything[train], everything[test]) for train, test in splits]
-        except IndexError as error:
-            raise ValueError(f"cv gives rows that X does not have: {error}") from None
-        except TypeError as error:
-            raise ValueError(
-                f"cv must give pairs of rows, or a fold for each row: {error}"
-            ) from None
-        if not found:
-            raise ValueError("cv gives no splits. If it is an iterator, it may be spent.")
-        return found
 
 
 def _run_all(folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any]) -> Array:

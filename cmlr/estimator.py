@@ -5,14 +5,15 @@ from typing import Any, Self, cast
 import numpy as np
 
 from ._classifier import Classifier
-from ._data.checks import as_batch, check_column_order
+from ._data.checks import Counts, as_batch, check_column_order
 from ._data.design import as_design
 from ._data.features import Features
-from ._data.labels import as_classes
+from ._data.labels import as_classes, as_target
 from ._data.matrices import is_dask
 from ._data.outline import check_needs_no_fit
 from ._extras import require
 from ._fitting import online, run
+from ._fitting.checkpoint import Location
 from ._fitting.dataset import Dataset, Parameters
 from ._fitting.progress import History
 from ._fitting.record import Record
@@ -57,9 +58,9 @@ class SoftmaxRegression(Classifier):
         "gradient-ascent" is the textbook method, for teaching.
     step : float, optional
         The fixed step of gradient ascent. Without one it searches each line.
-    tol : float, default=1e-6
+    tol : float, optional
         The fit stops once it has proved that its gap, `objective / optimum - 1`, is within this.
-        For float32 input, the default stands for 1e-4.
+        The default is 1e-6, or 1e-4 for float32 input.
     max_iter : int, default=2000
         The most steps to take.
     warm_start : bool, default=False
@@ -121,7 +122,7 @@ class SoftmaxRegression(Classifier):
         unseen: str = "error",
         solver: str = "auto",
         step: float | None = None,
-        tol: float = 1e-6,
+        tol: float | None = None,
         max_iter: int = 2000,
         warm_start: bool = False,
         n_jobs: int | None = None,
@@ -170,7 +171,7 @@ class SoftmaxRegression(Classifier):
         offset : array of shape (n_rows, n_classes), optional
             Added to the scores.
         checkpoint : path, optional
-            A model file that keeps the latest coefficients. A fit that finds it starts from them.
+            A file that keeps the latest coefficients. A fit that finds it starts from them.
 
         Returns
         -------
@@ -185,7 +186,8 @@ class SoftmaxRegression(Classifier):
                 batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
                 source = InMemory(batch, team)
             dataset = Dataset.prepared(source, classes, team, features.named, settings)
-            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), checkpoint)
+            location = self._location(checkpoint, offset)
+            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), location)
         return self._adopt(features, fit, needs_offset_=offset is not None)
 
     def fit_batches(
@@ -201,7 +203,7 @@ class SoftmaxRegression(Classifier):
         classes : array, optional
             All the labels. By default the first pass finds them.
         checkpoint : path, optional
-            A model file that keeps the latest coefficients. A fit that finds it starts from them.
+            A file that keeps the latest coefficients. A fit that finds it starts from them.
 
         Returns
         -------
@@ -213,7 +215,8 @@ class SoftmaxRegression(Classifier):
             source = Streamed(batches, self.feature_map, classes, team)
             features, classes = source.outline.features, source.outline.classes
             dataset = Dataset.prepared(source, classes, team, features.named, settings)
-            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), checkpoint)
+            location = self._location(checkpoint, offset=None)
+            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), location)
         return self._adopt(features, fit, needs_offset_=False)
 
     def partial_fit(
@@ -251,6 +254,7 @@ class SoftmaxRegression(Classifier):
             raise ValueError("classes must be passed on the first call to partial_fit.")
         else:
             features, matrix = Features.learn(X, y, self.feature_map, is_partial=True)
+            Counts.of(as_target(y)).check()
         batch, known = as_batch(as_design(matrix), y, sample_weight, classes=known)
         if classes is not None:
             check_column_order(y, classes, known)
@@ -288,6 +292,10 @@ class SoftmaxRegression(Classifier):
         check_needs_no_fit(self.feature_map)
         source = OnDask(data, self.feature_map)
         return source, source.outline.features, source.outline.classes
+
+    def _location(self, checkpoint: FilePath | None, offset: MatrixLike) -> Location | None:
+        is_model = self.feature_map is None and offset is None
+        return None if checkpoint is None else Location(checkpoint, is_model)
 
     def _warm(self, classes: Array) -> Parameters | None:
         if self.warm_start and np.array_equal(getattr(self, "classes_", ()), classes):

@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from ._classifier import Classifier
 from ._data.checks import classes_of
 from ._data.frames import as_frame, is_categorical
-from ._data.labels import as_target
+from ._data.labels import StatedLabels, as_target
 from ._data.matrices import is_dask, is_sparse
 from ._fitting.dataset import Parameters
-from ._fitting.settings import Settings, check_options
+from ._fitting.settings import Settings, check_options, penalty_name
+from ._selectors import SeenBySelectors
 from ._types import MatrixLike
 from ._warn import warn
 from .estimator import SoftmaxRegression
@@ -28,7 +28,8 @@ CHOICES = {
     ),
     "multi_class": ("deprecated", "auto", "multinomial", "ovr"),
 }  # fmt: skip
-USUAL_TOL, LEAST_GAP = 1e-4, 1e-12
+USUAL_TOL = 1e-4
+LEAST_GAP, LEAST_FLOAT32_GAP = 1e-12, 1e-8  # well above what rounding the coefficients costs
 ONE_VERSUS_REST = "wrap this estimator in sklearn.multiclass.OneVsRestClassifier"
 
 
@@ -51,7 +52,7 @@ class LogisticRegression(Classifier):
         It has no effect.
     tol : float, default=1e-4
         From the default up, the fit proves a gap of 1e-6, or 1e-4 for float32. The gap falls with
-        the square of a smaller value, to 1e-12.
+        the square of a smaller value, to 1e-12, or 1e-8 for float32.
     fit_intercept : bool, default=True
         Whether each class has an intercept. It is never penalised, though liblinear's is.
     intercept_scaling : float, default=1
@@ -83,6 +84,7 @@ class LogisticRegression(Classifier):
     """
 
     unseen = "error"
+    penalty = SeenBySelectors(lambda self: self._penalty_name())
 
     def __init__(
         self,
@@ -149,13 +151,13 @@ class LogisticRegression(Classifier):
                 f"{ONE_VERSUS_REST}. For counts of classes, use cmlr.SoftmaxRegression."
             )
         C, l1_ratio = self._penalty_for(y)
+        X = _as_numbers(X)
         estimator = SoftmaxRegression(
             C=C,
             l1_ratio=l1_ratio,
             fit_intercept=self.fit_intercept,
             class_weight=self.class_weight,
-            # scikit-learn's tol bounds a gradient, and a gap goes with its square.
-            tol=max(Settings.tol * min(self.tol / USUAL_TOL, 1) ** 2, LEAST_GAP),
+            tol=self._gap_for(X),
             max_iter=max(self.max_iter, Settings.max_iter),
             warm_start=self.warm_start,
             n_jobs=self.n_jobs,
@@ -164,7 +166,7 @@ class LogisticRegression(Classifier):
         )
         if hasattr(self, "coef_") and hasattr(self, "classes_"):
             estimator._holding(self._features(), self.classes_, self._parameters())
-        estimator.fit(_as_numbers(X), y, sample_weight)
+        estimator.fit(X, y.view(StatedLabels), sample_weight)
         fitted = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
         del fitted["_record_"]  # which only partial_fit needs
         features, parameters = estimator._features(), estimator._parameters()
@@ -177,8 +179,9 @@ class LogisticRegression(Classifier):
         -------
         self
         """
-        self.coef_ = sparse.csr_array(self._parameters().coef)
-        return self
+        from sklearn import linear_model
+
+        return linear_model.LogisticRegression.sparsify(self)  # its kind of array varies by version
 
     def densify(self) -> Self:
         """Hold `coef_` as a dense array.
@@ -224,6 +227,19 @@ class LogisticRegression(Classifier):
                 UserWarning,
             )
         return C, l1_ratio
+
+    def _penalty_name(self) -> str | None:
+        return penalty_name(self.l1_ratio or 0) if self.penalty == "deprecated" else self.penalty
+
+    def _gap_for(self, X: MatrixLike) -> float | None:
+        """scikit-learn's tol bounds a gradient, and a gap goes with the square of that."""
+        if self.tol is None or self.tol >= USUAL_TOL:
+            return None
+        kinds = getattr(X, "dtypes", [getattr(X, "dtype", None)])
+        is_float32 = all(str(kind).lower() == "float32" for kind in np.atleast_1d(kinds))
+        return max(
+            1e-6 * (self.tol / USUAL_TOL) ** 2, LEAST_FLOAT32_GAP if is_float32 else LEAST_GAP
+        )
 
     def _stated_C(self) -> float:
         C = 1.0 if isinstance(self.C, str) and self.C == "deprecated" else self.C

@@ -19,7 +19,12 @@ from ._native.records import Lookup
 from ._pickles import State, with_version, without_version
 from ._serving import file
 from ._serving.atomic import replacing
-from ._serving.parts import checked_imputation, checked_moments, checked_weights
+from ._serving.parts import (
+    checked_imputation,
+    checked_missing_values,
+    checked_moments,
+    checked_weights,
+)
 from ._types import Array, FilePath, Imputation, MatrixLike
 
 
@@ -46,6 +51,8 @@ class Model(Predictor):
         A missing value counts as its feature's "fill", or raises if that is NaN. If the
         feature is among the rising "features", the scores also gain that column of "coef". A
         missing level belongs to its column's first feature.
+    missing_values : list of numbers or texts, optional
+        Values such as -999 or "unknown" that count as missing, as NaN does, in every column.
     moments : array of shape (2, n_features), optional
         The features' means and standard deviations, for `cmlr inspect`.
 
@@ -59,8 +66,9 @@ class Model(Predictor):
 
     intercept: Array
     unseen: str
+    missing_values: tuple[str, ...]
     moments: Array | None
-    _imputation: Imputation | None
+    _about: file.Description
     _handle: Handle
     _schema: Schema | None
 
@@ -74,12 +82,23 @@ class Model(Predictor):
         categories: Mapping[str, Sequence[str]] | None = None,
         unseen: str = "error",
         imputation: Mapping[str, Any] | None = None,
+        missing_values: Any = (),
         moments: Any = None,
     ) -> None:
         coef, intercept = checked_weights(coef, intercept)
         if len(coef) > MAX_CLASSES:
             raise ValueError(f"coef has {len(coef):,} classes; the limit is {MAX_CLASSES:,}.")
-        self._create(coef, intercept, classes, columns, categories, unseen, imputation, moments)
+        self._create(
+            coef,
+            intercept,
+            classes,
+            columns,
+            categories,
+            unseen,
+            imputation,
+            missing_values,
+            moments,
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> "Model":
@@ -112,7 +131,8 @@ class Model(Predictor):
         Returns
         -------
         Model
-            It takes the raw columns, as the pipeline does.
+            It takes the raw columns, as the pipeline does. The two are compared on trial rows, and
+            any difference is an error.
 
         Examples
         --------
@@ -125,22 +145,22 @@ class Model(Predictor):
         >>> cmlr.Model.from_sklearn(pipeline).predict(X[::80]).tolist()
         [0, 1, 2]
         """
-        from ._serving.sklearn import check_agreement, parts_of
+        from ._serving.pipeline import flattened, fold
+        from ._serving.sklearn import parts_of
+        from ._serving.trial import check_agreement
 
-        if hasattr(estimator, "steps"):
-            from ._serving.pipeline import fold
-
-            last = cls.from_sklearn(estimator.steps[-1][1])
-            if len(estimator.steps) == 1:
-                return last
-            if last.categories:
-                raise ValueError("The pipeline must encode its categories before its last step.")
-            parts = fold(estimator, last.coef, last.intercept, last.imputation)
-            return cls(classes=last.classes, **parts)
-        if hasattr(estimator, "to_model"):
-            return estimator.to_model()
-        model = cls(*parts_of(estimator), columns=getattr(estimator, "feature_names_in_", None))
-        check_agreement(estimator, model.coef, model.intercept, model.predict_proba)
+        *first, last = flattened(estimator) or [estimator]
+        names = getattr(last, "feature_names_in_", None)
+        model = (
+            last.to_model() if hasattr(last, "to_model") else cls(*parts_of(last), columns=names)
+        )
+        raw = None
+        if first and model.categories:
+            raise ValueError("The pipeline must encode its categories before its last step.")
+        if first:
+            parts, raw = fold(first, model.coef, model.intercept, model.imputation)
+            model = cls(classes=model.classes, **parts)
+        check_agreement(estimator, model, raw)
         return model
 
     @cached_property
@@ -161,7 +181,7 @@ class Model(Predictor):
     @property
     def imputation(self) -> Imputation | None:
         """What a missing value scores, in read-only arrays. None if it is an error."""
-        return self._imputation and dict(self._imputation)
+        return self._about.imputation and dict(self._about.imputation)
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -205,9 +225,7 @@ class Model(Predictor):
         -------
         bytes
         """
-        return file.encode(
-            self._handle, self.classes, self._schema, self.unseen, self._imputation, self.moments
-        )
+        return file.encode(self._handle, self._about)
 
     def to_onnx(self) -> Any:
         """This model as an ONNX graph. It needs the `onnx` extra.
@@ -220,18 +238,26 @@ class Model(Predictor):
         """
         from ._serving.onnx import export
 
-        return export(
-            self.coef, self.intercept, self.classes, self._schema, self.unseen, self._imputation
-        )
+        return export(self.coef, self.intercept, self._about)
 
     def __repr__(self) -> str:
         n_classes, n_features = self._handle.shape
         return f"<cmlr.Model: {n_classes} classes, {n_features} features, {self.intercept.dtype}>"
 
     def __getstate__(self) -> State:
-        names = "intercept", "classes", "columns", "unseen", "imputation", "moments"
+        names = (
+            "intercept",
+            "classes",
+            "columns",
+            "unseen",
+            "imputation",
+            "missing_values",
+            "moments",
+        )
         state = {"coef": self._handle.coef()} | {name: getattr(self, name) for name in names}
-        return with_version(state | {"categories": dict(self.categories)})
+        return with_version(
+            state | {"categories": dict(self.categories), "reading": self._about.reading}
+        )
 
     def __setstate__(self, state: State) -> None:
         """What was saved opens, whatever the limits are now."""
@@ -257,57 +283,58 @@ class Model(Predictor):
         categories: Any,
         unseen: str,
         imputation: Any = None,
+        missing_values: Any = (),
         moments: Any = None,
+        reading: bytes | None = None,
     ) -> None:
-        classes = np.arange(len(coef)) if classes is None else np.array(classes)
-        schema = Schema.checked(columns, categories, coef.shape[1])
         if unseen not in ("error", "ignore"):
             raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
-        imputation = checked_imputation(imputation, coef.shape)
-        handle = Handle.create(coef, intercept, file.encode_imputation(imputation))
-        self._set_up(handle, classes, schema, unseen, imputation, moments)
+        missing_values, n_features = checked_missing_values(missing_values), coef.shape[1]
+        about = file.Description(
+            np.arange(len(coef)) if classes is None else np.array(classes),
+            Schema.checked(columns, categories, n_features, missing_values),
+            unseen,
+            checked_imputation(imputation, coef.shape),
+            missing_values,
+            moments,
+            reading,
+        )
+        self._set_up(
+            Handle.create(coef, intercept, file.missing_sections(about, n_features)), about
+        )
 
     @classmethod
     def _decode(cls, data: bytes, source: str) -> "Model":
         model = cls.__new__(cls)
         try:
-            handle = Handle.read(data)
-            columns = handle.columns()
-            levels = {name: tuple(found) for name, found in columns.items() if found}
-            model._set_up(
-                handle,
-                file.decode_classes(*handle.class_names()),
-                Schema(tuple(columns), levels) if columns else None,
-                "ignore" if handle.ignores_unseen else "error",
-                *file.decode_numbers(handle),
-            )
+            if data.startswith(file.CHECKPOINT_MAGIC):
+                raise ValueError(
+                    "it is the checkpoint of a fit with a feature_map or an offset, which a Model "
+                    "cannot score. Pass it to that fit as its checkpoint"
+                )
+            model._set_up(handle := Handle.read(data), file.decode(handle))
         except ValueError as error:
             raise ValueError(f"Cannot load {source}: {error}.") from None
         return model
 
-    def _set_up(
-        self,
-        handle: Handle,
-        classes: Array,
-        schema: Schema | None,
-        unseen: str,
-        imputation: Imputation | None,
-        moments: Any,
-    ) -> None:
-        intercept, moments = handle.intercept(), checked_moments(moments, handle.shape[1])
+    def _set_up(self, handle: Handle, about: file.Description) -> None:
+        intercept, classes = handle.intercept(), about.classes
+        about = about._replace(moments=checked_moments(about.moments, handle.shape[1]))
         if classes.shape != intercept.shape or len(set(classes.tolist())) < len(classes):
             raise ValueError(
                 f"classes must be {len(intercept)} different labels, one per row of coef."
             )
-        for array in classes, moments, *(imputation or {}).values():
+        for array in classes, about.moments, *(about.imputation or {}).values():
             if array is not None:
                 array.flags.writeable = False
-        self._attach(handle, classes.view(), unseen == "ignore")
-        vars(self).update(intercept=intercept, unseen=unseen, _handle=handle, _schema=schema)
-        vars(self).update(moments=moments, _imputation=imputation)
+        self._attach(handle, classes.view(), about.unseen == "ignore")
+        vars(self).update(_handle=handle, _about=about, _schema=about.schema, intercept=intercept)
+        vars(self).update(
+            unseen=about.unseen, moments=about.moments, missing_values=about.missing_values
+        )
 
     def _not_finite_error(self, rows: Any) -> ValueError:
-        return scoring_error(rows, self._schema, self._imputation)
+        return scoring_error(rows, self._schema, self._about.imputation, self.missing_values)
 
     def _lookup(self) -> Lookup:
         if self._schema is None:
@@ -334,7 +361,7 @@ def described_model(
     unseen: str,
 ) -> Model:
     """The model of a fit."""
-    columns, categories = schema or (None, None)
+    columns, categories, _ = schema or (None, None, ())
     return Model(
         coef, intercept, classes, columns=columns, categories=categories, unseen=unseen,
         imputation=imputation, moments=moments,

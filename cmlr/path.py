@@ -32,16 +32,14 @@ class _Entries(NamedTuple):
     values: Array
     positions: Array | None
     shape: tuple[int, int]
-    n_columns_used: int
 
     @classmethod
     def of(cls, coef: Array, columns: Array | None, n_columns: int) -> "_Entries":
         """From the coefficients of some columns, or of all."""
         shape = len(coef), n_columns
         if coef.shape == shape and 2 * np.count_nonzero(coef) >= coef.size:
-            return cls(coef, None, shape, int(np.count_nonzero(coef.any(axis=0))))
-        values, positions, n_used = non_zeros(coef, columns)
-        return cls(values, positions, shape, n_used)
+            return cls(coef, None, shape)
+        return cls(*non_zeros(coef, columns), shape)
 
     def as_array(self) -> Any:
         if self.positions is None:
@@ -56,7 +54,8 @@ class Path(Sequence[Model]):
     Attributes
     ----------
     Cs, objectives, gaps, converged, n_features_used : array
-        An entry for each fit. A gap is as the estimator's `gap_`.
+        An entry for each fit. A gap is as the estimator's `gap_`. The indicator of a column's
+        missing values counts as a feature.
     coefs, intercepts, imputations : sequence
         The estimator's `coef_`, `intercept_` and `imputation_`, for each fit.
     classes, columns, categories, moments, needs_offset
@@ -141,7 +140,7 @@ def regularization_path(
     class_weight: Any = None,
     sample_weight: Any = None,
     offset: MatrixLike = None,
-    tol: float = 1e-6,
+    tol: float | None = None,
     max_iter: int = 2000,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -184,7 +183,7 @@ def regularization_path(
     settings = Settings.of(**locals())
     features, matrix = Features.learn(X)
     batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
-    coefs, intercepts, imputations, objectives, gaps, stops = [], [], [], [], [], []
+    coefs, intercepts, imputations, objectives, gaps, stops, n_used = [], [], [], [], [], [], []
     with working(n_jobs) as team:
         dataset = Dataset.prepared(InMemory(batch, team), classes, team, features.named, settings)
         Cs = grid_of(Cs, dataset, settings)
@@ -192,6 +191,7 @@ def regularization_path(
         with progress_bar(verbose, " fits", len(Cs)) as bar:
             for solution in trace(problem, Cs):
                 coef, intercept, gap, stop = problem.deliver(solution)
+                n_used.append(np.count_nonzero(coef.any(axis=0)))
                 coef, intercept, imputation = dataset.split(coef, intercept, solution.columns)
                 coefs.append(_Entries.of(coef, solution.columns, dataset.n_features))
                 imputations.append(imputation)
@@ -202,7 +202,7 @@ def regularization_path(
                 if bar is not None:
                     bar.update()
     warn_of_shortfalls(stops)
-    columns, categories = features.schema or (None, {})
+    columns, categories, _ = features.schema or (None, {}, ())
     return Path(
         Cs=Cs,
         _entries=coefs,
@@ -212,7 +212,7 @@ def regularization_path(
         objectives=np.array(objectives),
         gaps=np.array(gaps),
         converged=np.array([stop == "converged" for stop in stops]),
-        n_features_used=np.array([entries.n_columns_used for entries in coefs]),
+        n_features_used=np.array(n_used),
         classes=classes,
         columns=columns,
         categories=dict(categories),

@@ -91,7 +91,9 @@ def test_the_bound_is_of_the_rounded_coefficients():
     X, y = reference.table(3, 1000, 4, raw=False)
     X[:, 0] = 3e4 + X[:, 0]
     X = X.astype(np.float32)
-    fit = SoftmaxRegression(tol=1e-12).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="Rounding the coefficients"):
+        fit = SoftmaxRegression(tol=1e-12).fit(X, y)
+    assert fit.stop_reason_ == "rounding"
     assert 1e-11 < reference.gap(fit, X, y) - 1e-13 <= fit.gap_
 
 

@@ -130,11 +130,19 @@ def test_shuffled_rows_keep_their_labels(make, on_cluster):
     assert_allclose(score, estimator.score(pd.DataFrame(X, columns=names), y, 1.0 + y))
 
 
-def test_pairing_shuffled_rows_by_position_warns():
+def test_pairing_shuffled_rows_by_position_is_refused():
     estimator = SoftmaxRegression().fit(pd.DataFrame(X).add_prefix("x"), y)
-    with pytest.warns(UserWarning, match="X and y are paired by position"):
-        estimator.score(merged(), y)
-    with pytest.warns(UserWarning, match="no fixed order"):
+    rows = dd.from_pandas(pd.DataFrame(X).add_prefix("x").assign(y=y, key=y % 2), 4)
+    shuffled, features = rows.shuffle("key"), [f"x{j}" for j in range(6)]
+    for pair in [
+        (merged(), y),
+        (shuffled[features], rows.y),
+        (rows[features], shuffled.y),
+        (shuffled[features], rows[["y", "key"]].shuffle("key").y),
+    ]:
+        with pytest.raises(ValueError, match="cannot be paired with y by position"):
+            estimator.score(*pair)
+    with pytest.raises(ValueError, match="no fixed order"):
         estimator.predict(merged())
     kept = merged().persist()
     assert (estimator.predict(kept).compute() == estimator.predict(kept.compute())).all()

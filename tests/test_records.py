@@ -173,8 +173,8 @@ def test_a_frames_size_does_not_change_what_is_read_or_refused(library, n_rows):
     with pytest.raises(ValueError, match="'age' must hold numbers"):
         MODEL.predict(frame(age=pa.array(["30"] * n_rows).dictionary_encode()))
     if library == "pandas":
-        with pytest.raises(ValueError, match="'age' must hold numbers"):
-            MODEL.predict(frame().astype({"age": "category"}))
+        as_category = frame().astype({"age": "category"})
+        assert_allclose(MODEL.predict_proba(as_category)[:1], expected(RECORD))
 
 
 class Comparable(SoftmaxRegression):

@@ -9,6 +9,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import cmlr
+from cmlr._selectors import SeenBySelectors
 
 pytest.importorskip("formulaic")
 PAGE = (Path(__file__).parents[1] / "docs" / "reference.md").read_text("utf-8")
@@ -26,7 +27,7 @@ def public_objects():
                     yield f"{name}.{member}", getattr(value, member)
 
 
-PUBLIC = {name: value for name, value in public_objects() if not isinstance(value, str)}
+PUBLIC = {name: value for name, value in public_objects() if not isinstance(value, str | SeenBySelectors)}
 
 
 def parameters_of(name):

@@ -293,12 +293,10 @@ def test_frequencies_reach_the_transforms(terms):
         stats.fit(f"vote ~ {terms}", SAMPLED, weights="w")
 
 
-def test_frequencies_reach_a_transform_of_the_callers_array():
+def test_the_callers_array_does_not_stand_in_for_a_column():
     years = SAMPLED.age.to_numpy()  # noqa: F841
-    by_array = stats.fit("vote ~ scale(years * pay)", SAMPLED, weights="n")
-    assert_allclose(
-        by_array.params, stats.fit("vote ~ scale(age * pay)", SAMPLED, weights="n").params
-    )
+    with pytest.raises(ValueError, match="no column 'years'"):
+        stats.fit("vote ~ scale(years * pay)", SAMPLED, weights="n")
 
 
 def test_times_and_huge_factors_are_named():

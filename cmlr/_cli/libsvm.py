@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from .._data.design import MAX_FEATURES
-from .._native.records import as_level
+from .._data.values import as_level
 from .._warn import warn
 from ..model import Model
 from .reading import open_bytes, reading

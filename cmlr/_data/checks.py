@@ -1,14 +1,24 @@
 """From the arguments of a fit to a checked batch."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._types import Array
 from .batch import Batch
 from .design import Design
-from .labels import as_target, by_class, check_classes, codes_among, column_names, encode
+from .labels import (
+    as_target,
+    by_class,
+    check_classes,
+    codes_among,
+    column_names,
+    encode,
+    has_stated_classes,
+    recoded,
+    settled_classes,
+)
 from .matrices import as_finite
 
 
@@ -29,11 +39,15 @@ def as_batch(
         )
     weight = as_weights(sample_weight, n_rows)
     if target.ndim == 2:
+        if classes is None:
+            Counts.of(target).check()
         classes = _column_classes(y, target, classes)
         target, totals = as_shares(by_class(y, target, classes))
         weight = weight * totals
     elif classes is None:
-        classes, target = encode(target)
+        found, target = encode(target)
+        classes = settled_classes(found, has_stated_classes(y))
+        target = target if len(classes) == len(found) else recoded(classes, found, target)
     else:
         target = codes_among(classes, target)
     if offset is not None:
@@ -44,6 +58,32 @@ def as_batch(
                 f"and {len(classes)} classes."
             )
     return Batch(design, target, weight, offset), classes
+
+
+class Counts(NamedTuple):
+    """What tells a matrix y of counts from one of several labels in a row."""
+
+    is_binary: bool = True  # whether all its entries are 0 or 1
+    has_several: bool = False  # whether some row sums to more than one
+
+    @classmethod
+    def of(cls, target: Array) -> "Counts":
+        if target.ndim == 1:
+            return cls()
+        counts = as_finite(target, "y")
+        return cls(bool(((counts == 0) | (counts == 1)).all()), bool((counts.sum(1) > 1).any()))
+
+    def merged(self, other: "Counts") -> "Counts":
+        return Counts(self.is_binary and other.is_binary, self.has_several or other.has_several)
+
+    def check(self) -> None:
+        if self.is_binary and self.has_several:
+            raise ValueError(
+                "y is a matrix of 0 and 1 with several labels in a row, but in this model the "
+                "classes exclude each other. For multi-label data, wrap the estimator in "
+                "sklearn.multiclass.OneVsRestClassifier. If these are counts, divide each row by "
+                "its sum, and pass the sums as sample_weight."
+            )
 
 
 def as_offset(offset: Any, classes: Array) -> Array:

@@ -2,10 +2,12 @@
 
 from typing import Any, NamedTuple
 
+from .._native.records import are_records
 from .._types import MatrixLike
 from .._warn import warn
 from .frames import as_frame
 from .matrices import as_matrix
+from .scan import Scan
 from .schema import Schema
 from .scoring import frame_rows
 
@@ -22,16 +24,21 @@ class Features(NamedTuple):
         """The features of a fit on X, and its matrix. `is_partial` rows may lack some levels."""
         frame = as_frame(X)
         if feature_map is None:
-            schema = None if frame is None else Schema.of(frame, is_partial)
+            schema = None if frame is None else Scan.of(frame, is_partial).schema()
             matrix = as_matrix(X) if schema is None else schema.encode(frame)
             return cls(len(schema.names) if schema else matrix.shape[1], schema), matrix
         if hasattr(feature_map, "fit"):
             from sklearn.base import clone
 
-            feature_map = clone(feature_map).fit(X, y)
+            feature_map = clone(feature_map)
         shape: Any = getattr(X, "shape", ())
         schema = None if frame is None else Schema(frame.columns, {})
         features = cls(shape[1] if len(shape) == 2 else None, schema, feature_map)
+        # A transformer may map its own rows in another way, so that they do not leak their labels.
+        if hasattr(feature_map, "fit_transform"):
+            return features, _checked(feature_map.fit_transform(X, y), X)
+        if hasattr(feature_map, "fit"):
+            feature_map.fit(X, y)
         return features, features.matrix(X)
 
     @property
@@ -46,10 +53,8 @@ class Features(NamedTuple):
             if self.feature_map is None:
                 return schema.encode(frame, unseen)
             X = schema.select(frame).to_native()
-        elif schema and schema.levels:
-            raise ValueError(
-                f"X must be a data frame, for the columns {list(schema.levels)} hold categories."
-            )
+        elif schema and (schema.levels or are_records(X)):
+            raise ValueError(f"X must be a data frame, with the columns {list(schema.names)}.")
         elif schema:
             warn("X does not have valid feature names, but the fit had feature names.", UserWarning)
         elif frame is not None:
@@ -59,15 +64,20 @@ class Features(NamedTuple):
         return as_matrix(X) if self.feature_map is None else self._mapped(X)
 
     def for_scoring(self, X: MatrixLike, unseen: str) -> Any:
-        rows = frame_rows(X, schema, unseen) if (schema := self.named) else None
+        if (schema := self.named) and are_records(X):
+            return schema.lookup.encode(X, unseen == "ignore")
+        rows = frame_rows(X, schema, unseen) if schema else None
         return self.matrix(X, unseen) if rows is None else rows
 
     def _mapped(self, X: MatrixLike) -> Any:
-        shape: Any = X.shape if hasattr(X, "shape") else (len(X),)
+        shape: Any = getattr(X, "shape", ())
         if self.n_columns is not None and len(shape) == 2 and shape[1] != self.n_columns:
             raise ValueError(f"X has {shape[1]} features, but the fit had {self.n_columns}.")
-        mapped = getattr(self.feature_map, "transform", self.feature_map)(X)
-        matrix = as_matrix(mapped, "The result of feature_map")
-        if matrix.shape[0] != shape[0]:
-            raise ValueError(f"feature_map turned {shape[0]} rows into {matrix.shape[0]}.")
-        return matrix
+        return _checked(getattr(self.feature_map, "transform", self.feature_map)(X), X)
+
+
+def _checked(mapped: Any, X: MatrixLike) -> Any:
+    matrix = as_matrix(mapped, "The result of feature_map")
+    if matrix.shape[0] != (n_rows := X.shape[0] if hasattr(X, "shape") else len(X)):
+        raise ValueError(f"feature_map turned {n_rows} rows into {matrix.shape[0]}.")
+    return matrix

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._native.records import is_number
 from .._types import Array
-from .matrices import as_numbers
+from .matrices import as_numbers, is_dask, plain_arrow
 
 
 def as_frame(X: Any) -> Any:
@@ -17,6 +18,8 @@ def as_frame(X: Any) -> Any:
 
     if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch | arrow.Table):
         X = _plain_table(arrow, arrow.table(X))
+    elif arrow and hasattr(X, "iloc") and not is_dask(X):
+        X = _without_views(X)
     try:
         frame = nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -32,18 +35,23 @@ def as_frame(X: Any) -> Any:
 
 
 def _plain_table(arrow: Any, table: Any) -> Any:
-    """Arrow can compute little on views of text, and overlooks a null inside a dictionary."""
     for at, field in enumerate(table.schema):
-        if "string_view" in str(field.type) and not arrow.types.is_nested(field.type):
-            kind = arrow.large_string()
-            if arrow.types.is_dictionary(field.type):
-                kind = arrow.dictionary(field.type.index_type, kind)
-            table = table.set_column(at, field.name, table.column(at).cast(kind))
-        column = table.column(at) if arrow.types.is_dictionary(field.type) else None
-        if column is not None and any(chunk.dictionary.null_count for chunk in column.chunks):
-            plain = column.cast(column.type.value_type)
-            table = table.set_column(at, field.name, plain.dictionary_encode())
+        if arrow.types.is_dictionary(field.type) or str(field.type) == "string_view":
+            table = table.set_column(at, field.name, plain_arrow(table.column(at)))
     return table
+
+
+def _without_views(frame: Any) -> Any:
+    """pandas can compute nothing on a column that holds Arrow's views of text."""
+    views = {dtype for dtype in set(frame.dtypes) if dtype.name == "string_view[pyarrow]"}
+    if not views:
+        return frame
+    frame, arrow = frame.copy(deep=False), sys.modules["pyarrow"]
+    for at, dtype in enumerate(frame.dtypes):
+        if dtype in views:
+            column = frame.iloc[:, at].array
+            frame.isetitem(at, type(column)(plain_arrow(arrow.array(column))))
+    return frame
 
 
 def column_types(frame: Any) -> dict[str, Any]:
@@ -66,6 +74,12 @@ def is_categorical(dtype: Any) -> bool:
     import narwhals.stable.v2 as nw
 
     return dtype in (nw.String, nw.Categorical, nw.Enum)
+
+
+def is_text(dtype: Any) -> bool:
+    import narwhals.stable.v2 as nw
+
+    return bool(dtype == nw.String)
 
 
 def holds_numbers(dtype: Any) -> bool:
@@ -96,6 +110,9 @@ def frame_numbers(frame: Any) -> Array:
 
     types = column_types(frame)
     kinds = set(types.values())
+    if kinds & {nw.Int128(), nw.UInt128()}:
+        wide = [name for name, kind in types.items() if kind in (nw.Int128, nw.UInt128)]
+        return frame_numbers(frame.with_columns(nw.col(wide).cast(nw.Float64)))  # NumPy has none
     if all(kind.is_float() or kind.is_integer() or kind == nw.Boolean for kind in kinds):
         numbers = frame.to_numpy()
         if numbers.dtype != object:
@@ -106,8 +123,17 @@ def frame_numbers(frame: Any) -> Array:
 def _column_numbers(column: Any, kind: Any) -> Array:
     numbers, present = np.full(len(column), np.nan), column.drop_nulls()
     if len(present):
-        if not holds_numbers(kind):
-            raise ValueError(f"Column {column.name!r} must hold numbers, but its type is {kind}.")
-        values = as_numbers(present.to_numpy(), f"Column {column.name!r}")
-        numbers[~column.is_null().to_numpy()] = values
+        if holds_numbers(kind):
+            values = present.to_numpy()
+        else:
+            values = _numbers_among(column.name, kind, present.to_list())
+        numbers[~column.is_null().to_numpy()] = as_numbers(values, f"Column {column.name!r}")
     return numbers
+
+
+def _numbers_among(name: str, kind: Any, values: list[Any]) -> list[Any]:
+    """A categorical type may hold numbers, and a column of text may be blank throughout."""
+    values = [np.nan if isinstance(value, str) and not value.strip() else value for value in values]
+    if not (is_categorical(kind) and all(map(is_number, set(values)))):
+        raise ValueError(f"Column {name!r} must hold numbers, but its type is {kind}.")
+    return values

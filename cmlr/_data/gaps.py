@@ -1,5 +1,6 @@
 """The error for values that are missing or infinite, which names their columns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from .._native.records import Rows
 from .._types import Array, Imputation
 from .schema import Schema
+from .values import missing_codes
 
 MOST_NAMED = 1000
 
@@ -32,7 +34,9 @@ def not_finite_error(n_gaps: Array, is_spoiled: Array, schema: Schema | None) ->
     )
 
 
-def scoring_error(X: Any, schema: Schema | None, imputation: Imputation | None) -> ValueError:
+def scoring_error(
+    X: Any, schema: Schema | None, imputation: Imputation | None, missing_values: Sequence[str] = ()
+) -> ValueError:
     """For the dense or sparse rows that the scorer refused."""
 
     def count(is_counted: Any) -> Array:
@@ -41,5 +45,7 @@ def scoring_error(X: Any, schema: Schema | None, imputation: Imputation | None) 
         features = X.features if isinstance(X, Rows) else X.indices
         return np.bincount(features[is_counted(X.data)], minlength=X.shape[1])
 
+    n_coded = count(lambda x: np.isin(x, np.array(missing_codes(missing_values), x.dtype)))
+    n_missing = count(np.isnan) + n_coded * (schema.is_numeric() if schema else 1)
     is_refused = True if imputation is None else np.isnan(imputation["fill"])
-    return not_finite_error(count(np.isnan) * is_refused, count(np.isinf) > 0, schema)
+    return not_finite_error(n_missing * is_refused, count(np.isinf) > 0, schema)

@@ -1,5 +1,6 @@
 """Class labels of any sortable type, and their codes."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.exceptions import DataConversionWarning
 from .._types import Array
 from .._warn import warn
 from .matrices import MAX_CLASSES, as_array, is_sparse
+from .values import Vocabulary, doubtful_labels, one_spelling
 
 
 def column_names(values: Any) -> list[Any] | None:
@@ -34,6 +36,8 @@ def as_target(y: Any) -> Array:
     if is_sparse(y) or np.ma.is_masked(y):
         raise ValueError("y must be a plain array, not a sparse or masked one.")
     target = as_array(y)
+    if target.dtype.kind == "T":  # NumPy's own sorting of these would drop a missing one
+        target = target.astype(object)
     if target.dtype.kind == "U" and isinstance(y, list | tuple):
         _sorted_labels(np.asarray(y, object).ravel())  # NumPy spells NaN and 1 as text among text
     if target.ndim == 2 and target.shape[1] == 1:
@@ -72,6 +76,37 @@ def as_classes(labels: Any) -> Array:
     return encode(target)[0]
 
 
+class StatedLabels(np.ndarray):
+    """A view that marks labels as being the classes just as they are spelled."""
+
+
+def has_stated_classes(y: Any) -> bool:
+    """Whether y is so marked, or has a categorical type in pandas, polars or Arrow."""
+    if isinstance(y, StatedLabels):
+        return True
+    kind = getattr(y, "type", None) or getattr(y, "dtype", None)
+    return type(kind).__name__ in ("CategoricalDtype", "Categorical", "Enum", "DictionaryType")
+
+
+def settled_classes(found: Array, is_stated: bool, where: str = "y") -> Array:
+    """The classes among the different labels of a fit. Only texts can be two spellings of one."""
+    if found.dtype.kind not in "UO" or not all(isinstance(label, str) for label in found):
+        return found
+    texts = found.tolist()
+    if not all(map(str.strip, texts)):
+        raise ValueError(f"{where} contains a missing label (an empty text).")
+    if is_stated:
+        return found
+    remedy = "give it a categorical type, as pandas.Categorical does"
+    if doubtful := doubtful_labels(texts):
+        raise ValueError(
+            f"{where} has the label {doubtful[0]!r}, which may stand for a missing one. If it "
+            f"does, leave those rows out. If it is a class, {remedy}."
+        )
+    classes = one_spelling(texts, where, remedy)
+    return found[[classes[text] == text for text in texts]]
+
+
 def check_classes(classes: Array) -> None:
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
@@ -80,7 +115,7 @@ def check_classes(classes: Array) -> None:
     for label in classes.tolist() if classes.dtype.kind in "fcO" else ():
         if isinstance(label, float) and not np.isfinite(label):
             raise ValueError("y contains NaN or infinity.")
-        if isinstance(label, complex) or (isinstance(label, float) and not label.is_integer()):
+        if isinstance(label, complex) or (isinstance(label, float | Decimal) and label % 1):
             raise ValueError(f"Unknown label type: y is continuous, with values such as {label}.")
 
 
@@ -97,11 +132,29 @@ def _sorted_labels(labels: Array) -> list[Any]:
         ) from error
 
 
+def positions_among(classes: Array, labels: Array) -> Array:
+    """Of each of some different labels, or -1. A text may be another spelling of a class."""
+    known = classes.tolist()
+    position = {label: code for code, label in enumerate(known)}
+    vocabulary = Vocabulary([label for label in known if isinstance(label, str)])
+
+    def find(label: Any) -> int:
+        if label in position or not isinstance(label, str):
+            return position.get(label, -1)
+        return -1 if (at := vocabulary.find(label)) is None else position[vocabulary.known[at]]
+
+    return np.array(list(map(find, labels.tolist())), np.int32)
+
+
 def codes_among(classes: Array, labels: Array) -> Array:
     """Each label's position among classes that are already fixed."""
-    seen, codes = encode(labels)
-    position = {label: code for code, label in enumerate(classes.tolist())}
-    for label in seen.tolist():
-        if label not in position:
-            raise ValueError(f"y has the label {label!r}, which is not one of the classes.")
-    return np.array([position[label] for label in seen.tolist()], np.int32)[codes]
+    return recoded(classes, *encode(labels))
+
+
+def recoded(classes: Array, found: Array, codes: Array) -> Array:
+    """From positions among the labels that were found."""
+    positions = positions_among(classes, found)
+    if (positions < 0).any():
+        label = found.tolist()[positions.argmin()]
+        raise ValueError(f"y has the label {label!r}, which is not one of the classes.")
+    return positions[codes]

@@ -1,6 +1,7 @@
 """Any numeric matrix, as a float array or a CSR array. SciPy is never imported for it."""
 
 import sys
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,37 @@ def is_sparse(X: object) -> bool:
 
 
 def is_dask(X: object) -> bool:
-    return hasattr(type(X), "__dask_graph__")
+    """An xarray has Dask's methods even if it is in memory, which only Dask can tell."""
+    dask = hasattr(type(X), "__dask_graph__") and sys.modules.get("dask")
+    return bool(dask and dask.is_dask_collection(X))
+
+
+def plain_arrow(column: Any) -> Any:
+    """Arrow can compute little on views of text, and overlooks a null inside a dictionary."""
+    arrow, kind = sys.modules["pyarrow"], column.type
+    if not arrow.types.is_dictionary(kind):
+        return column.cast(arrow.large_string()) if str(kind) == "string_view" else column
+    if str(kind.value_type) == "string_view":
+        column = column.cast(arrow.dictionary(kind.index_type, arrow.large_string()))
+    if any(chunk.dictionary.null_count for chunk in getattr(column, "chunks", [column])):
+        return column.cast(column.type.value_type).dictionary_encode()
+    return column
 
 
 def as_array(values: Any) -> Array:
-    """Arrow's own conversion turns a null among dictionary codes into one of the values."""
-    kind: Any = getattr(values, "type", None)
-    return np.asarray(values.cast(kind.value_type) if hasattr(kind, "index_type") else values)
+    """With NaN or None for each missing value, which the libraries' own conversions do not give.
+
+    Arrow's turns a null among dictionary codes into one of the values, and pandas' keeps its NA.
+    """
+    if hasattr(getattr(values, "type", None), "index_type"):
+        values = plain_arrow(values)
+        values = values.cast(values.type.value_type)
+    elif hasattr(values, "to_arrow") and str(getattr(values, "dtype", "")).endswith("Int128"):
+        values = values.to_list()  # polars cannot convert them
+    array = np.asarray(values)
+    if array.dtype == object and hasattr(values, "iloc"):
+        return np.where(values.isna(), np.array(None), array)
+    return array
 
 
 def as_numbers(values: Any, name: str) -> Array:
@@ -79,7 +104,14 @@ def as_matrix(X: MatrixLike, name: str = "X") -> Any:
     if matrix.format != "csr":
         check_structure(matrix)  # SciPy's conversions trust the indices
         matrix = matrix.tocsr()
-    return matrix
+    return matrix if matrix.dtype.itemsize <= 8 else _narrowed(matrix)
+
+
+def _narrowed(matrix: Any) -> Any:
+    """SciPy's own `astype` would sort the caller's indices in place."""
+    narrow = copy(matrix)
+    narrow.data = matrix.data.astype(np.float64)
+    return narrow
 
 
 def take_rows(X: MatrixLike, rows: Array) -> MatrixLike:

@@ -9,38 +9,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._types import Array, MatrixLike
 from .batch import Batch
-from .checks import as_batch, classes_of
+from .checks import Counts, as_batch, classes_of
 from .design import as_design
 from .features import Features
-from .frames import as_frame, blank_columns
-from .labels import as_classes
+from .frames import as_frame
+from .labels import as_classes, as_target, has_stated_classes, settled_classes
+from .scan import Scan
 
 
 class Outline(NamedTuple):
     features: Features
     classes: Array
     width: int | None  # of the matrix, unless its columns have names
-    blank: frozenset[str]  # the columns that have had no value, and so may yet hold categories
-
-    @classmethod
-    def of(cls, X: MatrixLike, y: Any, feature_map: Any, classes: Array | None = None) -> "Outline":
-        features, matrix = Features.learn(X, y, feature_map)
-        width = None if features.named else matrix.shape[1]
-        blank = blank_columns(as_frame(X)) if features.named else frozenset()
-        return cls(features, classes_of(y) if classes is None else classes, width, blank)
-
-    def merged(self, other: "Outline") -> "Outline":
-        features, schema = self.features, self.features.schema
-        if schema and other.features.schema:
-            features = features._replace(
-                schema=schema.merged(other.features.schema, self.blank | other.blank)
-            )
-        merged = self._replace(features=features, blank=self.blank & other.blank)
-        if np.array_equal(self.classes, other.classes):
-            return merged
-        is_alike = len({c.dtype.kind in "biuf" for c in (self.classes, other.classes)}) == 1
-        both = np.concatenate([self.classes, other.classes], dtype=None if is_alike else object)
-        return merged._replace(classes=as_classes(both))
 
     def batch(self, X: MatrixLike, y: Any, weight: Any = None, offset: Any = None) -> Batch:
         design = as_design(self.features.matrix(X))
@@ -49,6 +29,43 @@ class Outline(NamedTuple):
                 f"X has {design.n_columns} features, but the first rows had {self.width}."
             )
         return as_batch(design, y, weight, offset, self.classes)[0]
+
+
+class Draft(NamedTuple):
+    """What some of the pieces say about the outline."""
+
+    features: Features  # with no levels yet
+    width: int | None
+    scan: Scan | None  # if the columns have names, and there is no feature map
+    labels: Array
+    is_stated: bool  # whether those labels are the classes just as they are spelled
+    counts: Counts
+
+    @classmethod
+    def of(cls, X: MatrixLike, y: Any, feature_map: Any, classes: Array | None = None) -> "Draft":
+        frame, target = as_frame(X) if feature_map is None else None, as_target(y)
+        is_stated = classes is not None or target.ndim == 2 or has_stated_classes(y)
+        labels = classes_of(y) if classes is None else classes
+        if frame is not None:
+            features = Features(len(frame.columns), None)
+            return cls(features, None, Scan.of_piece(frame), labels, is_stated, Counts.of(target))
+        features, matrix = Features.learn(X, y, feature_map)
+        return cls(features, matrix.shape[1], None, labels, is_stated, Counts.of(target))
+
+    def merged(self, other: "Draft") -> "Draft":
+        scan = self.scan.merged(other.scan) if self.scan and other.scan else self.scan
+        merged = self._replace(scan=scan, counts=self.counts.merged(other.counts))
+        if np.array_equal(self.labels, other.labels):
+            return merged
+        is_alike = len({c.dtype.kind in "biuf" for c in (self.labels, other.labels)}) == 1
+        both = np.concatenate([self.labels, other.labels], dtype=None if is_alike else object)
+        return merged._replace(labels=as_classes(both))
+
+    def outline(self) -> Outline:
+        """Once every piece has had its say."""
+        self.counts.check()
+        features = self.features._replace(schema=self.scan.schema()) if self.scan else self.features
+        return Outline(features, settled_classes(self.labels, self.is_stated), self.width)
 
 
 def check_needs_no_fit(feature_map: Any) -> None:

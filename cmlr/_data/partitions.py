@@ -11,7 +11,6 @@ import dask.array as da
 import numpy as np
 from dask.utils import key_split
 
-from .._warn import warn
 from .labels import column_names
 from .matrices import as_array, is_dask
 
@@ -29,13 +28,8 @@ def pieces_of(X: Any, **others: Any) -> tuple[list[Any], tuple[Any, ...]]:
     else:
         raise ValueError(f"X must be a Dask array or frame, not a {type(X).__name__}.")
     for name, values in given.items():
-        own, theirs = shuffles(X), shuffles(values)
-        if own != theirs and not (name in packed and own and theirs):
-            warn(
-                f"X and {name} are paired by position, but a shuffle leaves rows in no fixed "
-                "order. Take both from one Dask frame, or persist it first.",
-                UserWarning,
-            )
+        if name not in packed and shuffles(values) != shuffles(X):
+            raise _unpaired(name)
     cut = {
         name: _cut(values, name, lengths) for name, values in given.items() if name not in packed
     }
@@ -56,6 +50,13 @@ def shuffles(values: Any) -> set[Any]:
     return {key for key in graph if key_split(key).endswith("barrier")}
 
 
+def _unpaired(name: str) -> ValueError:
+    return ValueError(
+        f"A shuffle leaves rows in no fixed order, so X cannot be paired with {name} by position. "
+        "Take them from one Dask frame, or persist them first."
+    )
+
+
 def _row_blocks(X: Any, needs_lengths: bool) -> tuple[list[Any], tuple[Any, ...]]:
     if X.ndim != 2:
         raise ValueError(f"X must be 2-D, with a row per sample, but has shape {X.shape}.")
@@ -70,6 +71,9 @@ def _partitions(
     """With the names of those frames that prove to be partitioned as X is, and travel with it."""
     # Optimising may join partitions, so it comes before they are counted.
     packs = X.map_partitions(_pack, *alike.values(), meta=(None, object)).optimize()
+    # Parts of one frame share its shuffles. Any other frame lacks some of them, or adds its own.
+    if alike and len({len(shuffles(part)) for part in (packs, X, *alike.values())}) > 1:
+        raise _unpaired(" or ".join(alike))
     blocks = packs.to_delayed(optimize_graph=False)
     if not needs_lengths:
         return blocks, (np.nan,) * len(blocks), []

@@ -1,17 +1,17 @@
 """A model's columns, which are matched by name, and its categories, which become codes."""
 
+import math
 import weakref
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native.records import GAP, Lookup, Rows, as_level, table_rows
+from .._native.records import GAP, NO_LEVEL, Lookup, Rows, is_number, table_rows, wrong_type
 from .._types import Array
-from .frames import column_types, declared_levels, frame_numbers, is_categorical
-
-MAX_LEVELS = 2**24
+from .frames import frame_numbers
+from .values import Vocabulary, as_level
 
 
 class Table(NamedTuple):
@@ -32,6 +32,7 @@ class Table(NamedTuple):
 class _Columns(NamedTuple):
     names: Sequence[str]
     levels: Mapping[str, Sequence[str]]  # sorted
+    missing_values: Sequence[str] = ()  # texts that stand for a missing level
 
 
 class Schema(_Columns):
@@ -39,24 +40,18 @@ class Schema(_Columns):
 
     @cached_property
     def lookup(self) -> Lookup:
-        return Lookup(self.names, self.levels)
+        known = {
+            name: Vocabulary(found, self.missing_values) for name, found in self.levels.items()
+        }
+        return Lookup(self.names, self.levels, partial(_code_of_other, known))
 
     def __getstate__(self) -> None:
         """The lookup is built anew."""
 
     @classmethod
-    def of(cls, frame: Any, with_declared: bool = False) -> "Schema":
-        """With the levels that occur, and perhaps those that only the columns' types declare."""
-        levels: dict[str, list[str]] = {}
-        for name, dtype in column_types(frame).items():
-            if is_categorical(dtype):
-                found = frame[name].drop_nulls().unique().to_list()
-                found += declared_levels(frame[name]) if with_declared else []
-                levels |= {name: _levels(name, found)} if found else {}
-        return cls(frame.columns, levels)
-
-    @classmethod
-    def checked(cls, columns: Any, categories: Any, n_features: int) -> "Schema | None":
+    def checked(
+        cls, columns: Any, categories: Any, n_features: int, missing_values: Sequence[str]
+    ) -> "Schema | None":
         """From a user's own description of a model's columns."""
         names = () if columns is None else tuple(columns)
         levels = {name: tuple(found) for name, found in (categories or {}).items()}
@@ -74,7 +69,7 @@ class Schema(_Columns):
         described = len(names) + sum(len(found) - 1 for found in levels.values())
         if described != n_features:
             raise ValueError(f"The columns make {described} features, but coef has {n_features}.")
-        return cls(tuple(map(str.__str__, names)), levels)
+        return cls(tuple(map(str.__str__, names)), levels, missing_values)
 
     @classmethod
     def held_for(cls, owner: object, names: Any, levels: Mapping[str, Any]) -> "Schema":
@@ -89,17 +84,6 @@ class Schema(_Columns):
             held = _HELD[id(owner)] = cls(list(names), {name: lists[name][:] for name in lists})
         return held
 
-    def merged(self, other: "Schema", blank: frozenset[str]) -> "Schema":
-        """With the levels of another piece of the table. One of the two has `blank` columns."""
-        if differing := (self.levels.keys() ^ (other.levels.keys() & set(self.names))) - blank:
-            raise ValueError(f"The columns {sorted(differing)} hold categories in some rows only.")
-        levels = {
-            name: _levels(name, found)
-            for name in self.names
-            if (found := [*self.levels.get(name, ()), *other.levels.get(name, ())])
-        }
-        return Schema(self.names, levels)
-
     def feature_names(self) -> list[str]:
         return [
             name if level is None else f"{name}={level}"
@@ -110,6 +94,16 @@ class Schema(_Columns):
     def feature_columns(self) -> list[str]:
         """The column that each feature comes from."""
         return [name for name in self.names for _ in self.levels.get(name, [None])]
+
+    def first_features(self) -> Array:
+        """Where each column's features begin."""
+        widths = self.lookup.n_levels.clip(1)
+        return widths.cumsum() - widths
+
+    def is_numeric(self) -> Array:
+        """For each feature."""
+        n_levels = self.lookup.n_levels
+        return np.repeat(n_levels == 0, n_levels.clip(1))
 
     def select(self, frame: Any) -> Any:
         names, present = list(self.names), frame.columns
@@ -144,9 +138,30 @@ class Schema(_Columns):
 _HELD: dict[int, Schema] = {}
 
 
-def _levels(name: str, values: list[Any]) -> list[str]:
-    if len(values) > MAX_LEVELS:
+def _code_of_other(
+    known: dict[str, Vocabulary], name: str, value: Any, ignores_unseen: bool, in_record: bool
+) -> int:
+    """For a value that is there, but is not the very text of a level.
+
+    A record has no types of columns to go by. So there, a value other than text may name a level
+    only if it is a number, and some levels are numbers too, as years are.
+    """
+    vocabulary, text = known[name], as_level(value)
+    if vocabulary.is_missing(text):
+        return GAP
+    may_be_level = is_number(value) and abs(value) != math.inf and vocabulary.has_numbers
+    if in_record and not (isinstance(value, str) or may_be_level):
+        raise wrong_type(name, "text", value)
+    found = vocabulary.matches(text)
+    if len(found) > 1:
+        first, second = (vocabulary.known[at] for at in found[:2])
         raise ValueError(
-            f"Column {name!r} has {len(values):,} levels; the limit is {MAX_LEVELS:,}."
+            f"Column {name!r} has the value {value!r}, which could be the level {first!r} or "
+            f"{second!r}. Pass the column as text, spelled as in the fit."
         )
-    return sorted(set(map(as_level, values)))
+    if not (found or ignores_unseen):
+        raise ValueError(
+            f"Column {name!r} has the level {text!r}, which the fit did not see. To score it as "
+            "no level, set the option unseen to 'ignore'."
+        )
+    return found[0] if found else NO_LEVEL

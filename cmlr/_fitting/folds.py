@@ -69,15 +69,15 @@ class Folds:
         self, settings: Settings, Cs: Array, train: Array, test: Array
     ) -> Iterator[Outcome]:
         """One for each C. The score is NaN if the fold has nothing to learn from or to score."""
-        features, batch = self._seen_from(train)
-        n_classes, training = len(self.classes), batch.take(train)
+        features, training, held_out = self._split(train, test)
+        n_classes = len(self.classes)
         totals = training.class_totals(n_classes)
         is_known = totals * class_weights(settings.class_weight, self.classes, totals) > 0
-        rows, codes, weights = self._scorable(batch.take(test), is_known)
+        rows, codes, weights = self._scorable(held_out, is_known)
         if is_known.sum() < 2 or not len(rows):
             yield from [Outcome(np.nan, 0, np.nan)] * len(Cs)
             return
-        held_out = batch.take(test[rows])._replace(target=codes, weight=weights / weights.sum())
+        held_out = held_out.take(rows)._replace(target=codes, weight=weights / weights.sum())
         with working(self.n_jobs, self._check) as team:
             source = InMemory(training, team)
             dataset = Dataset.prepared(source, self.classes, team, features.named, settings)
@@ -95,16 +95,18 @@ class Folds:
                 else:
                     theta = np.vstack([coefficients[0].T, coefficients[1]]).astype(np.float64)
                     score = -loss_at(reducer, theta, with_gradient=False)[0]
-                n_used = coefficients[0][:, : dataset.n_features].any(axis=0).sum()
+                n_used = coefficients[0].any(axis=0).sum()
                 yield Outcome(score, weights.sum(), n_used)
 
-    def _seen_from(self, train: Array) -> tuple[Features, Batch]:
+    def _split(self, train: Array, test: Array) -> tuple[Features, Batch, Batch]:
         """A transformer that had seen the held-out rows would flatter their scores."""
-        if not hasattr(self.feature_map, "fit"):
-            return self.features, self.batch
+        training, held_out = self.batch.take(train), self.batch.take(test)
+        if not (hasattr(self.feature_map, "fit") and len(train) and len(test)):
+            return self.features, training, held_out
         X, y = take_rows(self.X, train), take_rows(self.y, train)
-        features, _ = Features.learn(X, y, self.feature_map)
-        return features, self.batch._replace(design=as_design(features.matrix(self.X)))
+        features, matrix = Features.learn(X, y, self.feature_map)
+        held_out = held_out._replace(design=as_design(features.matrix(take_rows(self.X, test))))
+        return features, training._replace(design=as_design(matrix)), held_out
 
     def _scorable(self, batch: Batch, is_known: Array) -> tuple[Array, Array, Array]:
         """A row, a class code and a weight for each label that the fit could have learned."""

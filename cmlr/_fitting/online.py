@@ -2,7 +2,7 @@
 
 That is the recursive Laplace approximation, with two repairs. Early fits are unsure of rows that
 later ones are sure of, so a batch's curvature fades in proportion as more rows come. And the loss
-of an outlier is a hinge with a sharp corner, so a few such rows are kept as they are.
+of an outlier is a hinge with a sharp corner, so outliers.py makes stand-ins for those.
 """
 
 from typing import cast
@@ -13,7 +13,6 @@ from .._data.batch import Batch
 from .._data.imputation import Imputer
 from .._data.moments import Moments
 from .._data.schema import Schema
-from .._native.columns import greatest_deviations, to_array
 from .._objective.arrays import hessian_at, moments_at
 from .._objective.memory import Memory
 from .._objective.objective import Objective, Point
@@ -23,7 +22,8 @@ from .._penalties.ridge import Ridge
 from .._solvers.monitor import Monitor
 from .._solvers.working_set import WorkingSet
 from .._types import Array
-from . import record
+from . import outliers, record
+from .arrivals import Arrivals
 from .dataset import Dataset, Parameters
 from .problem import Coefficients, Problem, Solution
 from .record import Past, Record
@@ -34,8 +34,6 @@ from .spread import Spread
 # they have that many, and beyond that the diagonal.
 MAX_WHOLE_ENTRIES, MAX_BLOCK_ENTRIES = 2**22, 2**20
 DAMPING = 0.2  # in average rows; more would hold back the first updates
-OUTLYING = 0.1  # a row with this share of a column's variance so far is an outlier
-MAX_OUTLIERS, MAX_OUTLIER_VALUES = 32, 2**16  # rows, and their values, that a record may hold
 
 
 def record_of_fit(problem: Problem, solution: Solution, gradient: Array) -> Record:
@@ -44,7 +42,12 @@ def record_of_fit(problem: Problem, solution: Solution, gradient: Array) -> Reco
     first, second = moments_at(problem.objective, theta.astype(np.float32))
     penalty, gradient = problem.penalty.remove_from(theta, gradient)
     loss, gradient = solution.value - penalty, gradient.astype(np.float32)
-    return record.write(problem, loss, gradient, first=first[:order], second=second[:order])
+    statistics = problem.dataset.statistics
+    return record.write(
+        problem, loss, gradient, first=first[:order], second=second[:order],
+        span=record.blurred(record.span_of(statistics.columns, statistics.n_rows)),
+        arrivals=(statistics.class_totals, 0 * statistics.class_totals),
+    )  # fmt: skip
 
 
 def dataset_of(
@@ -77,21 +80,32 @@ def dataset_of(
         is_settled = (before.missing > 0) & (before.present > 0)
         imputer = Imputer(np.where(is_settled, known["fill"], moments.fill), known["features"])
     elif imputes:
-        firsts = np.unique(schema.feature_columns(), return_index=True)[1] if schema else range(d)
-        imputer = Imputer(moments.fill, np.sort(firsts))
+        imputer = Imputer(moments.fill, schema.first_features() if schema else np.arange(d))
     return Dataset.of(rows, classes, rows.team, schema, moments, imputer)
+
+
+def with_earlier_values(dataset: Dataset, earlier: Record | None) -> Dataset:
+    """With statistics that cover the earlier rows too. A single row's units would show that row."""
+    columns = dataset.statistics.columns.copy()
+    spans = [earlier["span"]] if earlier and "span" in earlier else []
+    columns[:2] = record.blurred(record.span_of(columns, dataset.statistics.n_rows), *spans)
+    return dataset._replace(statistics=dataset.statistics._replace(columns=columns))
 
 
 def update(
     problem: Problem, earlier: tuple[Coefficients, Record] | None, monitor: Monitor
 ) -> tuple[Solution, Record]:
+    arrivals = _arrivals(problem, earlier and earlier[1])
     past = record.read(problem, *earlier) if earlier else Past.empty(problem)
     weight_before = record.weight_seen(earlier and earlier[1])
     weight_seen = weight_before + problem.total_weight
     past = past.discounted(weight_before / weight_seen)
     batch = problem.units.convert(cast(InMemory, problem.dataset.source).batch)
     parts = batch, past.outliers
-    ordinary, outliers = _split(problem, parts, past)
+    seen = past.diagonal().plus(_spread_at_zero(problem, parts))
+    ordinary, stand_ins, span = outliers.split(
+        problem, parts, seen, earlier and earlier[1].get("span")
+    )
     # A little curvature damps the update. It keeps a class that has no rows yet finite,
     # and a small batch from being fitted perfectly.
     typical = ordinary if ordinary[0].n_rows else parts
@@ -106,9 +120,20 @@ def update(
     point = Point.at(_objective(problem, ordinary, damped), solution.theta)
     spread, coupled = _learned(problem, ordinary, past, solution.theta)
     return solution, record.write(
-        problem, point.value, point.gradient.to_array(), outliers, coupled=coupled,
-        weight_seen=weight_seen, **spread._asdict(),
+        problem, point.value, point.gradient.to_array(), stand_ins, coupled=coupled,
+        weight_seen=weight_seen, span=span, arrivals=tuple(arrivals), **spread._asdict(),
     )  # fmt: skip
+
+
+def _arrivals(problem: Problem, earlier: Record | None) -> Arrivals:
+    """With this batch, unless it is refused."""
+    dataset, weights = problem.dataset, problem.dataset.statistics.class_totals
+    # Releases 1.0 and 1.1 did not count each class, so there they are taken to have been even.
+    even = np.full(len(weights), record.weight_seen(earlier) / len(weights))
+    before = Arrivals(*(earlier or {}).get("arrivals", (even, 0 * even)))
+    arrivals = before.after(weights, dataset.statistics.n_rows)
+    arrivals.check(dataset.classes, weights.sum() / dataset.statistics.n_rows)
+    return arrivals
 
 
 def _learned(
@@ -146,25 +171,3 @@ def _spread_at_zero(problem: Problem, parts: tuple[Batch, ...]) -> Spread:
     d = problem.dataset.n_columns
     first, second = moments_at(_objective(problem, parts), np.zeros((d + 1, problem.n_vectors)))
     return Spread.of(first[: d + problem.units.fit_intercept], second, d)
-
-
-def _split(
-    problem: Problem, parts: tuple[Batch, ...], past: Past
-) -> tuple[tuple[Batch, ...], Batch]:
-    """Each part's ordinary rows, and the outliers of all as one dense batch."""
-    team, units, n_classes = problem.team, problem.units, len(problem.dataset.classes)
-    seen = past.diagonal().plus(_spread_at_zero(problem, parts))
-    centre, variance = seen.mean.mean(axis=1), seen.scatter.mean(axis=1)
-    # A ridge steadies a rare column as more rows would.
-    variance += problem.request.weights(problem.strength, units)[0][:-1]
-    per_variance = (1 - 1 / n_classes) / n_classes / np.where(variance > 0, variance, np.inf)
-    shares = [p.weight * greatest_deviations(p.design, centre, per_variance, team) for p in parts]
-    room = min(MAX_OUTLIERS, MAX_OUTLIER_VALUES // len(centre))
-    ranked = np.sort(np.concatenate(shares))[::-1]
-    least = max(OUTLYING, ranked[room] if room < len(ranked) else 0)
-    ordinary = tuple(p.take(np.flatnonzero(s <= least)) for p, s in zip(parts, shares, strict=True))
-    kept = [p.take(np.flatnonzero(s > least)) for p, s in zip(parts, shares, strict=True)]
-    rows = np.vstack([to_array(part.design._replace(shift=None), team) for part in kept])
-    targets = np.vstack([part.shares(n_classes) for part in kept])
-    weight = np.concatenate([part.weight for part in kept])
-    return ordinary, record.dense_batch(problem, rows, targets, weight)

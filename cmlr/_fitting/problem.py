@@ -13,12 +13,13 @@ from .._solvers.monitor import Monitor
 from .._solvers.stop import BY_OUTCOME, Stop
 from .._solvers.working_set import WorkingSet
 from .._types import Array
+from .canonical import Canonical
 from .dataset import Dataset
 from .settings import Settings
 
 LEAST_TOL = 1e-14  # float64 sums can confirm no smaller gap
-# What the default tol promises. Rounding the coefficients may take a tighter fit as far, too.
-DEFAULT_GAP: dict[type, float] = {np.float32: 1e-4, np.float64: 1e-6}
+DEFAULT_TOL: dict[type, float] = {np.float32: 1e-4, np.float64: 1e-6}
+FOR_ROUNDING = 0.01  # the share of tol that the solver leaves for rounding the coefficients
 
 Coefficients = tuple[Array, Array]  # coef (n_vectors, n_columns) and intercept (n_vectors,)
 Method = WorkingSet | GradientAscent
@@ -58,8 +59,9 @@ class Problem:
             )
         self.total_weight = float(totals.sum())
         self.dtype: type = np.float32 if dataset.statistics.all_float32 else np.float64
-        is_default = settings.tol == Settings.tol
-        self.tol = DEFAULT_GAP[self.dtype] if is_default else max(float(settings.tol), LEAST_TOL)
+        tol = DEFAULT_TOL[self.dtype] if settings.tol is None else float(settings.tol)
+        self.tol = max(tol, LEAST_TOL)
+        self.solver_tol = self.tol * (1 - FOR_ROUNDING)
         self.n_vectors = 1 if n_classes == 2 else n_classes
         self.request = _request(dataset, settings, self.n_vectors)
 
@@ -75,6 +77,7 @@ class Problem:
         self.objective = Objective(
             self.reducer, self.penalty, self.units.n_solver_vectors, fit_intercept
         )
+        self._canonical: dict[bool, Canonical] = {}
 
     def move_to(self, C: float) -> None:
         self.C = C
@@ -103,7 +106,7 @@ class Problem:
         return GradientAscent(self.objective, monitor, self.units.shift, self.units.scale, step)
 
     def solve(self, method: Method, start: Array) -> Solution:
-        stop = BY_OUTCOME[method.solve(start, self.tol)]
+        stop = BY_OUTCOME[method.solve(start, self.solver_tol)]
         return Solution(method.theta, method.value, method.relative_gap, stop)
 
     def start(self, warm: Coefficients | None = None) -> Array:
@@ -124,6 +127,19 @@ class Problem:
         theta = self.penalty.admit(theta)
         return theta if self.value_at(theta) < self.value_at(cold) else cold
 
+    def canonical(self, solution: Solution) -> Solution:
+        """Among the coefficients with the same probabilities and no more penalty, the smallest."""
+        request, is_penalised = self.request, math.inf > self.C
+        is_unique = is_penalised and request.l1_ratio < 1 and request.factor.all()
+        if is_unique or self.settings.solver != "auto":
+            return solution
+        if is_penalised not in self._canonical:
+            self._canonical[is_penalised] = Canonical(
+                self.dataset, request, self.units, is_penalised
+            )
+        theta, columns = self._canonical[is_penalised].of(solution.theta, solution.columns)
+        return solution._replace(theta=theta, columns=columns)
+
     def value_at(self, theta: Array) -> float:
         return Point.at(self.objective, theta).value
 
@@ -142,11 +158,11 @@ class Problem:
         known = 0 if math.isnan(gap) else gap
         rise = square + 2 * math.sqrt(square * known)
         is_clipped = self.request.bounds is not None and self.dtype == np.float32
-        if is_clipped or not rise <= max(self.tol - known, known / 100):
+        if is_clipped or not rise <= max(self.tol - known, FOR_ROUNDING * known):
             rounded = self.to_user(solution.widened(self.dataset.n_columns))
             rise = max(self.value_at(self.units.to_solver(*rounded)) / value - 1, 0)
         rise *= 1 + known
-        if stop == Stop.CONVERGED and known + rise > max(self.tol, DEFAULT_GAP[self.dtype]):
+        if stop == Stop.CONVERGED and known + rise > self.tol:
             stop = Stop.ROUNDING
         return coef, intercept, gap + rise, stop
 

@@ -21,8 +21,8 @@ _ADVICE = {
     Stop.SEPARATION: "There is no finite optimum, because of separation: unpenalised features "
     "tell some rows' classes without error, so their coefficients grow without end. The "
     "returned ones are finite, but their size means nothing. Penalise them with a finite C.",
-    Stop.ROUNDING: "The optimum was lost in rounding the coefficients, because the values of a "
-    "feature lie far from zero for their spread. Centre X, or pass it as float64.",
+    Stop.ROUNDING: "Rounding the coefficients took them further from the optimum than tol allows. "
+    "Centre any feature that lies far from zero for its spread, pass X as float64, or raise tol.",
 }
 
 

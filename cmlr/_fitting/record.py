@@ -18,11 +18,12 @@ from .spread import Spread
 Record = dict[str, Any]
 
 ABSENT_BELOW = -1e4  # release 1.0 gave this intercept to a class with no weight
+MOVING = {"shift", "span", "outlier_rows"}  # the entries that hold values of the features
 COMEBACK = 5  # how far such a class starts behind the others, once it may have rows
 
 
 class Past(NamedTuple):
-    """The rows so far: a quadratic model about the anchor, and the outliers as they are."""
+    """The rows so far: a quadratic model about the anchor, and stand-ins for the outliers."""
 
     anchor: Array
     loss: float
@@ -117,7 +118,22 @@ def refilled(record: Record, change: Array) -> Record:
     """After a change of the fills. A feature that has had only gaps is a constant, which moves."""
     change = np.where(record["moments"]["present"], 0, change)
     change = np.pad(change, (0, len(record["shift"]) - len(change)))
-    return record | {key: record[key] + change for key in record.keys() & {"shift", "outlier_rows"}}
+    return record | {key: record[key] + change for key in record.keys() & MOVING}
+
+
+def span_of(columns: Array, n_rows: int) -> Array:
+    """The least and the greatest values, from `summarise`. Sparse rows leave out their zeros."""
+    low, high, n_non_zero = columns
+    has_zero = n_non_zero < n_rows
+    return np.where(has_zero, [np.minimum(low, 0), np.maximum(high, 0)], [low, high])
+
+
+def blurred(*values: Array) -> Array:
+    """Limits on each column of these rows, rounded outwards so that they show no single value."""
+    rows = np.vstack(values)
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    step = np.ldexp(1.0, np.maximum(np.frexp(high - low)[1] - 4, -1000))
+    return np.where(low < high, [np.floor(low / step) * step, np.ceil(high / step) * step], low)
 
 
 def weight_seen(record: Record | None) -> float:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from .._solvers.monitor import Monitor
 from .._solvers.stop import Stop
-from .._types import Array, FilePath
+from .._types import Array
 from . import online
-from .checkpoint import Checkpoint
+from .checkpoint import Checkpoint, Location
 from .dataset import Dataset, Parameters
 from .problem import Problem, Solution
 from .progress import History, progress_bar
@@ -32,11 +32,11 @@ def fit(
     C: float,
     history: History,
     warm: Parameters | None = None,
-    checkpoint_path: FilePath | None = None,
+    location: Location | None = None,
 ) -> Fit:
     problem = Problem(dataset, settings, C)
     monitor = history.follow(problem.monitor())
-    checkpoint = None if checkpoint_path is None else Checkpoint(checkpoint_path, problem)
+    checkpoint = location and Checkpoint(location, problem)
     warm = (checkpoint and checkpoint.resume()) or warm
     if warm and warm.coef.shape == (problem.n_vectors, dataset.n_features):
         start = problem.start(dataset.join(warm))
@@ -45,7 +45,9 @@ def fit(
     solution, gradient = _solve(problem, start, monitor, checkpoint)
     record = online.record_of_fit(problem, solution, gradient)
     steps = history.as_arrays(problem.user_scale)
-    coef, intercept, gap, stop = problem.deliver(solution)
+    coef, intercept, gap, stop = problem.deliver(problem.canonical(solution))
+    if checkpoint:
+        checkpoint.save((coef, intercept))
     parameters = dataset.split(coef, intercept)
     return Fit(dataset.classes, parameters, dataset.feature_moments, gap, stop, steps, record)
 
@@ -67,10 +69,12 @@ def _solve(
         monitor.watch = watch if checkpoint or bar is not None else None
         try:
             return problem.solve(method, start), method.gradient
-        finally:
-            monitor.watch = None  # it would hold the solver's memory in a cycle
+        except BaseException:
             if checkpoint:
                 checkpoint.save()
+            raise
+        finally:
+            monitor.watch = None  # it would hold the solver's memory in a cycle
 
 
 def update(
@@ -80,14 +84,16 @@ def update(
     history: History,
     past: tuple[Parameters, Record] | None,
 ) -> Fit:
-    problem = Problem(dataset, settings, C, is_partial=True)
     earlier = None
     if past:
         parameters, record = past
-        problem.dtype = parameters.coef.dtype.type
         if dataset.imputer and parameters.imputation:
             record = refilled(record, dataset.imputer.fill - parameters.imputation["fill"])
         earlier = dataset.join(parameters), record
+    dataset = online.with_earlier_values(dataset, earlier and earlier[1])
+    problem = Problem(dataset, settings, C, is_partial=True)
+    if past:
+        problem.dtype = past[0].coef.dtype.type
     solution, record = online.update(problem, earlier, history.follow(problem.monitor()))
     parameters, moments = dataset.split(*problem.to_user(solution.theta)), dataset.feature_moments
     steps = history.as_arrays(problem.user_scale)

@@ -50,7 +50,7 @@ _RULES: dict[str, Rule] = {
     "unseen": _one_of("error", "ignore"),
     "rule": _one_of("best", "1se"),
     "step": _or_none((lambda v: _is(Real, v) and 0 < v < math.inf, "a number above zero")),
-    "tol": (lambda v: _is(Real, v) and 0 <= v < math.inf, "a number, not below zero"),
+    "tol": _or_none((lambda v: _is(Real, v) and 0 <= v < math.inf, "a number, not below zero")),
     "max_iter": (lambda v: _is(Integral, v) and v >= 0, "an integer, not below zero"),
     "n_jobs": _or_none((lambda v: _is(Integral, v) and v != 0, "an integer other than zero")),
     "verbose": (lambda v: isinstance(v, int | np.integer | np.bool_) and v >= 0, "0 or above"),
@@ -94,7 +94,7 @@ class Settings:
     unseen: str = "error"
     solver: str = "auto"
     step: float | None = None
-    tol: float = 1e-6
+    tol: float | None = None
     max_iter: int = 2000
     n_jobs: int | None = None
     verbose: int = 0

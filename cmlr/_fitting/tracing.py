@@ -19,8 +19,9 @@ def trace(problem: Problem, Cs: Array) -> Iterator[Solution]:
         if at:
             problem.move_to(C)
             monitor.steps_left = max_iter
-            outcome = method.follow(positions[at - 1], positions[at], problem.tol)
+            outcome = method.follow(positions[at - 1], positions[at], problem.solver_tol)
         else:
-            outcome = method.solve(problem.start(), problem.tol)
+            outcome = method.solve(problem.start(), problem.solver_tol)
         columns, theta = method.in_use()
-        yield Solution(theta, method.value, method.relative_gap, BY_OUTCOME[outcome], columns)
+        stop = BY_OUTCOME[outcome]
+        yield problem.canonical(Solution(theta, method.value, method.relative_gap, stop, columns))

@@ -66,8 +66,8 @@ def to_user(units, theta, columns, dtype, Team team):
 
 
 def non_zeros(coef, columns):
-    """Of the coefficients for some columns of X, or for all: the values, their rows above their
-    columns in X, and the count of columns that have any."""
+    """Of the coefficients for some columns of X, or for all: the values, and their rows above
+    their columns in X."""
     cdef size count = np.count_nonzero(coef)
     values, positions = np.empty(count, coef.dtype), np.empty((2, count), np.int32)
     cdef int32_t *rows = <int32_t *>data_of(positions, "i4")
@@ -75,23 +75,20 @@ def non_zeros(coef, columns):
         coef.shape[0], coef.shape[1], <const int32_t *>data_of(columns, "i4"), rows, rows + count
     )
     if coef.itemsize == sizeof(float):
-        count = list_non_zeros(job, <float *>data_of(coef, "f4"), <float *>data_of(values, "f4"))
+        list_non_zeros(job, <float *>data_of(coef, "f4"), <float *>data_of(values, "f4"))
     else:
-        count = list_non_zeros(job, <double *>data_of(coef, "f8"), <double *>data_of(values, "f8"))
-    return values, positions, count
+        list_non_zeros(job, <double *>data_of(coef, "f8"), <double *>data_of(values, "f8"))
+    return values, positions
 
 
-cdef inline size list_non_zeros(Listing job, const real *coef, real *values_out) noexcept nogil:
-    cdef size count = 0, n_used = 0, before, k, j
+cdef inline void list_non_zeros(Listing job, const real *coef, real *values_out) noexcept nogil:
+    cdef size count = 0, k, j
     for j in range(job.n_columns):
-        before = count
         for k in range(job.n_vectors):
             if coef[k * job.n_columns + j]:
                 values_out[count], job.rows_out[count] = coef[k * job.n_columns + j], k
                 job.columns_out[count] = job.columns[j] if job.columns else j
                 count += 1
-        n_used += count > before
-    return n_used
 
 
 cdef double convert_piece(void *context, Piece piece) noexcept nogil:

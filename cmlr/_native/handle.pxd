@@ -6,9 +6,14 @@ cdef extern from "model/writer.h" nogil:
         const unsigned char *data
         size_t size
 
-    ctypedef struct cmlr_extras:
-        cmlr_section classes, columns, level_counts, imputation, moments
-        bint ignores_unseen
+    ctypedef enum cmlr_kind:
+        CMLR_N_KINDS
+
+    ctypedef struct cmlr_sections:
+        cmlr_section *of
+
+    ctypedef struct cmlr_missing_codes:
+        bint has_zero
 
     ctypedef struct cmlr_feature:
         const char *name
@@ -17,7 +22,8 @@ cdef extern from "model/writer.h" nogil:
     ctypedef struct cmlr_model:
         size_t n_classes, n_features
         bint is_float32
-        cmlr_extras extras
+        cmlr_sections kept
+        cmlr_missing_codes codes
         void *coef
         void *intercept
         cmlr_weights weights
@@ -25,12 +31,15 @@ cdef extern from "model/writer.h" nogil:
         const char *class_type
         cmlr_feature *features
 
+    const char *cmlr_tag(cmlr_kind)
     const char *cmlr_status_message(cmlr_status)
     cmlr_status cmlr_model_load_memory(const void *, size_t, cmlr_model **)
     cmlr_status cmlr_model_create_f32(const void *, const void *, size_t, size_t, cmlr_model **)
     cmlr_status cmlr_model_create_f64(const void *, const void *, size_t, size_t, cmlr_model **)
-    cmlr_status cmlr_model_write(const cmlr_model *, const cmlr_extras *, void *, size_t, size_t *)
-    cmlr_status cmlr_model_read_imputation(cmlr_model *, cmlr_section)
+    cmlr_status cmlr_model_write(
+        const cmlr_model *, const cmlr_sections *, void *, size_t, size_t *
+    )
+    cmlr_status cmlr_model_read_missing(cmlr_model *, const cmlr_sections *)
     void cmlr_model_free(cmlr_model *)
 
 

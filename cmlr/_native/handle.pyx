@@ -17,10 +17,15 @@ cdef int check(cmlr_status status) except -1:
     return 0
 
 
-cdef point_to(cmlr_section *section, bytes data):
-    section.data, section.size = NULL, len(data)
-    if data:
-        section.data = data
+cdef cmlr_sections pointing_to(dict sections) except *:
+    """From the bytes of sections, by tag."""
+    cdef cmlr_sections found
+    cdef bytes data
+    cdef int kind
+    for kind in range(<int>CMLR_N_KINDS):
+        data = sections.get(cmlr_tag(<cmlr_kind>kind).decode())
+        found.of[kind] = cmlr_section(NULL, 0) if data is None else cmlr_section(data, len(data))
+    return found
 
 
 cdef class Zeros:
@@ -44,8 +49,8 @@ cdef class Handle:
         cmlr_model_free(self.model)
 
     @staticmethod
-    def create(cnp.ndarray coef, cnp.ndarray intercept, bytes imputation):
-        """From packed arrays of one float type and of matching shapes, and a section or none."""
+    def create(cnp.ndarray coef, cnp.ndarray intercept, dict sections):
+        """From packed arrays of one float type and of matching shapes, and IMPU and MISS if any."""
         cdef Handle handle = Handle()
         cdef void *weights = cnp.PyArray_DATA(coef)
         cdef void *biases = cnp.PyArray_DATA(intercept)
@@ -54,10 +59,8 @@ cdef class Handle:
             check(cmlr_model_create_f32(weights, biases, n_classes, n_features, &handle.model))
         else:
             check(cmlr_model_create_f64(weights, biases, n_classes, n_features, &handle.model))
-        cdef cmlr_section section
-        if imputation:
-            point_to(&section, imputation)
-            check(cmlr_model_read_imputation(handle.model, section))
+        cdef cmlr_sections of_missing = pointing_to(sections)
+        check(cmlr_model_read_missing(handle.model, &of_missing))
         return handle
 
     @staticmethod
@@ -66,15 +69,9 @@ cdef class Handle:
         check(cmlr_model_load_memory(<const char *>data, len(data), &handle.model))
         return handle
 
-    def write(self, classes, columns, level_counts, imputation, moments, bint ignores_unseen):
-        """The model file, with these bytes for sections. Empty ones are left out."""
-        cdef cmlr_extras extras
-        point_to(&extras.classes, classes)
-        point_to(&extras.columns, columns)
-        point_to(&extras.level_counts, level_counts)
-        point_to(&extras.imputation, imputation)
-        point_to(&extras.moments, moments)
-        extras.ignores_unseen = ignores_unseen
+    def write(self, dict sections):
+        """The model file, with these sections beside the coefficients."""
+        cdef cmlr_sections extras = pointing_to(sections)
         cdef size_t n_bytes = 0
         cdef cmlr_status status = cmlr_model_write(self.model, &extras, NULL, 0, &n_bytes)
         if status != CMLR_SHORT_BUFFER:
@@ -125,13 +122,10 @@ cdef class Handle:
         return columns
 
     def sections(self):
-        """Of a model that was read: the bytes of its imputation and of its moments."""
-        cdef cmlr_section gaps = self.model.extras.imputation, moments = self.model.extras.moments
-        return (
-            gaps.data[:gaps.size] if gaps.data else b"",
-            moments.data[:moments.size] if moments.data else b"",
-        )
-
-    @property
-    def ignores_unseen(self):
-        return self.model.extras.ignores_unseen
+        """Of a model that was read: the bytes of its sections beside the coefficients, by tag."""
+        cdef cmlr_section *kept = self.model.kept.of
+        return {
+            cmlr_tag(<cmlr_kind>kind).decode(): kept[kind].data[:kept[kind].size]
+            for kind in range(<int>CMLR_N_KINDS)
+            if kept[kind].data
+        }

@@ -1,7 +1,7 @@
 # cython: binding=False
 """The scoring methods that `Model` inherits, which run at C speed."""
 from .handle cimport Handle, cmlr_model
-from .records cimport Lookup, are_records
+from .records cimport Lookup, Rows, are_records
 from .scorer cimport compute, describe, is_csr, is_plain
 from .scoring cimport (
     CMLR_LABELS,
@@ -138,6 +138,8 @@ cdef class Predictor:
             raise ValueError(
                 f"X has {rows.matrix.n_columns} features, but the model has {model.n_features}."
             )
+        if rows.indptr and model.codes.has_zero and not isinstance(X, Rows):
+            raise ValueError("This model takes zero for a missing value, so X must not be sparse.")
         return compute(&model.weights, &rows, kind, k, out, n_jobs, self, X)
 
     cdef prepared(self, X):

@@ -27,18 +27,16 @@ cdef class Rows:
 @cython.final
 cdef class Lookup:
     cdef cmlr_lookup table
-    cdef tuple names, levels
+    cdef tuple names
     cdef list texts
-    cdef dict numbered  # codes by the number that a level spells, for columns that were given one
+    cdef object code_of_other
     cdef readonly object n_levels
     cdef const int32_t[::1] counts  # the same, for quick reading
     cdef size n_features
 
     cpdef Rows encode(self, records, bint ignores_unseen)
-    cpdef int32_t code(self, size column, value, bint ignores_unseen) except? -1
+    cpdef int32_t code(self, size column, value, bint ignores_unseen, bint in_record=*) except? -1
     cdef int32_t find(self, size column, str text) except? -1
-    cdef dict codes_by_number(self, size column)
-    cdef int32_t code_in_record(self, size column, value, bint ignores_unseen) except? -1
 
 
 cpdef bint are_records(X) except -1

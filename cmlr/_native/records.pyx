@@ -9,7 +9,7 @@ cimport cython
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals, PyErr_Clear
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, NAN, isfinite, isnan
+from libc.math cimport INFINITY, NAN, isnan
 from libc.stdlib cimport free, malloc
 
 from .kernels cimport GAP_CODE
@@ -28,17 +28,28 @@ class WrongTypeError(ValueError, TypeError):
     """Bad input is a ValueError here, while scikit-learn expects a TypeError for this kind."""
 
 
-def as_level(level):
-    # A column of integer levels turns to floats when pandas meets a gap in it.
-    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
-
-
 cpdef bint are_records(X) except -1:
-    """Whether X is a mapping, or a list or tuple that starts with one."""
-    if isinstance(X, (list, tuple)):
-        X = X[0] if X else None
-    # SciPy's DOK arrays are dicts too.
-    return type(X) is dict or (not hasattr(X, "shape") and isinstance(X, Mapping))
+    """Whether X is a row whose values have names, or a list or tuple that starts with one."""
+    return type(X) is dict or has_names(X) or (
+        isinstance(X, (list, tuple)) and len(X) > 0 and has_names(X[0])
+    )
+
+
+cdef bint has_names(row) except -1:
+    """A mapping, a named tuple, or a pandas Series whose labels are text."""
+    if type(row) is dict:
+        return True
+    if isinstance(row, tuple):
+        return hasattr(row, "_fields")
+    if hasattr(row, "shape"):  # SciPy's DOK arrays are dicts too
+        return hasattr(row, "iloc") and row.ndim == 1 and row.index.inferred_type == "string"
+    return isinstance(row, Mapping)
+
+
+cdef as_mapping(row):
+    if not has_names(row):
+        raise WrongTypeError(f"X mixes records with a {type(row).__name__}.")
+    return row._asdict() if isinstance(row, tuple) else row
 
 
 @cython.final
@@ -103,18 +114,21 @@ def table_rows(const double[:, :] numbers, const int32_t[:, :] codes, const int3
 @cython.final
 cdef class Lookup:
     """Columns are known by their positions. A level's code is its position in its column,
-    NO_LEVEL if it is unseen and that is ignored, or GAP if it is missing."""
+    NO_LEVEL if it is unseen and that is ignored, or GAP if it is missing.
 
-    def __cinit__(self, names, levels):
+    A value that is not the very text of a level goes to `code_of_other`.
+    """
+
+    def __cinit__(self, names, levels, code_of_other):
         self.names = tuple([str.__str__(name) for name in names])  # an enum prints as another text
-        self.texts, self.numbered = [], {}
-        self.levels = tuple([tuple(levels.get(name, ())) for name in self.names])
-        counts = list(map(len, self.levels))
+        self.texts, self.code_of_other = [], code_of_other
+        levels = [levels.get(name, ()) for name in self.names]
+        counts = list(map(len, levels))
         self.n_levels, self.n_features = np.array(counts, np.int32), sum(counts) + counts.count(0)
         self.counts = self.n_levels
         if cmlr_lookup_create(sum(counts), &self.table):
             raise MemoryError("There is not enough memory for these levels.")
-        for column, found in enumerate(self.levels):
+        for column, found in enumerate(levels):
             for code, level in enumerate(found):
                 self.texts.append(text := level.encode("utf-8", "surrogatepass"))
                 cmlr_lookup_add(&self.table, column, text, len(text), code)
@@ -124,15 +138,17 @@ cdef class Lookup:
 
     cpdef Rows encode(self, records, bint ignores_unseen):
         """For `are_records`. They may have other keys too."""
-        cdef tuple listed = tuple(records) if isinstance(records, (list, tuple)) else (records,)
+        cdef tuple listed = (records,) if has_names(records) else tuple(records)
         cdef size n_columns = len(self.names), at = 0, feature, count, i, column
         cdef Rows rows = Rows.__new__(Rows, len(listed), n_columns, self.n_features)
         for i in range(rows.n_rows):
             record, feature = listed[i], 0
+            if type(record) is not dict:
+                record = as_mapping(record)
             for column, name in enumerate(self.names):
                 value, count = value_of(record, name), self.counts[column]
                 if count:
-                    put_level(rows, at, feature, self.code_in_record(column, value, ignores_unseen))
+                    put_level(rows, at, feature, self.code(column, value, ignores_unseen, True))
                 else:
                     rows.indices[at], rows.values[at] = feature, as_number(name, value)
                 at, feature = at + 1, feature + max(count, 1)
@@ -150,27 +166,15 @@ cdef class Lookup:
             i += 1
         return True
 
-    cpdef int32_t code(self, size column, value, bint ignores_unseen) except? -1:
-        """Of any value, by its text. Failing that, a number finds the level that spells it."""
-        text = value if type(value) is str else as_level(value)
-        cdef int32_t code = self.find(column, text)
-        if code < 0 and is_number(value):
-            if isnan(as_double(value)):
-                return GAP_CODE
-            codes = self.codes_by_number(column).get(value, [code])
-            if len(codes) > 1:
-                first, second = [self.levels[column][at] for at in codes[:2]]
-                raise ValueError(
-                    f"Column {self.names[column]!r} has the number {text}, which could be the "
-                    f"level {first!r} or {second!r}. Pass the column as text."
-                )
-            code = codes[0]
-        if code < 0 and not ignores_unseen:
-            raise ValueError(
-                f"Column {self.names[column]!r} has the level {text!r}, which the fit did not "
-                "see. To score it as no level, set the option unseen to 'ignore'."
-            )
-        return code
+    cpdef int32_t code(
+        self, size column, value, bint ignores_unseen, bint in_record=False
+    ) except? -1:
+        cdef int32_t code = self.find(column, value) if type(value) is str else CMLR_NOT_FOUND
+        if code >= 0:
+            return code
+        if is_missing(value):
+            return GAP_CODE
+        return self.code_of_other(self.names[column], value, ignores_unseen, in_record)
 
     cdef int32_t find(self, size column, str text) except? -1:
         cdef Py_ssize_t length
@@ -181,28 +185,6 @@ cdef class Lookup:
             utf8, length = encoded, len(encoded)
         return cmlr_lookup_find(&self.table, column, utf8, length)
 
-    cdef dict codes_by_number(self, size column):
-        """A reader of files turns "01", "1.0" and "TRUE" into values that print otherwise."""
-        if column not in self.numbered:
-            codes = {}
-            for code, level in enumerate(self.levels[column]):
-                if (number := spelled_number(level)) is not None:
-                    codes.setdefault(number, []).append(code)
-            self.numbered[column] = codes
-        return self.numbered[column]
-
-    cdef int32_t code_in_record(self, size column, value, bint ignores_unseen) except? -1:
-        """A number may name a level only where some levels spell numbers, as years do."""
-        if type(value) is str:
-            return self.code(column, value, ignores_unseen)
-        if isinstance(value, str):  # such as an enum, which may print as something else
-            return self.code(column, str.__str__(value), ignores_unseen)
-        if is_missing(value):
-            return GAP_CODE
-        if not (is_number(value) and isfinite(as_double(value)) and self.codes_by_number(column)):
-            raise wrong_type(self.names[column], "text", value)
-        return self.code(column, value, ignores_unseen)
-
 
 cdef inline value_of(record, name):
     cdef PyObject *value
@@ -210,8 +192,6 @@ cdef inline value_of(record, name):
         value = PyDict_GetItemWithError(record, name)
         if value:
             return <object>value
-    elif not isinstance(record, Mapping):
-        raise WrongTypeError(f"X mixes records with a {type(record).__name__}.")
     elif name in record:
         return record[name]
     raise ValueError(f"X lacks the column {name!r}, which the model was fitted with.")
@@ -240,23 +220,13 @@ cdef double as_double(value) except? -1:
         return INFINITY
 
 
-cdef bint is_number(value) except -1:
+cpdef bint is_number(value) except -1:
     """Decimals are numbers of no narrower kind, and NumPy counts its time spans as integers."""
     if isinstance(value, Complex):
         return isinstance(value, Real) and not isinstance(value, np.timedelta64)
     return isinstance(value, (Number, np.bool_))
 
 
-cdef spelled_number(str level):
-    """None if it is none."""
-    for kind in int, float:
-        try:
-            return kind(level) if isfinite(float(level)) else None
-        except ValueError:
-            pass
-    return {"false": 0, "true": 1}.get(level.lower())
-
-
-cdef wrong_type(name, wanted, value):
+def wrong_type(name, wanted, value):
     found = type(value).__name__
     return WrongTypeError(f"Column {name!r} must hold {wanted}, but its type is {found}.")

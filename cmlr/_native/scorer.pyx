@@ -202,6 +202,8 @@ def score(
     cdef int number_type = cnp.NPY_FLOAT32 if is_narrow else cnp.NPY_FLOAT64
     coef = packed(coef, number_type)
     intercept = cnp.PyArray_FROM_OTF(intercept, number_type, LOOSELY)
+    if not cnp.PyArray_NDIM(intercept):
+        intercept = intercept.repeat(len(coef))
     cdef size n_vectors = cnp.PyArray_SIZE(intercept)
     if (
         cnp.PyArray_NDIM(coef) != 2 or cnp.PyArray_DIM(coef, 0) != n_vectors

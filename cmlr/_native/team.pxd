@@ -6,6 +6,7 @@ from .kernels cimport Target, size
 
 cdef enum:
     MAX_PIECES = 256
+    MAX_SETTERS = 8  # NumPy and SciPy bring a BLAS each, and few programs load more
 
 
 # The items from `start` up to `stop`, and scratch that lasts until the piece ends.
@@ -15,6 +16,7 @@ cdef struct Piece:
 
 
 ctypedef double (*Task)(void *context, Piece piece) noexcept nogil
+ctypedef void (*Setter)(int count) noexcept nogil
 
 
 # One thread's place in the team. The caller has the first.
@@ -32,6 +34,7 @@ cdef size count_pieces(size n_items, double work, double overhead) noexcept nogi
 cdef class Team:
     cdef Target *target
     cdef object count_threads, check
+    cdef Setter blas_setters[MAX_SETTERS]
     cdef Seat *seats
     cdef size n_seats
     cdef bint has_recruited

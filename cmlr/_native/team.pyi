@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 def supported_targets() -> list[str]: ...
 
@@ -7,5 +7,6 @@ class Team:
         self,
         count_threads: Callable[[], int] | None = None,
         check: Callable[[], None] | None = None,
+        blas_setters: Sequence[int | None] = (),
     ) -> None: ...
     def close(self) -> None: ...

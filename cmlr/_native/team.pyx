@@ -56,10 +56,12 @@ cdef size count_pieces(size n_items, double work, double overhead) noexcept nogi
 cdef class Team:
     """`count_threads()` is asked once the work repays them. `check()` may raise to end a fit.
 
-    `shareable` counts the seconds of work that came in several pieces.
+    `blas_setters` has the addresses of C functions that set the calling thread's count of BLAS
+    threads. Each new thread calls them with 1. `shareable` counts the seconds of work that came
+    in several pieces.
     """
 
-    def __cinit__(self, count_threads=None, check=None):
+    def __cinit__(self, count_threads=None, check=None, blas_setters=()):
         self.target = cmlr_select_target()
         if not self.target:
             raise ValueError(
@@ -67,6 +69,8 @@ cdef class Team:
                 f"but this processor runs {supported_targets()}."
             )
         self.count_threads, self.check = count_threads, check
+        for at, address in enumerate(blas_setters[:MAX_SETTERS]):
+            self.blas_setters[at] = <Setter><size_t>address
         self.has_recruited = count_threads is None
         self.next_poll = system.seconds() + POLL_INTERVAL
         self.seats, self.n_seats = <Seat *>calloc(1, sizeof(Seat)), 1
@@ -213,6 +217,10 @@ cdef class Team:
 cdef void serve(void *seat) noexcept nogil:
     """A helper's life. It is no Python thread, as those take several times as long to start."""
     cdef void *team = (<Seat *>seat).team
+    cdef size at
+    for at in range(MAX_SETTERS):
+        if (<Team>team).blas_setters[at]:
+            (<Team>team).blas_setters[at](1)
     while not system.load(&(<Team>team).is_closing):
         if not (<Team>team).work_on_one(<Seat *>seat):
             (<Team>team).rest(<Seat *>seat)

@@ -13,12 +13,11 @@ import numpy as np
 from distributed import get_client
 
 from .._data.batch import Batch
-from .._data.outline import Outline
+from .._data.outline import Draft, Outline
 from .._data.partitions import pieces_of, shuffles
 from .._data.units import Units
 from .._native.team import Team
 from .._types import Array
-from .._warn import warn
 from .reducer import Reducer
 from .source import Answer, Job, remote
 from .statistics import Statistics
@@ -38,7 +37,7 @@ class OnDask:
             raise ValueError("X has no rows.")
         # Kept as they are, since a bag's optimiser would break a cluster's shuffle.
         bag = db.from_delayed(list(_kept(*listed)))
-        self.outline: Outline = _fold(bag.map(_outline, feature_map), Outline.merged)
+        self.outline: Outline = _fold(bag.map(_draft, feature_map), Draft.merged).outline()
         (self._batches,) = _kept(bag.map(_batch, _shared(self.outline)))
 
     def reduce(self, job: Job[Answer]) -> Answer:
@@ -57,10 +56,9 @@ class OnDask:
 def lazily(function: Callable[..., Any], X: Any, offset: Any, *examples: Array) -> list[Any]:
     """A Dask array for each result of `function(rows, offset)`, with rows like its example's."""
     if shuffles(X):
-        warn(
-            "A shuffle leaves the rows of X in no fixed order, so these results cannot be paired "
-            "with its columns. Persist X first, or predict within map_partitions.",
-            UserWarning,
+        raise ValueError(
+            "A shuffle leaves the rows of X in no fixed order, so these results could not be "
+            "paired with its rows. Persist X first, or predict within map_partitions."
         )
     pieces, lengths = pieces_of(X, offset=offset)
     results, arrays = _each(function, pieces), []
@@ -130,8 +128,8 @@ def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     return function(*arguments)
 
 
-def _outline(item: tuple[Any, ...], feature_map: Any) -> Outline:
-    return Outline.of(item[0], item[1], feature_map)
+def _draft(item: tuple[Any, ...], feature_map: Any) -> Draft:
+    return Draft.of(item[0], item[1], feature_map)
 
 
 def _batch(item: tuple[Any, ...], outline: Outline) -> Batch:
@@ -143,7 +141,7 @@ def _apply(batch: Batch, step: Callable[[Batch], Batch]) -> Batch:
 
 
 def _sum(batch: Batch, job: Job[Answer]) -> Answer | None:
-    with one_blas_thread:
+    with one_blas_thread():
         return job.over(_realigned(batch), Team()) if batch.n_rows else None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from .._data.batch import Batch
 from .._data.checks import check_column_order
 from .._data.labels import as_classes
-from .._data.outline import Outline, has_rows
+from .._data.outline import Draft, has_rows
 from .._data.units import Units
 from .._native.columns import fingerprint
 from .._native.team import Team
@@ -31,16 +31,16 @@ class Streamed:
         self._batches, self._team = batches, team
         self._steps: list[Callable[[Batch], Batch]] = []
         self._seen: tuple[int, int] | None = None  # the count of rows, and their fingerprint
-        outline, known = None, None if classes is None else as_classes(classes)
+        draft, known = None, None if classes is None else as_classes(classes)
         for position, (X, y, *_) in self._items():
             with _naming(position):
-                found = Outline.of(X, y, feature_map, known)
+                found = Draft.of(X, y, feature_map, known)
                 if known is not None:
                     check_column_order(y, classes, known)
-                outline = outline.merged(found) if outline else found
-        if outline is None:
+                draft = draft.merged(found) if draft else found
+        if draft is None:
             raise ValueError(f"There are no rows. {AFRESH}.")
-        self.outline = outline
+        self.outline = draft.outline()
 
     def reduce(self, job: Job[Answer]) -> Answer:
         return reduce(job.merge, self._answers(job))

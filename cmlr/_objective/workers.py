@@ -1,10 +1,12 @@
 """The threads of one fit, with BLAS held to one of its own meanwhile."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -16,29 +18,46 @@ Switch = tuple[Callable[[], int], Callable[[int], Any]]  # to get and to set a c
 
 
 @cache  # the scan takes as long as a small fit
+def _libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@cache
 def _switches() -> list[Switch]:
-    return list(map(_switch, ThreadpoolController().select(user_api="blas").lib_controllers))
+    """Of the libraries that have one count for the whole process."""
+    return [_switch(library) for library in _libraries() if library.internal_api != "mkl"]
+
+
+@cache
+def _thread_setters() -> list[tuple[Any, Callable[[], int] | None]]:
+    """C functions that set the count for the calling thread alone, which overrides any other.
+
+    Each comes with the function that gets that count, unless it returns the old one itself.
+    """
+    setters: list[tuple[Any, Callable[[], int] | None]] = []
+    for library in _libraries():
+        if library.internal_api == "mkl":
+            setters.append((library.dynlib.MKL_Set_Num_Threads_Local, None))
+        elif hasattr(library.dynlib, "omp_set_num_threads"):
+            setters.append((library.dynlib.omp_set_num_threads, library.dynlib.omp_get_max_threads))
+    return setters
 
 
 def _switch(library: Any) -> Switch:
     """The library's own functions for the whole process, where they are known.
 
     From version 3.8, threadpoolctl's setter ties OpenBLAS to the first thread that calls it, and
-    ignores all others. For MKL it acts on the calling thread alone.
+    ignores all others.
     """
-    getters = ["MKL_Get_Max_Threads"]
-    getters += [
-        f"{a}openblas_get_num_threads{b}" for a in ("", "scipy_") for b in ("", "64_", "_64")
-    ]
-    for getter in getters:
-        setter = getter.replace("get", "set").replace("Get_Max", "Set_Num")
+    for prefix, suffix in product(("", "scipy_"), ("", "64_", "_64")):
+        getter, setter = (f"{prefix}openblas_{verb}_num_threads{suffix}" for verb in ("get", "set"))
         if hasattr(library.dynlib, getter) and hasattr(library.dynlib, setter):
             return getattr(library.dynlib, getter), getattr(library.dynlib, setter)
     return library.get_num_threads, library.set_num_threads
 
 
-class _OneBlasThread:
-    """Holds BLAS to one thread from the first of any overlapping fits to the last."""
+class _SharedLimit:
+    """Holds the process's BLAS to one thread, from the first overlapping fit to the last."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -71,16 +90,30 @@ class _OneBlasThread:
                 set_count(count)
 
 
-one_blas_thread = _OneBlasThread()
+_shared_limit = _SharedLimit()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=one_blas_thread.after_fork)
+    os.register_at_fork(after_in_child=_shared_limit.after_fork)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    counts = [get_count() if get_count else setter(1) for setter, get_count in _thread_setters()]
+    try:
+        with _shared_limit:
+            for setter, _ in _thread_setters():
+                setter(1)
+            yield
+    finally:  # backwards, as two libraries may share one count
+        for (setter, _), count in reversed(list(zip(_thread_setters(), counts, strict=True))):
+            setter(count)
 
 
 @contextmanager
 def working(n_jobs: int | None, check: Callable[[], None] | None = None) -> Iterator[Team]:
     """`check` is called now and then, and may raise to end the work."""
-    team = Team(partial(thread_count, n_jobs), check)
-    with one_blas_thread:
+    setters = [ctypes.cast(setter, ctypes.c_void_p).value for setter, _ in _thread_setters()]
+    team = Team(partial(thread_count, n_jobs), check, setters)
+    with one_blas_thread():
         try:
             yield team
         finally:

@@ -2,55 +2,88 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from .._data.schema import Schema
+from .._data.values import missing_codes
 from .._native.handle import Handle
 from .._types import Array, Imputation
 
 MAGIC = b"\x89CMLR\r\n\x1a"
+# Before a model file, it marks coefficients that would score wrongly by themselves.
+CHECKPOINT_MAGIC = b"\x89CMLK\r\n\x1a"
 LABEL_TYPES = r"str|object|bytes|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[\w{1,2}\]"
 
 
-def encode(
-    handle: Handle,
-    classes: Array,
-    schema: Schema | None,
-    unseen: str,
-    imputation: Imputation | None,
-    moments: Array | None,
-) -> bytes:
+class Description(NamedTuple):
+    """All of a model but its coefficients and intercepts."""
+
+    classes: Array
+    schema: Schema | None
+    unseen: str
+    imputation: Imputation | None
+    missing_values: tuple[str, ...]
+    moments: Array | None
+    reading: bytes | None  # how the command line read its table
+
+
+def encode(handle: Handle, about: Description) -> bytes:
     """The bytes of docs/model-file.md."""
-    columns = [[name, *schema.levels.get(name, ())] for name in schema.names] if schema else []
-    return handle.write(
-        _strings(_class_texts(classes)),
-        _strings(text for column in columns for text in column),
-        np.array([len(column) - 1 for column in columns], "<u4").tobytes(),
-        encode_imputation(imputation),
-        b"" if moments is None else moments.astype("<f8").tobytes(),
-        unseen == "ignore",
+    sections = missing_sections(about, handle.shape[1])
+    sections["CLAS"] = _strings(_class_texts(about.classes))
+    if schema := about.schema:
+        columns = [[name, *schema.levels.get(name, ())] for name in schema.names]
+        sections["COLS"] = _strings(text for column in columns for text in column)
+        sections["NLEV"] = np.array([len(column) - 1 for column in columns], "<u4").tobytes()
+    if about.unseen == "ignore":
+        sections["IGNR"] = b""
+    if about.moments is not None:
+        sections["MOMS"] = about.moments.astype("<f8").tobytes()
+    if about.reading is not None:
+        sections["READ"] = about.reading
+    return handle.write(sections)
+
+
+def missing_sections(about: Description, n_features: int) -> dict[str, bytes]:
+    """Those from which the scorer learns what a missing value is, and how it scores."""
+    sections = {}
+    if imputation := about.imputation:
+        kinds = {"fill": "<f8", "coef": "<f8", "features": "<u4"}
+        sections["IMPU"] = b"".join(imputation[key].astype(kinds[key]).tobytes() for key in kinds)
+    if about.missing_values:
+        codes = np.array(missing_codes(about.missing_values), "<f8")
+        applies = about.schema.is_numeric() if about.schema else np.ones(n_features, bool)
+        numbers = len(codes).to_bytes(8, "little") + codes.tobytes() + applies.tobytes()
+        sections["MISS"] = numbers + _strings(about.missing_values)
+    return sections
+
+
+def decode(handle: Handle) -> Description:
+    """Of a model that was read, and so checked."""
+    (n_classes, d), sections, columns = handle.shape, handle.sections(), handle.columns()
+    missing_values: tuple[str, ...] = ()
+    if codes := sections.get("MISS"):
+        texts = codes[8 + 8 * int.from_bytes(codes[:8], "little") + d : -1]
+        missing_values = tuple(texts.decode().split("\0"))
+    levels = {name: tuple(found) for name, found in columns.items() if found}
+    return Description(
+        decode_classes(*handle.class_names()),
+        Schema(tuple(columns), levels, missing_values) if columns else None,
+        "ignore" if "IGNR" in sections else "error",
+        _imputation(sections["IMPU"], n_classes, d) if "IMPU" in sections else None,
+        missing_values,
+        np.frombuffer(sections["MOMS"], "<f8").reshape(2, d) if "MOMS" in sections else None,
+        sections.get("READ"),
     )
 
 
-def encode_imputation(imputation: Imputation | None) -> bytes:
-    if imputation is None:
-        return b""
-    kinds = {"fill": "<f8", "coef": "<f8", "features": "<u4"}
-    return b"".join(imputation[name].astype(kind).tobytes() for name, kind in kinds.items())
-
-
-def decode_numbers(handle: Handle) -> tuple[Imputation | None, Array | None]:
-    """The imputation and the moments of a model that was read."""
-    (n_classes, d), (gaps, moments) = handle.shape, handle.sections()
-    imputation = None
-    if gaps:
-        count = (len(gaps) - 8 * d) // (8 * n_classes + 4)
-        reals = np.frombuffer(gaps, "<f8", d + n_classes * count)
-        features = np.frombuffer(gaps[reals.nbytes :], "<u4").astype(np.intp)
-        coef = reals[d:].reshape(n_classes, count)
-        imputation = {"fill": reals[:d], "features": features, "coef": coef}
-    return imputation, np.frombuffer(moments, "<f8").reshape(2, d) if moments else None
+def _imputation(section: bytes, n_classes: int, d: int) -> Imputation:
+    count = (len(section) - 8 * d) // (8 * n_classes + 4)
+    reals = np.frombuffer(section, "<f8", d + n_classes * count)
+    features = np.frombuffer(section[reals.nbytes :], "<u4").astype(np.intp)
+    return {"fill": reals[:d], "features": features, "coef": reals[d:].reshape(n_classes, count)}
 
 
 def _strings(texts: Iterable[str]) -> bytes:

@@ -7,9 +7,10 @@ import numpy as np
 
 from .. import __version__
 from .._data.schema import Schema
+from .._data.values import missing_codes
 from .._extras import require
 from .._types import Array, Imputation
-from .file import plain_classes
+from .file import Description, plain_classes
 
 OPSET, ML_OPSET, IR_VERSION = 13, 2, 7  # old enough for any runtime in use
 ML = "ai.onnx.ml"
@@ -47,14 +48,8 @@ class Graph:
         return name
 
 
-def export(
-    coef: Array,
-    intercept: Array,
-    classes: Array,
-    schema: Schema | None,
-    unseen: str,
-    imputation: Imputation | None,
-) -> Any:
+def export(coef: Array, intercept: Array, about: Description) -> Any:
+    classes, schema = about.classes, about.schema
     if coef.nbytes > MAX_BYTES:
         raise ValueError("The coefficients are past ONNX's limit of 2 GiB.")
     names = list(schema.names) if schema and schema.levels else []
@@ -62,13 +57,16 @@ def export(
     graph = Graph("_" * (1 + max((len(n) - len(n.lstrip("_")) for n in names), default=0)))
     if schema and names:
         inputs = [graph.port(n, object if n in schema.levels else coef.dtype, 1) for n in names]
-        scores = _column_scores(graph, coef, intercept, schema, unseen, imputation)
+        scores = _column_scores(graph, coef, intercept, schema, about)
     else:
         inputs = [graph.port("X", coef.dtype, coef.shape[1])]
-        scores = matrix_scores(graph, "X", coef, intercept, imputation)
+        scores = matrix_scores(
+            graph, _codes_as_nan(graph, "X", coef.dtype, about), coef, intercept, about.imputation
+        )
     outputs = [graph.prefix + name if name in names else name for name in OUTPUTS]
     labels, make = as_labels(classes), graph.onnx.helper
-    add_results(graph, scores, labels, *outputs)
+    add_label(graph, scores, labels, outputs[0])
+    graph.add("Softmax", scores, axis=1, out=outputs[1])
     ports = [graph.port(outputs[0], labels.dtype), graph.port(outputs[1], coef.dtype, len(classes))]
     opsets = {"": OPSET} | ({ML: ML_OPSET} if names else {})
     model = make.make_model(
@@ -83,9 +81,8 @@ def export(
     return model
 
 
-def add_results(graph: Graph, scores: str, labels: Array, label: str, probabilities: str) -> None:
-    graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), out=label)
-    graph.add("Softmax", scores, axis=1, out=probabilities)
+def add_label(graph: Graph, scores: str, labels: Array, out: str) -> None:
+    graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), out=out)
 
 
 def matrix_scores(
@@ -102,33 +99,46 @@ def matrix_scores(
     return graph.add("Gemm", x, coef, addend, transB=1)
 
 
+def _codes_as_nan(graph: Graph, x: str, dtype: Any, about: Description) -> str:
+    for code in missing_codes(about.missing_values):
+        x = graph.add(
+            "Where", graph.add("Equal", x, np.array(code, dtype)), np.array(np.nan, dtype), x
+        )
+    return x
+
+
 def _column_scores(
-    graph: Graph,
-    coef: Array,
-    intercept: Array,
-    schema: Schema,
-    unseen: str,
-    imputation: Imputation | None,
+    graph: Graph, coef: Array, intercept: Array, schema: Schema, about: Description
 ) -> str:
     """The numbers are one product. Each level looks up its own row of scores."""
     scores: str | Array = intercept
-    columns = schema.feature_columns()
+    imputation = about.imputation
     if numeric := [name for name in schema.names if name not in schema.levels]:
-        x = graph.add("Concat", *numeric, axis=1)
-        kept = np.flatnonzero([name not in schema.levels for name in columns])
+        x = _codes_as_nan(graph, graph.add("Concat", *numeric, axis=1), coef.dtype, about)
+        kept = np.flatnonzero(schema.is_numeric())
         scores = matrix_scores(graph, x, coef[:, kept], intercept, _narrowed(imputation, kept))
-    first = dict(zip(reversed(columns), range(len(columns) - 1, -1, -1), strict=True))
+    first = dict(zip(schema.names, schema.first_features().tolist(), strict=True))
     for name, levels in schema.levels.items():
-        keys, rows = list(levels), list(coef[:, first[name] : first[name] + len(levels)].T)
-        of_gap = _narrowed(imputation, np.array([first[name]]))
-        if of_gap and "" not in keys and not np.isnan(of_gap["fill"][0]):
-            keys.append("")
-            rows.append(of_gap["fill"] * rows[0] + of_gap["coef"].sum(axis=1))
+        rows = list(coef[:, first[name] : first[name] + len(levels)].T)
         # A graph cannot raise an error, but a position past the end makes the runtime do so.
-        rows += [np.zeros(len(coef))] * (unseen == "ignore")
+        of_missing = of_unseen = len(rows) + 2
+        own = _narrowed(imputation, np.array([first[name]]))
+        if own and not np.isnan(own["fill"][0]):
+            if "" in levels:
+                raise ValueError(
+                    f"Column {name!r} has the empty text for a level, but in ONNX that is how a "
+                    "missing level is spelled."
+                )
+            of_missing = len(rows)
+            rows.append(own["fill"] * rows[0] + own["coef"].sum(axis=1))
+        if about.unseen == "ignore":
+            of_unseen = len(rows)
+            rows.append(np.zeros(len(coef)))
+        table = dict.fromkeys(["", *about.missing_values], of_missing)
+        table |= {level: at for at, level in enumerate(levels)}
         positions = graph.add(
             "LabelEncoder", graph.add("Squeeze", name, np.array([1], np.int64)), domain=ML,
-            keys_strings=keys, values_int64s=list(range(len(keys))), default_int64=len(keys),
+            keys_strings=list(table), values_int64s=list(table.values()), default_int64=of_unseen,
         )  # fmt: skip
         found = graph.add("Gather", np.array(rows, coef.dtype), positions, name=f"levels of {name}")
         scores = graph.add("Add", scores, found)

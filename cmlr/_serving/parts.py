@@ -1,11 +1,17 @@
 """A model's numbers, checked against each other."""
 
+import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from .._data.matrices import as_finite, as_numbers
+from .._data.values import as_level, plain
+from .._native.records import is_number
 from .._types import Array, Imputation
+
+MAX_MISSING_VALUES = 64  # as libcmlr has room for
 
 
 def checked_weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
@@ -13,8 +19,9 @@ def checked_weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
     if coef.ndim != 2 or not coef.size:
         raise ValueError(f"coef must have shape (n_classes, n_features), not {coef.shape}.")
     with np.errstate(over="ignore"):
-        intercept = as_finite(np.zeros(len(coef)) if intercept is None else intercept, "intercept")
+        intercept = as_finite(0 if intercept is None else intercept, "intercept")
         intercept = as_finite(intercept.astype(coef.dtype), "intercept")
+    intercept = intercept if intercept.ndim else intercept.repeat(len(coef))
     if intercept.shape != (len(coef),):
         raise ValueError(f"intercept has shape {intercept.shape}, but coef has {len(coef)} rows.")
     if len(coef) == 1:
@@ -50,3 +57,17 @@ def checked_moments(moments: Any, n_features: int) -> Array | None:
     if moments.shape != (2, n_features) or (moments[1] < 0).any():
         raise ValueError(f"moments must be {n_features} means above as many standard deviations.")
     return moments
+
+
+def checked_missing_values(values: Any) -> tuple[str, ...]:
+    """As texts."""
+    values = (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+    if not all(isinstance(v, str) or (is_number(v) and math.isfinite(v)) for v in values):
+        raise ValueError(f"missing_values must be finite numbers or texts; got {values!r}.")
+    if len(values) > MAX_MISSING_VALUES:
+        raise ValueError(
+            f"There are {len(values):,} missing values; the limit is {MAX_MISSING_VALUES}."
+        )
+    return tuple(sorted({plain(as_level(value)) for value in values} - {""}))

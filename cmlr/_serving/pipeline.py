@@ -4,11 +4,16 @@ Every column that the supported steps make is a straight line in one raw column,
 its levels, with a value of its own for a gap. Each step maps a list of such lines to another.
 """
 
+import math
+from collections import UserList
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import sklearn
 from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
@@ -21,10 +26,20 @@ from sklearn.preprocessing import (
 )
 from sklearn.utils.validation import check_is_fitted
 
-from .._native.records import as_level
+from .._data.values import as_level
 from .._types import Array, Imputation
 
-POOLING = "infrequent_if_exist", "warn"  # the values of handle_unknown that make a level rare
+# The values of handle_unknown that make an unseen level a rare one. "warn" does so from 1.8 on.
+POOLING = {"infrequent_if_exist"}
+POOLING |= {"warn"} if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8) else set()
+
+
+@dataclass(eq=False, slots=True)
+class Source:
+    """A raw column."""
+
+    name: Any  # or its position, if the columns have no names
+    values: Sequence[Any] = ()  # its levels as the data had them, once an encoder has shown them
 
 
 class Encoding(NamedTuple):
@@ -35,9 +50,9 @@ class Encoding(NamedTuple):
 class Line(NamedTuple):
     """base + slope * x, where x is the raw number, or whether its level is among `levels`."""
 
-    source: int
+    source: Source
     slope: float = 1
-    base: float = 0
+    base: float = 0  # NaN if every value becomes missing, as after scaling an empty column
     at_gap: Any = np.nan  # NaN until it is filled, and perhaps a level until it is encoded
     levels: Sequence[str] = ()
     encoding: Encoding | None = None
@@ -47,26 +62,30 @@ class Line(NamedTuple):
         return self._replace(slope=slope, base=base + plus, at_gap=at_gap + plus)
 
     def filled(self, value: Any) -> "Line":
-        return self._replace(at_gap=value) if _is_gap(self.at_gap) else self
+        if math.isnan(self.base):
+            return Line(self.source, 0, value, value)
+        return self._replace(at_gap=value) if is_missing(self.at_gap) else self
 
     def indicator(self) -> "Line":
-        return Line(self.source, slope=0, at_gap=float(_is_gap(self.at_gap)))
+        return Line(self.source, 0, float(math.isnan(self.base)), float(is_missing(self.at_gap)))
 
 
 Lines = list[Line]
 
 
-def fold(pipeline: Any, coef: Array, intercept: Array, own: Imputation | None) -> dict[str, Any]:
-    """`Model`'s arguments, from the numbers and any imputation of the pipeline's last step."""
-    steps = _flattened(pipeline)
+def fold(
+    steps: list[Any], coef: Array, intercept: Array, own: Imputation | None
+) -> tuple[dict[str, Any], list[Source]]:
+    """`Model`'s arguments and the raw columns, from a classifier's numbers and earlier steps."""
     if not hasattr(steps[0], "n_features_in_"):
         _through(steps[0], [])  # which refuses it by name
     names, n_raw = getattr(steps[0], "feature_names_in_", None), steps[0].n_features_in_
-    lines = _through_all(steps[:-1], [Line(source) for source in range(n_raw)])
+    sources = list(map(Source, range(n_raw) if names is None else names))
+    lines = _through_all(steps, list(map(Line, sources)))
     if own:
         lines = _imputed(lines, own["fill"], own["features"])
         coef = np.hstack([coef, own["coef"]])
-    uses: dict[int, list[tuple[Line, Array]]] = {source: [] for source in range(n_raw)}
+    uses: dict[Source, list[tuple[Line, Array]]] = {source: [] for source in sources}
     for line, weights in zip(lines, coef.T.astype(np.float64), strict=True):
         uses[line.source].append((line, weights))
     if names is not None:
@@ -77,20 +96,19 @@ def fold(pipeline: Any, coef: Array, intercept: Array, own: Imputation | None) -
     parts, of_gaps = [], []
     categories: dict[Any, list[str]] = {}
     for source, found in uses.items():
-        name = source if names is None else names[source]
-        levels, part = _features(name, found, len(coef))
-        categories |= {name: levels} if levels else {}
+        levels, part = _features(source.name, found, len(coef))
+        categories |= {source.name: levels} if levels else {}
         parts.append(part)
         of_gaps.append(sum(((x.at_gap - x.base) * w for x, w in found), np.zeros(len(coef))))
     is_strict = any(line.encoding and line.encoding.refuses_unseen for line in lines)
     return {
         "coef": np.hstack(parts),
         "intercept": intercept + coef @ np.array([line.base for line in lines], np.float64),
-        "columns": None if names is None else [names[source] for source in uses],
+        "columns": None if names is None else [source.name for source in uses],
         "categories": categories,
         "unseen": "ignore" if categories and not is_strict else "error",
         "imputation": _imputation(np.array(of_gaps).T, [part.shape[1] for part in parts]),
-    }
+    }, sources
 
 
 def _features(name: Any, uses: list[tuple[Line, Array]], n_classes: int) -> tuple[list[str], Array]:
@@ -116,9 +134,12 @@ def _imputation(of_gaps: Array, widths: list[int]) -> Imputation | None:
     return {"fill": fill, "features": firsts[~is_refused], "coef": of_gaps[:, ~is_refused]}
 
 
-def _flattened(step: Any) -> list[Any]:
+def flattened(step: Any) -> list[Any]:
+    """The steps in the order in which they act, out of any nested or frozen pipelines."""
+    if isinstance(step, FrozenEstimator):
+        return flattened(step.estimator)
     if isinstance(step, Pipeline):
-        return [inner for _, part in step.steps for inner in _flattened(part)]
+        return [inner for _, part in step.steps for inner in flattened(part)]
     return [] if step in (None, "passthrough") else [step]
 
 
@@ -131,8 +152,8 @@ def _through_all(steps: Sequence[Any], lines: Lines) -> Lines:
 def _through(step: Any, lines: Lines) -> Lines:
     if step in (None, "passthrough") or (type(step) is FunctionTransformer and not step.func):
         return lines
-    if type(step) is Pipeline:
-        return _through_all(_flattened(step), lines)
+    if isinstance(step, Pipeline | FrozenEstimator):
+        return _through_all(flattened(step), lines)
     # A subclass may transform in any way.
     if type(step) not in _STEPS:
         known = ", ".join(kind.__name__ for kind in _STEPS)
@@ -155,10 +176,10 @@ def _imputed(lines: Lines, fills: Any, indicated: Any) -> Lines:
 
 
 def _through_imputer(imputer: Any, lines: Lines) -> Lines:
-    if not _is_gap(imputer.missing_values):
+    if not is_missing(imputer.missing_values):
         raise _refusal(imputer, f"it takes {imputer.missing_values!r} for a gap, and not NaN")
     indicated = imputer.indicator_.features_ if imputer.add_indicator else ()
-    dropped = {at for at, fill in enumerate(imputer.statistics_) if _is_gap(fill)}  # as empty
+    dropped = {at for at, fill in enumerate(imputer.statistics_) if is_missing(fill)}  # as empty
     found = _imputed(lines, imputer.statistics_, indicated)
     return [line for at, line in enumerate(found) if at not in dropped]
 
@@ -191,6 +212,7 @@ def _one_hot(encoder: Any, raw: Line, values: Array, rare: Array | None, dropped
     if is_indicator:
         return [Line(raw.source, 0, _level(raw.base) in group, gap in group) for group in groups]
 
+    raw.source.values = values.tolist()
     encoding = Encoding([x for x in levels if x is not None], encoder.handle_unknown == "error")
     pools_unseen, is_gap_known = encoder.handle_unknown in POOLING, gap in levels
 
@@ -209,6 +231,8 @@ def _through_columns(transformer: Any, lines: Lines) -> Lines:
     found: Lines = []
     names = list(getattr(transformer, "feature_names_in_", ()))
     for name, step, columns in transformer.transformers_:
+        # scikit-learn 1.6 keeps the remainder's columns in a list that warns whoever reads it.
+        columns = columns.data if isinstance(columns, UserList) else columns
         chosen = [lines[at] for at in _positions(columns, names, len(lines))]
         if chosen and step != "drop":
             weight = (transformer.transformer_weights or {}).get(name)
@@ -228,13 +252,15 @@ def _positions(columns: Any, names: list[str], count: int) -> Array:
     return everything[chosen]
 
 
-def _is_gap(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     # Only NaN differs from itself. pandas' NA is neither equal nor unequal.
     return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
 
 
 def _level(value: Any) -> str | None:
-    return None if _is_gap(value) else as_level(value.item() if hasattr(value, "item") else value)
+    return (
+        None if is_missing(value) else as_level(value.item() if hasattr(value, "item") else value)
+    )
 
 
 def _refusal(step: Any, cause: str) -> ValueError:

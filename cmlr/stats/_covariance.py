@@ -1,5 +1,7 @@
 """Variances of rows' scores, and sandwich covariances. docs/statistics.md defines them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -7,6 +9,11 @@ from .._types import Array
 from ._sample import Sample, chunks, probabilities
 
 KINDS = ("nonrobust", "HC0", "HC1", "HC3", "cluster")
+
+
+class Survey(NamedTuple):
+    scale: Array  # the factor of each row's weight that scales it, and does not repeat it
+    n_sampled: float  # rows or clusters, with those outside the domain that the fit is of
 
 
 def score_covariances(rows: Array, covariance: Array) -> Array:
@@ -28,15 +35,12 @@ def sandwich(
     coef: Array,
     bread: Array,
     clusters: Array | None,
-    sampling: Array | None,
+    survey: Survey | None,
 ) -> Array:
-    """`bread` is the model-based covariance, and `clusters` has a code per row.
-
-    `sampling` is the factor of each row's weight that scales it, and does not repeat it.
-    """
-    if kind == "nonrobust" and sampling is None:
+    """`bread` is the model-based covariance, and `clusters` has a code per row."""
+    if kind == "nonrobust" and survey is None:
         return bread
-    scale = np.ones(len(sample.weight)) if sampling is None else sampling
+    scale = np.ones(len(sample.weight)) if survey is None else survey.scale
     proba = probabilities(sample.rows, coef, sample.offset)
     residual = (sample.codes[:, None] == np.arange(sample.n_classes)) - proba
     n_obs, n_parameters = sample.n_obs, coef.size - coef.shape[1]
@@ -48,11 +52,15 @@ def sandwich(
             residual[part] = _left_out(rows, proba[part], residual[part], bread)
     if clusters is None:
         meat = _by_observation(sample, residual * np.sqrt(scale[:, None]))
-        meat *= n_obs / (n_obs - {"HC1": n_parameters, "nonrobust": 1}.get(kind, 0))
     else:
-        meat, count = _by_cluster(sample, residual, clusters), clusters.max() + 1
-        meat *= count / (count - 1)
-        meat *= (n_obs - 1) / (n_obs - n_parameters) if sampling is None else 1
+        meat = _by_cluster(sample, residual, clusters)
+    if kind == "HC1":
+        meat *= n_obs / (n_obs - n_parameters)
+    elif survey and kind in ("nonrobust", "cluster"):
+        meat *= survey.n_sampled / (survey.n_sampled - 1)
+    elif clusters is not None:
+        count = clusters.max() + 1
+        meat *= count / (count - 1) * (n_obs - 1) / (n_obs - n_parameters)
     flat = bread.reshape(meat.shape)
     return (flat @ meat @ flat).reshape(bread.shape)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .._native.records import as_level
+from .._data.values import as_level
 from ..model import Model
 from ._analysis import Analysis
 from ._formula import is_plain

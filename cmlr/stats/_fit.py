@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data.labels import check_classes
+from .._data.labels import check_classes, recoded, settled_classes
 from .._objective.workers import one_blas_thread
 from .._types import Array
 from . import _estimate, _separation
 from ._analysis import Analysis
-from ._covariance import KINDS, sandwich
+from ._covariance import KINDS, Survey, sandwich
 from ._formula import Parsed, Terms
 from ._likelihood import covariance, maximise
 from ._result import Result
@@ -23,10 +23,12 @@ from ._tables import (
     as_table,
     detached,
     numbers,
+    plain_texts,
     position,
     select,
     tidied,
     whole_if_possible,
+    with_one_spelling,
 )
 
 MAX_CLASSES = 200
@@ -82,20 +84,24 @@ def fit(
     table, caller = as_table(data), sys._getframe(1)
     extras = [name for name in (weights, sampling_weights, cluster) if name is not None]
     extras += list(offset.values()) if isinstance(offset, Mapping) else []
-    parsed = Parsed.of(formula, table.columns, extras, ChainMap(caller.f_locals, caller.f_globals))
+    parsed = Parsed.of(formula, table, extras, ChainMap(caller.f_locals, caller.f_globals))
     whole = select(table, [parsed.response, *parsed.variables, *extras])
     is_complete = whole.notna().all(axis=1).to_numpy()
     if offset is not None and not isinstance(offset, Mapping) and np.ndim(offset) == 2:
         is_complete = is_complete & _has_offset(offset, len(whole))
     counts, sampling = _weights(whole, weights), _weights(whole, sampling_weights)
+    n_sampled = _n_sampled(whole, np.where(sampling >= 0, counts, 0), cluster)
     is_used = is_complete & (counts > 0) & (sampling > 0)
     used, counts = whole if is_used.all() else whole[is_used], counts[is_used]
 
-    classes, codes = _classes(used[parsed.response])
+    texts = plain_texts(table, {parsed.response, *parsed.bare})
+    classes, codes = _classes(used[parsed.response], is_stated=parsed.response not in texts)
     sampling = sampling[is_used] / sampling[is_used].max()
     sampling /= np.average(sampling, weights=counts)
     weight, is_survey = counts * sampling, sampling_weights is not None
     frame = tidied(used[parsed.variables], parsed.codes)
+    for name in (name for name in parsed.variables if name in texts):
+        frame[name] = with_one_spelling(frame[name])
     terms, design = Terms.learn(parsed, frame, counts, len(classes) - 1)
     added = None if offset is None else as_offset(offset, table, classes)[is_used]
     if added is not None and not np.isfinite(added).all():
@@ -105,11 +111,12 @@ def fit(
     if clusters is not None and not clusters.any():
         raise ValueError(f"Column {cluster!r} has one cluster, but errors need two or more.")
 
-    with one_blas_thread:
+    with one_blas_thread():
         rows, triangle, inverse = orthonormalised(design, weight, terms.columns)
         sample = Sample(rows, triangle, inverse, codes, weight, added, len(classes), base)
         coef, bread = _estimated(sample, terms, classes, firth)
-        variance = sandwich(cov, sample, coef, bread, clusters, sampling if is_survey else None)
+        survey = Survey(sampling, n_sampled) if is_survey else None
+        variance = sandwich(cov, sample, coef, bread, clusters, survey)
         analysis = Analysis(
             formula, terms, detached(frame), int((~is_complete).sum()), classes,
             dict(offset) if isinstance(offset, Mapping) else None,
@@ -161,13 +168,22 @@ def _weights(table: pd.DataFrame, name: str | None) -> Array:
     return weight
 
 
-def _classes(response: pd.Series) -> tuple[list[Any], Array]:
+def _n_sampled(table: pd.DataFrame, counts: Array, cluster: str | None) -> float:
+    """The rows or clusters that a survey drew, whether or not the fit can use them."""
+    return np.nansum(counts) if cluster is None else table[cluster][counts > 0].nunique()
+
+
+def _classes(response: pd.Series, is_stated: bool) -> tuple[list[Any], Array]:
     labels = pd.Categorical(response).remove_unused_categories()
-    classes = labels.categories.tolist()
-    check_classes(np.asarray(classes))
+    found = np.asarray(labels.categories.tolist())
+    check_classes(found)
+    classes, codes = labels.categories.tolist(), labels.codes.astype(np.int32)
+    if not is_stated:
+        settled = settled_classes(found, is_stated, f"The response {response.name!r}")
+        classes, codes = settled.tolist(), recoded(settled, found, codes)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise ValueError(
             f"The response {response.name!r} must have from 2 to {MAX_CLASSES} classes, but has "
             f"{len(classes):,} in the {len(response):,} complete rows."
         )
-    return list(map(whole_if_possible, classes)), labels.codes.astype(np.int32)
+    return list(map(whole_if_possible, classes)), codes

@@ -16,13 +16,16 @@ from formulaic.transforms import TRANSFORMS
 
 from .._types import Array
 from .._warn import warn
-from ._tables import is_factor, tidied
+from ._tables import in_levels, is_factor, tidied
 
 MAX_PARAMETERS = 4000  # their covariance is dense
 MOST_REPEATED_ROWS = 2**22
 
-# In a Python expression: a `quoted name`, Q("a name"), a text to skip, or a plain name.
-_NAMES = re.compile(r"""`(.+?)`|\bQ\('(.+?)'\)|'.*?'|".*?"|(?<![\w.])([^\W\d]\w*)\b(?!=[^=])""")
+# In a Python expression: a `quoted name`, Q("a name"), a text to skip, or a plain name,
+# with the bracket that follows it if it is called.
+_NAMES = re.compile(
+    r"""`(.+?)`|\bQ\('(.+?)'\)|'.*?'|".*?"|(?<![\w.])([^\W\d]\w*)\b(?!=[^=])(\s*\()?"""
+)
 _AS_FACTOR = re.compile(r"C\(`?([^`,()]+)`?(,.*)?\)")
 
 
@@ -33,10 +36,9 @@ class Parsed(NamedTuple):
     scope: dict[str, Any]  # the caller's functions and constants that the terms name
 
     @classmethod
-    def of(
-        cls, formula: str, columns: list[str], extras: list[str], caller: Mapping[str, Any]
-    ) -> "Parsed":
-        """A dot stands for all the `columns` but the response and the `extras`."""
+    def of(cls, formula: str, table: Any, extras: list[str], caller: Mapping[str, Any]) -> "Parsed":
+        """A dot stands for all the table's columns but the response and the `extras`."""
+        columns = table.columns
         if not isinstance(formula, str):
             raise ValueError(f"formula must be text, such as 'vote ~ age'; got {formula!r}.")
         free = [name for name in columns if name not in extras]
@@ -55,12 +57,11 @@ class Parsed(NamedTuple):
             response = wrapped[1]
         variables, scope = [], {}
         for factor in (factor for term in terms for factor in term.factors):
-            for name in names_in(factor):
-                is_called = f"{name}(" in factor.expr and _is_python(factor)
+            for name, is_called in _mentions(factor):
                 if not _is_python(factor) or (name in columns and not is_called):
                     variables.append(name)
                 elif name in caller and name not in TRANSFORMS:
-                    scope[name] = caller[name]
+                    scope[name] = _constant(name, caller[name], len(table))
         return cls(response, terms, list(dict.fromkeys(variables)), scope)
 
     @property
@@ -69,12 +70,37 @@ class Parsed(NamedTuple):
         marks = (_AS_FACTOR.fullmatch(part.expr) for term in self.terms for part in term.factors)
         return [mark[1] for mark in marks if mark]
 
+    @property
+    def bare(self) -> set[str]:
+        """The variables that some term takes as they are."""
+        factors = (factor for term in self.terms for factor in term.factors)
+        return {name for factor in factors if not _is_python(factor) for name in names_in(factor)}
+
 
 def names_in(factor: Any) -> list[str]:
-    # formulaic's own list leaves out the arguments of transforms such as center and poly.
+    return [name for name, is_called in _mentions(factor) if not is_called]
+
+
+def _mentions(factor: Any) -> list[tuple[str, bool]]:
+    """Each name in a factor, and whether it is called.
+
+    formulaic's own list leaves out the arguments of transforms such as center and poly.
+    """
     if _is_python(factor):
-        return [name for groups in _NAMES.findall(factor.expr) for name in groups if name]
-    return [factor.expr] if factor.eval_method.value == "lookup" else []
+        found = _NAMES.findall(factor.expr)
+        return [("".join(names), bool(bracket)) for *names, bracket in found if any(names)]
+    return [(factor.expr, False)] if factor.eval_method.value == "lookup" else []
+
+
+def _constant(name: str, value: Any, n_rows: int) -> Any:
+    """Values for each row would be paired by position, and be taken for those of any new rows."""
+    shape = (len(value),) if isinstance(value, list) else getattr(value, "shape", None)
+    if isinstance(shape, tuple) and shape[:1] == (n_rows,):
+        raise ValueError(
+            f"The data has no column {name!r}, but the calling code has a variable of that name "
+            "with a value for each row. If that is meant, add it to the data as a column."
+        )
+    return value
 
 
 def is_plain(term: Any) -> bool:
@@ -134,11 +160,7 @@ class Terms(NamedTuple):
         frame = tidied(frame[self.variables], self.levels)
         for name in self.variables:
             if name in self.levels:
-                unseen = frame[name][~frame[name].isin(self.levels[name])].tolist()
-                if unseen:
-                    raise ValueError(
-                        f"Column {name!r} has the level {unseen[0]!r}, which the fit did not see."
-                    )
+                frame[name] = in_levels(frame[name], self.levels[name])
             elif is_factor(frame[name]):
                 raise ValueError(f"Column {name!r} must hold numbers, as it did in the fit.")
         with _explained():
@@ -193,12 +215,6 @@ def _state_of_repeated_rows(
     names = [name for name in frame if any(name in names_in(factor) for factor in factors)]
     repeated = frame[names].take(np.repeat(frame.index, counts.astype(int))).reset_index(drop=True)
     terms = [Term([factor]) for factor in factors]
-    scope = {
-        name: np.repeat(np.asarray(value), counts.astype(int), axis=0)
-        if getattr(value, "shape", ())[:1] == counts.shape
-        else value
-        for name, value in scope.items()
-    }
     return _materialised(terms, repeated, scope).model_spec.transform_state
 
 

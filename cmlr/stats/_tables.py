@@ -7,9 +7,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from .._data.frames import as_frame
+from .._data.frames import as_frame, column_types, holds_numbers, is_text
 from .._data.labels import by_class
 from .._data.matrices import as_numbers
+from .._data.scan import text_levels
+from .._data.values import Vocabulary, as_level
+from .._native.records import is_number
 from .._types import Array
 
 
@@ -24,26 +27,71 @@ def select(table: Any, names: Iterable[str]) -> pd.DataFrame:
     names = list(dict.fromkeys(names))
     if missing := [name for name in names if name not in table.columns]:
         raise ValueError(f"The data lacks the columns {missing}.")
+    types = column_types(table[names]) if names else {}
     return pd.DataFrame(
-        {name: _values(table[name]) for name in names}, range(len(table)), copy=False
+        {name: _values(table[name], types[name]) for name in names}, range(len(table)), copy=False
     )
 
 
-def _values(column: Any) -> Any:
-    native, dtype = column.to_native(), column.dtype
-    if dtype.is_numeric() or dtype == nw.Boolean:
-        if column.null_count():
-            return pd.Series(
-                column.to_list(), dtype="boolean" if dtype == nw.Boolean else "Float64"
-            )
-        return column.to_numpy() if dtype != nw.Decimal else column.cast(nw.Float64).to_numpy()
+def _values(column: Any, dtype: Any) -> Any:
+    native = column.to_native()
+    if (dtype.is_numeric() or dtype == nw.Boolean) and dtype not in (nw.Decimal, nw.Int128):
+        if not column.null_count():
+            return column.to_numpy()
+        kind = "boolean" if dtype == nw.Boolean else "Int64" if dtype.is_integer() else "Float64"
+        return pd.Series(column.to_list(), dtype=kind)
     if isinstance(native, pd.Series):
-        values = native.reset_index(drop=True).infer_objects()
+        values = native.reset_index(drop=True)
     else:
-        values = pd.Series(column.to_list())
-    if dtype == nw.Enum and not isinstance(native, pd.Series):
-        return pd.Categorical(values, dtype.categories)
-    return values if values.dtype.kind in "biufmM" else pd.Categorical(values)
+        values = pd.Series(column.to_list(), dtype=object if holds_numbers(dtype) else None)
+    if holds_numbers(dtype) and all(map(is_number, present := values.dropna())):
+        return _exact(present).reindex(values.index)
+    if (values := values.infer_objects()).dtype.kind in "mM":
+        return values
+    is_enum = dtype == nw.Enum and not isinstance(native, pd.Series)
+    levels = pd.Categorical(values, dtype.categories if is_enum else None)
+    return levels.remove_categories([x for x in levels.categories if not as_level(x).strip()])
+
+
+def _exact(numbers: pd.Series) -> pd.Series:
+    """Python's numbers in a type that allows missing ones. Whole ones keep all their digits."""
+    if len(numbers) and all(isinstance(number, bool | np.bool_) for number in numbers):
+        return numbers.astype("boolean")
+    floats = numbers.astype(np.float64)
+    is_whole = (floats.abs() < 2**63).all() and not any(number % 1 for number in numbers)
+    return numbers.map(int).astype("Int64") if is_whole else floats.astype("Float64")
+
+
+def plain_texts(table: Any, names: Iterable[str]) -> list[str]:
+    """Those of these columns that hold text, and whose type does not say "category"."""
+    types = column_types(table[sorted(names)]) if names else {}
+    return [name for name, dtype in types.items() if is_text(dtype)]
+
+
+def with_one_spelling(column: pd.Series) -> pd.Series:
+    """A column of plain text, with its levels as the estimators would have them."""
+    texts = set(column.cat.remove_unused_categories().cat.categories)
+    return _respelled(column, text_levels(str(column.name), texts, len(column)))
+
+
+def in_levels(column: pd.Series, levels: list[Any]) -> pd.Series:
+    """A column of new rows, with each value spelled as the level of the fit that it means."""
+    others = column[~column.isin(levels)].unique().tolist()
+    vocabulary, spelled = Vocabulary(list(map(as_level, levels))), {}
+    for value in others:
+        if (at := vocabulary.find(as_level(value))) is None:
+            raise ValueError(
+                f"Column {column.name!r} has the level {value!r}, which the fit did not see."
+            )
+        spelled[value] = levels[at]
+    return _respelled(column, spelled)
+
+
+def _respelled(column: pd.Series, spelled: dict[Any, Any]) -> pd.Series:
+    if all(old == new for old, new in spelled.items()):
+        return column
+    values = column.astype(object).map(lambda value: spelled.get(value, value)).infer_objects()
+    return values if values.dtype.kind in "biuf" else values.astype("category")
 
 
 def is_factor(column: pd.Series) -> bool:

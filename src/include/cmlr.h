@@ -86,7 +86,9 @@ CMLR_API size_t cmlr_model_n_classes(const cmlr_model *model);
 CMLR_API int cmlr_model_is_float32(const cmlr_model *model);
 
 /* Whether the model scores NaN as a missing value. Any other refuses it with CMLR_NOT_FINITE.
- * For a missing level, set the column's first feature to NaN, and the others to zero or NaN. */
+ * For a missing level, set the column's first feature to NaN, and the others to zero or NaN.
+ * A model's file may name numbers, such as -999, that count as NaN in its numeric features. If
+ * zero is one of them, sparse rows are a CMLR_BAD_ARGUMENT. */
 CMLR_API int cmlr_model_imputes(const cmlr_model *model);
 
 /* Copies of the numbers, shaped as for cmlr_model_create. Either output may be NULL. */
@@ -196,7 +198,8 @@ CMLR_API cmlr_status cmlr_predict_top_k_csr_f32(
     const cmlr_model *model, const cmlr_csr_f32 *x,
     int64_t *labels_out, float *proba_out, size_t k);
 
-/* A named value. `level` is NULL for a number. A missing number or level is NULL with NaN. */
+/* A named value. `level` is NULL for a number. A missing value is NULL with NaN, a blank text, or
+ * a number or text that the model's file names as missing. */
 typedef struct {
     const char *name;
     const char *level;

@@ -6,6 +6,19 @@ enum { FORMAT_VERSION = 1, ENTRY_SIZE = 24, REQUIRED = 1 };
 
 static const char MAGIC[] = "\x89" "CMLR\r\n\x1a";
 
+/* A section is required if a reader that skipped it would give other scores. */
+static const struct {
+    char tag[5];
+    uint32_t flags;
+} KINDS[CMLR_N_KINDS] = {
+    [CMLR_SHAP] = {"SHAP", REQUIRED}, [CMLR_BIAS] = {"BIAS", REQUIRED},
+    [CMLR_INDX] = {"INDX", REQUIRED}, [CMLR_COEF] = {"COEF", REQUIRED},
+    [CMLR_CLAS] = {"CLAS", REQUIRED}, [CMLR_COLS] = {"COLS", REQUIRED},
+    [CMLR_NLEV] = {"NLEV", REQUIRED}, [CMLR_IGNR] = {"IGNR", REQUIRED},
+    [CMLR_IMPU] = {"IMPU", REQUIRED}, [CMLR_MISS] = {"MISS", REQUIRED},
+    [CMLR_MOMS] = {"MOMS", 0},        [CMLR_READ] = {"READ", 0},
+};
+
 cmlr_status cmlr_read_header(const unsigned char *bytes, size_t size, uint64_t *stated_out) {
     if (!size || memcmp(bytes, MAGIC, size < 8 ? size : 8)) return CMLR_NOT_A_MODEL;
     if (size < CMLR_HEADER_SIZE) return CMLR_TRUNCATED;
@@ -36,17 +49,11 @@ uint32_t cmlr_checksum(const unsigned char *bytes, size_t size) {
     return ~crc;
 }
 
+const char *cmlr_tag(cmlr_kind kind) { return KINDS[kind].tag; }
+
 static cmlr_section *section_for(const unsigned char *tag, cmlr_sections *found) {
-    if (!memcmp(tag, "SHAP", 4)) return &found->shape;
-    if (!memcmp(tag, "BIAS", 4)) return &found->intercepts;
-    if (!memcmp(tag, "COEF", 4)) return &found->values;
-    if (!memcmp(tag, "INDX", 4)) return &found->positions;
-    if (!memcmp(tag, "CLAS", 4)) return &found->classes;
-    if (!memcmp(tag, "COLS", 4)) return &found->columns;
-    if (!memcmp(tag, "NLEV", 4)) return &found->level_counts;
-    if (!memcmp(tag, "IGNR", 4)) return &found->ignore_unseen;
-    if (!memcmp(tag, "IMPU", 4)) return &found->imputation;
-    if (!memcmp(tag, "MOMS", 4)) return &found->moments;
+    for (int kind = 0; kind < CMLR_N_KINDS; kind++)
+        if (!memcmp(tag, KINDS[kind].tag, 4)) return &found->of[kind];
     return NULL;
 }
 
@@ -78,11 +85,10 @@ cmlr_status cmlr_find_sections(const unsigned char *bytes, size_t size, cmlr_sec
 
 uint64_t cmlr_table_end(uint64_t n_sections) { return CMLR_HEADER_SIZE + n_sections * ENTRY_SIZE; }
 
-void cmlr_write_entry(unsigned char *bytes, size_t position, const char *tag, uint64_t offset,
+void cmlr_write_entry(unsigned char *bytes, size_t position, cmlr_kind kind, uint64_t offset,
                       uint64_t size) {
-    unsigned char *entry = memcpy(bytes + cmlr_table_end(position), tag, 4);
-    const int changes_scores = memcmp(tag, "MOMS", 4) != 0;
-    cmlr_put_unsigned(entry + 4, changes_scores ? REQUIRED : 0, 4);
+    unsigned char *entry = memcpy(bytes + cmlr_table_end(position), KINDS[kind].tag, 4);
+    cmlr_put_unsigned(entry + 4, KINDS[kind].flags, 4);
     cmlr_put_unsigned(entry + 8, offset, 8);
     cmlr_put_unsigned(entry + 16, size, 8);
 }

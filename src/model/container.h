@@ -2,6 +2,8 @@
 #ifndef CMLR_CONTAINER_H
 #define CMLR_CONTAINER_H
 
+#include <string.h>
+
 #include "../include/cmlr.h"
 
 enum { CMLR_HEADER_SIZE = 64, CMLR_CHECKSUM_AT = 24, CMLR_SECTION_ALIGNMENT = 64 };
@@ -12,15 +14,31 @@ typedef struct {
     size_t size;
 } cmlr_section;
 
+/* The kinds of section that this release knows. A model keeps those from CMLR_CLAS on as bytes. */
+typedef enum {
+    CMLR_SHAP, CMLR_BIAS, CMLR_INDX, CMLR_COEF,
+    CMLR_CLAS, CMLR_COLS, CMLR_NLEV, CMLR_IGNR, CMLR_IMPU, CMLR_MISS, CMLR_MOMS, CMLR_READ,
+    CMLR_N_KINDS
+} cmlr_kind;
+
 typedef struct {
-    cmlr_section shape, intercepts, values, positions, classes, columns, level_counts,
-        ignore_unseen, imputation, moments;
+    cmlr_section of[CMLR_N_KINDS];
 } cmlr_sections;
+
+/* The four letters of a kind, as a string. */
+const char *cmlr_tag(cmlr_kind kind);
 
 /* A little-endian number of up to eight bytes, at any alignment. */
 static inline uint64_t cmlr_unsigned(const unsigned char *bytes, size_t size) {
     uint64_t value = 0;
     while (size--) value = value << 8 | bytes[size];
+    return value;
+}
+
+static inline double cmlr_double(const unsigned char *bytes) {
+    const uint64_t bits = cmlr_unsigned(bytes, 8);
+    double value;
+    memcpy(&value, &bits, 8);
     return value;
 }
 
@@ -40,7 +58,7 @@ cmlr_status cmlr_find_sections(const unsigned char *bytes, size_t size, cmlr_sec
 uint64_t cmlr_table_end(uint64_t n_sections);
 
 /* Lists a section. The header comes last, as it has the checksum of all the rest. */
-void cmlr_write_entry(unsigned char *bytes, size_t position, const char *tag, uint64_t offset,
+void cmlr_write_entry(unsigned char *bytes, size_t position, cmlr_kind kind, uint64_t offset,
                       uint64_t size);
 void cmlr_write_header(unsigned char *bytes, size_t size, size_t n_sections);
 

@@ -10,7 +10,7 @@ const char *cmlr_status_message(cmlr_status status) {
     case CMLR_OK: return "no error";
     case CMLR_BAD_ARGUMENT: return "an argument is NULL or out of its range";
     case CMLR_WRONG_SHAPE: return "a count of features or classes does not fit the model";
-    case CMLR_NOT_FINITE: return "a value is NaN or infinity";
+    case CMLR_NOT_FINITE: return "a value is missing or infinite";
     case CMLR_OVERFLOW: return "the scores overflow their floating-point type";
     case CMLR_BAD_SPARSE: return "the indices of the sparse rows do not fit their shape";
     case CMLR_NO_MEMORY: return "there is not enough memory";
@@ -41,7 +41,7 @@ size_t cmlr_model_n_classes(const cmlr_model *model) { return model ? model->n_c
 int cmlr_model_is_float32(const cmlr_model *model) { return model && model->is_float32; }
 
 int cmlr_model_ignores_unseen(const cmlr_model *model) {
-    return model && model->extras.ignores_unseen;
+    return model && model->kept.of[CMLR_IGNR].data;
 }
 
 static void convert(const cmlr_model *model, const void *from, size_t count, int is_float32,

@@ -97,6 +97,7 @@ void cmlr_model_free(cmlr_model *model) {
     free(model->intercept);
     free(model->weights.memory);
     free(model->imputation_memory);
+    free(model->codes_memory);
     free(model->text);
     free((void *)model->class_names);
     free(model->features);

@@ -15,12 +15,6 @@ typedef struct {
     const char *name, *level;
 } cmlr_feature;
 
-/* What a file says beside the coefficients, as it spells it. Any of the sections may be absent. */
-typedef struct {
-    cmlr_section classes, columns, level_counts, imputation, moments;
-    int ignores_unseen;
-} cmlr_extras;
-
 struct cmlr_model {
     size_t n_classes, n_features, n_non_zero;
     int is_float32;
@@ -30,11 +24,14 @@ struct cmlr_model {
     cmlr_weights weights;
     cmlr_imputation imputation; /* if the weights point to it */
     void *imputation_memory;    /* for free() */
+    cmlr_missing_codes codes;   /* likewise */
+    void *codes_memory;
     uint64_t fingerprint;
 
     /* Only a file has these. They all point into `text`. */
     unsigned char *text;
-    cmlr_extras extras;
+    cmlr_sections kept;
+    cmlr_section missing_texts; /* the strings of MISS */
     const char **class_names, *class_type;
     cmlr_feature *features;
     cmlr_lookup lookup; /* to features; a column's first is the scope of its levels */
@@ -66,8 +63,11 @@ int cmlr_count_non_zero(const void *array, int is_float32, size_t length, size_t
 
 cmlr_status cmlr_check_shape(uint64_t n_classes, uint64_t n_features);
 
-/* Makes a model that is still being built impute. */
-cmlr_status cmlr_model_read_imputation(cmlr_model *model, cmlr_section section);
+/* Takes IMPU and MISS, where they are present, into a model that is still being built. */
+cmlr_status cmlr_model_read_missing(cmlr_model *model, const cmlr_sections *sections);
+
+/* Whether a text in a record stands for a missing value. */
+int cmlr_model_is_missing_text(const cmlr_model *model, const char *text);
 
 /* A model with no names, of a checked shape. The intercept may be NULL. Free it on failure too. */
 cmlr_status cmlr_model_build(cmlr_listing coef, const void *intercept, size_t n_classes,

@@ -3,6 +3,7 @@
 
 static cmlr_status predict(const cmlr_model *model, cmlr_input x, cmlr_output out) {
     if (!model || !cmlr_has_arrays(&x)) return CMLR_BAD_ARGUMENT;
+    if (x.indptr && model->codes.has_zero) return CMLR_BAD_ARGUMENT;
     const ptrdiff_t n_classes = (ptrdiff_t)model->n_classes;
     const int has_labels = out.kind == CMLR_LABELS || out.kind == CMLR_TOP_K;
     if (x.matrix.n_columns != (ptrdiff_t)model->n_features) return CMLR_WRONG_SHAPE;

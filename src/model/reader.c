@@ -23,25 +23,26 @@ static const void *decoded(cmlr_section section, size_t item, void **copy_out) {
 }
 
 static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_out) {
-    if (file->shape.size != 24) return CMLR_MALFORMED;
-    const uint64_t n_classes = cmlr_unsigned(file->shape.data, 8);
-    const uint64_t n_features = cmlr_unsigned(file->shape.data + 8, 8);
-    const uint64_t item = cmlr_unsigned(file->shape.data + 16, 8);
+    const cmlr_section shape = file->of[CMLR_SHAP], listed = file->of[CMLR_INDX];
+    if (shape.size != 24) return CMLR_MALFORMED;
+    const uint64_t n_classes = cmlr_unsigned(shape.data, 8);
+    const uint64_t n_features = cmlr_unsigned(shape.data + 8, 8);
+    const uint64_t item = cmlr_unsigned(shape.data + 16, 8);
     if ((item != 4 && item != 8) || n_classes < 2 || !n_features) return CMLR_MALFORMED;
     if (cmlr_check_shape(n_classes, n_features)) return CMLR_TOO_LARGE;
-    const int is_listed = file->positions.data != NULL;
-    const uint64_t n_values = is_listed ? file->positions.size / 4 : n_classes * n_features;
-    if (file->intercepts.size != n_classes * item || file->values.size != n_values * item ||
-        file->positions.size % 4)
+    const int is_listed = listed.data != NULL;
+    const uint64_t n_values = is_listed ? listed.size / 4 : n_classes * n_features;
+    if (file->of[CMLR_BIAS].size != n_classes * item ||
+        file->of[CMLR_COEF].size != n_values * item || listed.size % 4)
         return CMLR_MALFORMED;
 
     void *copies[3] = {NULL, NULL, NULL};
-    const void *intercept = decoded(file->intercepts, item, &copies[0]);
-    const void *values = decoded(file->values, item, &copies[1]);
-    const uint32_t *positions = decoded(file->positions, 4, &copies[2]);
+    const void *intercept = decoded(file->of[CMLR_BIAS], item, &copies[0]);
+    const void *values = decoded(file->of[CMLR_COEF], item, &copies[1]);
+    const uint32_t *positions = decoded(listed, 4, &copies[2]);
     const cmlr_listing coef = {n_values, values, is_listed ? positions : NULL};
     cmlr_status status = intercept && values && positions ? CMLR_OK : CMLR_NO_MEMORY;
-    if (!status && !cmlr_rise_below(positions, file->positions.size / 4, n_classes * n_features))
+    if (!status && !cmlr_rise_below(positions, listed.size / 4, n_classes * n_features))
         status = CMLR_MALFORMED;
     if (!status)
         status = cmlr_model_build(coef, intercept, n_classes, n_features, item == 4, model_out);
@@ -61,21 +62,22 @@ static const char *next_string(const char **cursor) {
     return string;
 }
 
-static cmlr_status read_columns(const cmlr_sections *file, const char *cursor, cmlr_model *model) {
-    const size_t n_columns = file->level_counts.size / 4, d = model->n_features;
+static cmlr_status read_columns(cmlr_section names, cmlr_section level_counts, cmlr_model *model) {
+    const char *cursor = (const char *)names.data;
+    const size_t n_columns = level_counts.size / 4, d = model->n_features;
     uint64_t n_features = 0, n_strings = 0;
     for (size_t column = 0; column < n_columns && n_features <= d; column++) {
-        const uint64_t n_levels = cmlr_unsigned(file->level_counts.data + 4 * column, 4);
+        const uint64_t n_levels = cmlr_unsigned(level_counts.data + 4 * column, 4);
         n_features += n_levels ? n_levels : 1;
         n_strings += n_levels + 1;
     }
-    if (file->level_counts.size % 4 || n_features != d || !holds_strings(file->columns, n_strings))
+    if (level_counts.size % 4 || n_features != d || !holds_strings(names, n_strings))
         return CMLR_MALFORMED;
 
     cmlr_feature *features = model->features = calloc(d, sizeof *features);
     if (!features || cmlr_lookup_create(n_strings, &model->lookup)) return CMLR_NO_MEMORY;
     for (int32_t at = 0; model->n_columns < n_columns; model->n_columns++) {
-        const uint64_t n_levels = cmlr_unsigned(file->level_counts.data + 4 * model->n_columns, 4);
+        const uint64_t n_levels = cmlr_unsigned(level_counts.data + 4 * model->n_columns, 4);
         const char *name = next_string(&cursor);
         const int32_t column = at;
         if (!cmlr_lookup_add(&model->lookup, CMLR_COLUMNS, name, strlen(name), column))
@@ -92,44 +94,44 @@ static cmlr_status read_columns(const cmlr_sections *file, const char *cursor, c
     return CMLR_OK;
 }
 
-static cmlr_section kept(cmlr_section section, unsigned char **end) {
-    if (section.data) section.data = memcpy(*end, section.data, section.size);
-    *end += section.size;
-    return section;
+/* Copies the sections that say more than the coefficients do, so that the model can be saved. */
+static cmlr_status keep_sections(const cmlr_sections *file, cmlr_model *model) {
+    size_t size = 0;
+    for (int kind = CMLR_CLAS; kind < CMLR_N_KINDS; kind++) size += file->of[kind].size;
+    unsigned char *end = model->text = malloc(size);
+    if (!end) return CMLR_NO_MEMORY;
+    for (int kind = CMLR_CLAS; kind < CMLR_N_KINDS; kind++) {
+        const cmlr_section section = file->of[kind];
+        if (!section.data) continue;
+        memcpy(end, section.data, section.size);
+        model->kept.of[kind] = (cmlr_section){end, section.size};
+        end += section.size;
+    }
+    return CMLR_OK;
 }
 
-static cmlr_status read_extras(const cmlr_sections *file, cmlr_model *model) {
-    if (file->moments.data && file->moments.size != (uint64_t)16 * model->n_features)
-        return CMLR_MALFORMED;
-    if (!holds_strings(file->classes, model->n_classes + 1)) return CMLR_MALFORMED;
-    unsigned char *end = model->text =
-        malloc(file->classes.size + file->columns.size + file->level_counts.size +
-               file->imputation.size + file->moments.size);
+static cmlr_status read_names(const cmlr_sections *file, cmlr_model *model) {
+    const cmlr_section moments = file->of[CMLR_MOMS];
+    if (moments.data && moments.size != (uint64_t)16 * model->n_features) return CMLR_MALFORMED;
+    if (!holds_strings(file->of[CMLR_CLAS], model->n_classes + 1)) return CMLR_MALFORMED;
     model->class_names = calloc(model->n_classes, sizeof *model->class_names);
-    if (!model->text || !model->class_names) return CMLR_NO_MEMORY;
-    model->extras.classes = kept(file->classes, &end);
-    model->extras.columns = kept(file->columns, &end);
-    model->extras.level_counts = kept(file->level_counts, &end);
-    model->extras.imputation = kept(file->imputation, &end);
-    model->extras.moments = kept(file->moments, &end);
-    model->extras.ignores_unseen = file->ignore_unseen.data != NULL;
-    model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->columns);
-    model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->level_counts);
-    const char *cursor = (const char *)model->text;
+    if (!model->class_names || keep_sections(file, model)) return CMLR_NO_MEMORY;
+    model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->of[CMLR_COLS]);
+    model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->of[CMLR_NLEV]);
+    const char *cursor = (const char *)model->kept.of[CMLR_CLAS].data;
     model->class_type = next_string(&cursor);
     for (size_t k = 0; k < model->n_classes; k++) model->class_names[k] = next_string(&cursor);
-    if (!file->columns.data) return file->level_counts.data ? CMLR_MALFORMED : CMLR_OK;
-    return read_columns(file, cursor, model);
+    if (!file->of[CMLR_COLS].data) return file->of[CMLR_NLEV].data ? CMLR_MALFORMED : CMLR_OK;
+    return read_columns(model->kept.of[CMLR_COLS], file->of[CMLR_NLEV], model);
 }
 
 cmlr_status cmlr_model_load_memory(const void *bytes, size_t size, cmlr_model **model_out) {
-    cmlr_sections file = {.shape = {NULL, 0}};
+    cmlr_sections file = {{{NULL, 0}}};
     cmlr_model *model = NULL;
     cmlr_status status = bytes ? cmlr_find_sections(bytes, size, &file) : CMLR_BAD_ARGUMENT;
     if (!status) status = read_numbers(&file, &model);
-    if (!status) status = read_extras(&file, model);
-    if (!status && file.imputation.data)
-        status = cmlr_model_read_imputation(model, file.imputation);
+    if (!status) status = read_names(&file, model);
+    if (!status) status = cmlr_model_read_missing(model, &file);
     return cmlr_model_deliver(status == CMLR_NOT_FINITE ? CMLR_MALFORMED : status, model,
                               model_out);
 }

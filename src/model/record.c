@@ -37,19 +37,26 @@ typedef struct {
     double values[BATCH];
 } sparse_row;
 
+static int is_missing(const cmlr_model *model, const cmlr_field *field) {
+    if (field->level) return cmlr_model_is_missing_text(model, field->level);
+    return isnan(field->number) || cmlr_is_missing_code(&model->codes, field->number, 0);
+}
+
 static cmlr_status take_field(const cmlr_model *model, const cmlr_field *field, sparse_row *row) {
     if (!field->name) return CMLR_BAD_ARGUMENT;
     const int32_t column = find(model, CMLR_COLUMNS, field->name), at = row->ends[1];
     if (column == CMLR_NOT_FOUND) return CMLR_OK;
     row->n_columns++;
     row->tokens += cmlr_column_token(column);
-    row->features[at] = column;
-    const int is_gap = !field->level && isnan(field->number) && model->weights.imputation;
-    const cmlr_status status =
-        is_gap ? CMLR_OK : find_in_column(model, column, field->level, &row->features[at]);
-    if (status == CMLR_UNSEEN_LEVEL && model->extras.ignores_unseen) return CMLR_OK;
-    if (status) return status;
+    cmlr_status status = find_in_column(model, column, field->level, &row->features[at]);
     row->values[at] = field->level ? 1 : field->number;
+    if (status && is_missing(model, field)) {
+        row->features[at] = column;
+        row->values[at] = NAN;
+        status = CMLR_OK;
+    }
+    if (status == CMLR_UNSEEN_LEVEL && cmlr_model_ignores_unseen(model)) return CMLR_OK;
+    if (status) return status;
     row->ends[1]++;
     return CMLR_OK;
 }

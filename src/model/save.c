@@ -17,7 +17,7 @@
 #define RESOLVE(path) _fullpath(NULL, path, 0)
 #define SEPARATORS "/\\:"
 #define IS_LINK(path) 0
-#define KEEP_ACCESS(file, old) 0
+#define KEEP_ACCESS(file, path, old) (void)0
 #define STAT _stat64 /* the name that every C run time of Windows has */
 #define SYNC _commit
 #define REPLACE(from, to) !MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING)
@@ -27,11 +27,33 @@
 #define RESOLVE(path) realpath(path, NULL)
 #define SEPARATORS "/"
 #define IS_LINK(path) (readlink(path, (char[1]){0}, 1) > 0)
-#define KEEP_ACCESS(file, old)                                                                     \
-    (!fchown(file, old->st_uid, old->st_gid) + !fchmod(file, old->st_mode & 0777))
+#define KEEP_ACCESS keep_access
 #define STAT stat
 #define SYNC fsync
 #define REPLACE rename
+
+#ifdef __linux__
+#include <sys/xattr.h>
+
+/* Returns whether it succeeded. The draft may have inherited another list from its folder. */
+static int keep_access_list(int draft, const char *path) {
+    static const char name[] = "system.posix_acl_access";
+    char list[8192];
+    fremovexattr(draft, name);
+    const ssize_t size = getxattr(path, name, list, sizeof list);
+    if (size < 0) return errno == ENODATA || errno == ENOTSUP;
+    return !fsetxattr(draft, name, list, (size_t)size, 0);
+}
+#else
+#define keep_access_list(draft, path) ((void)(path), 1)
+#endif
+
+/* As far as this user may, and never for more people than the old file was open to. */
+static void keep_access(int draft, const char *path, const struct stat *old) {
+    const int has_group =
+        !fchown(draft, old->st_uid, old->st_gid) || !fchown(draft, (uid_t)-1, old->st_gid);
+    fchmod(draft, old->st_mode & (has_group && keep_access_list(draft, path) ? 0777 : 0707));
+}
 #endif
 
 enum { MOST_DRAFTS = 10000 }; /* in one folder: other threads', or left by killed programs */
@@ -54,7 +76,7 @@ static int replace(const char *path, const struct STAT *old, const void *bytes, 
         descriptor = CREATE(draft, old ? 0600 : 0666);
     }
     if (descriptor < 0) return free(draft), 0;
-    if (old) (void)KEEP_ACCESS(descriptor, old); /* as far as this user may */
+    if (old) KEEP_ACCESS(descriptor, path, old);
     FILE *file = fdopen(descriptor, "wb");
     if (!file) close(descriptor);
     const int is_done = file && write_and_close(file, bytes, size, 1) && !REPLACE(draft, path);

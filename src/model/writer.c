@@ -42,17 +42,17 @@ static void begin_section(draft *file) {
     file->section_start = file->size;
 }
 
-static void end_section(draft *file, const char *tag) {
+static void end_section(draft *file, cmlr_kind kind) {
     if (file->bytes)
-        cmlr_write_entry(file->bytes, file->n_sections, tag, file->section_start,
+        cmlr_write_entry(file->bytes, file->n_sections, kind, file->section_start,
                          file->size - file->section_start);
     file->n_sections++;
 }
 
-static void put_section(draft *file, const char *tag, cmlr_section section) {
+static void put_section(draft *file, cmlr_kind kind, cmlr_section section) {
     begin_section(file);
     put_bytes(file, section.data, section.size);
-    end_section(file, tag);
+    end_section(file, kind);
 }
 
 /* A model that has no names has the labels 0, 1, 2 and so on. */
@@ -62,36 +62,31 @@ static void put_positions_as_classes(draft *file, size_t n_classes) {
     put_bytes(file, "int64", sizeof "int64");
     for (unsigned long k = 0; k < n_classes; k++)
         put_bytes(file, text, (size_t)snprintf(text, sizeof text, "%lu", k) + 1);
-    end_section(file, "CLAS");
+    end_section(file, CMLR_CLAS);
 }
 
-static void put_sections(draft *file, const cmlr_model *model, const cmlr_extras *extras,
+static void put_sections(draft *file, const cmlr_model *model, const cmlr_sections *extras,
                          cmlr_listing coef) {
     begin_section(file);
     put_unsigned(file, model->n_classes, 8);
     put_unsigned(file, model->n_features, 8);
     put_unsigned(file, cmlr_item_size(model->is_float32), 8);
-    end_section(file, "SHAP");
+    end_section(file, CMLR_SHAP);
     begin_section(file);
     put_reals(file, model->intercept, model->is_float32, model->n_classes);
-    end_section(file, "BIAS");
-    if (extras->classes.data) put_section(file, "CLAS", extras->classes);
+    end_section(file, CMLR_BIAS);
+    if (extras->of[CMLR_CLAS].data) put_section(file, CMLR_CLAS, extras->of[CMLR_CLAS]);
     else put_positions_as_classes(file, model->n_classes);
     if (coef.positions) {
         begin_section(file);
         for (size_t s = 0; s < coef.count; s++) put_unsigned(file, coef.positions[s], 4);
-        end_section(file, "INDX");
+        end_section(file, CMLR_INDX);
     }
     begin_section(file);
     put_reals(file, coef.values, model->is_float32, coef.count);
-    end_section(file, "COEF");
-    if (extras->columns.data) {
-        put_section(file, "COLS", extras->columns);
-        put_section(file, "NLEV", extras->level_counts);
-    }
-    if (extras->ignores_unseen) put_section(file, "IGNR", (cmlr_section){NULL, 0});
-    if (extras->imputation.data) put_section(file, "IMPU", extras->imputation);
-    if (extras->moments.data) put_section(file, "MOMS", extras->moments);
+    end_section(file, CMLR_COEF);
+    for (int kind = CMLR_COLS; kind < CMLR_N_KINDS; kind++)
+        if (extras->of[kind].data) put_section(file, (cmlr_kind)kind, extras->of[kind]);
 }
 
 /* The coefficients in their smaller form. Any memory that this takes is stored in *memory_out. */
@@ -115,7 +110,7 @@ static cmlr_status list_coefficients(const cmlr_model *model, cmlr_listing *out,
     return CMLR_OK;
 }
 
-cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_extras *extras, void *bytes_out,
+cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_sections *extras, void *bytes_out,
                              size_t capacity, size_t *size_out) {
     cmlr_listing coef;
     void *memory = NULL;
@@ -141,5 +136,5 @@ cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_extras *extras,
 cmlr_status cmlr_model_save_memory(const cmlr_model *model, void *bytes_out, size_t capacity,
                                    size_t *size_out) {
     if (!model || !size_out || (capacity && !bytes_out)) return CMLR_BAD_ARGUMENT;
-    return cmlr_model_write(model, &model->extras, bytes_out, capacity, size_out);
+    return cmlr_model_write(model, &model->kept, bytes_out, capacity, size_out);
 }

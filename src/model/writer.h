@@ -4,8 +4,8 @@
 
 #include "model.h"
 
-/* As cmlr_model_save_memory, with these sections for the model's own. */
-cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_extras *extras, void *bytes_out,
+/* As cmlr_model_save_memory, with these sections, from CMLR_CLAS on, for the model's own. */
+cmlr_status cmlr_model_write(const cmlr_model *model, const cmlr_sections *extras, void *bytes_out,
                              size_t capacity, size_t *size_out);
 
 #endif

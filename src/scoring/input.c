@@ -3,14 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-static int64_t index_at(const cmlr_input *x, const void *array, int64_t at) {
-    return x->has_int64_indices ? ((const int64_t *)array)[at] : ((const int32_t *)array)[at];
-}
-
 int cmlr_is_finite(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows) {
     if (x->indptr) {
-        int64_t end = index_at(x, x->indptr, first_row + n_rows);
-        for (int64_t at = index_at(x, x->indptr, first_row); at < end; at++)
+        int64_t end = cmlr_index_at(x, x->indptr, first_row + n_rows);
+        for (int64_t at = cmlr_index_at(x, x->indptr, first_row); at < end; at++)
             if (!isfinite(cmlr_number_at(x->matrix.data, x->matrix.is_float32, at))) return 0;
         return 1;
     }
@@ -27,9 +23,15 @@ int cmlr_is_finite(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows) {
     return 1;
 }
 
+int cmlr_indices_rise(const cmlr_input *x, int64_t start, int64_t stop) {
+    for (int64_t at = start + 1; at < stop; at++)
+        if (cmlr_index_at(x, x->indices, at) <= cmlr_index_at(x, x->indices, at - 1)) return 0;
+    return 1;
+}
+
 int cmlr_is_well_formed(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows, int64_t *ends) {
     for (ptrdiff_t i = 0; i <= n_rows; i++) {
-        ends[i] = index_at(x, x->indptr, first_row + i);
+        ends[i] = cmlr_index_at(x, x->indptr, first_row + i);
         if (ends[i] < (i ? ends[i - 1] : 0) || ends[i] > x->n_stored) return 0;
     }
     const ptrdiff_t count = ends[n_rows] - ends[0];

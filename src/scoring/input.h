@@ -33,6 +33,13 @@ static inline int cmlr_has_arrays(const cmlr_input *x) {
            (!x->n_stored || (x->matrix.data && (!x->indptr || x->indices)));
 }
 
+/* Of the input's indptr or indices. */
+static inline int64_t cmlr_index_at(const cmlr_input *x, const void *array, int64_t at) {
+    return x->has_int64_indices ? ((const int64_t *)array)[at] : ((const int32_t *)array)[at];
+}
+
+int cmlr_indices_rise(const cmlr_input *x, int64_t start, int64_t stop);
+
 /* Any NaN or infinity in the input spoils its row's scores, so only a failure needs this search. */
 int cmlr_is_finite(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows);
 

@@ -176,6 +176,7 @@ static cmlr_status NAMED(score)(const KERNELS *widest, const KERNELS *fitted, co
     NAMED(tile) t = {
         .weights = w, .x = x, .kernels = fitted, .products = fitted, .first_row = start,
         .uses_panels = prefers_panels(w, x, IS_FLOAT32), .scores = cmlr_aligned(room),
+        .imputes = w->codes != NULL,
         .chunk = choose_chunk(w, stop - start, TILE_BYTES / sizeof(REAL))};
     if (!t.uses_panels) t.products = widest;
     NAMED(move_to_chunk)(&t, 0);
@@ -188,13 +189,13 @@ static cmlr_status NAMED(score)(const KERNELS *widest, const KERNELS *fitted, co
         w->n_vectors < w->n_classes && !x->offset && (is_proba || out->kind == CMLR_LABELS);
     while (t.first_row < stop) {
         t.n_rows = smaller(height, stop - t.first_row);
-        const cmlr_status status = is_sigmoid && !t.fills_gaps ? NAMED(sigmoid)(&t, out)
+        const cmlr_status status = is_sigmoid && !t.imputes ? NAMED(sigmoid)(&t, out)
                                    : is_proba                  ? NAMED(softmax)(&t, out)
                                                                : NAMED(sweep)(&t, out);
         if (status == CMLR_OVERFLOW && !cmlr_is_finite(x, t.first_row, t.n_rows)) {
-            if (!w->imputation || t.fills_gaps) return CMLR_NOT_FINITE;
-            /* Gaps are looked for only once one has spoiled a tile, which is then scored again. */
-            t.fills_gaps = 1;
+            if (!w->imputation || t.imputes) return CMLR_NOT_FINITE;
+            /* NaN is looked for only once it has spoiled a tile, which is then scored again. */
+            t.imputes = 1;
             NAMED(move_to_chunk)(&t, 0);
             continue;
         }

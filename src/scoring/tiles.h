@@ -7,7 +7,7 @@ typedef struct {
     const cmlr_weights *weights;
     const cmlr_input *x;
     const KERNELS *kernels, *products;
-    int uses_panels, fills_gaps;
+    int uses_panels, imputes;
     ptrdiff_t chunk; /* the classes of a full tile */
     ptrdiff_t first_row, n_rows, first_class, n_classes, width;
     REAL *scores;
@@ -32,53 +32,84 @@ static cmlr_coef NAMED(coef_of)(const NAMED(tile) *t) {
     return coef;
 }
 
-/* For a feature that is NaN in a row of the tile: scores its indicator, and returns its fill. */
-static REAL NAMED(fill_gap)(const NAMED(tile) *t, ptrdiff_t row, ptrdiff_t feature) {
-    const cmlr_imputation *gaps = t->weights->imputation;
-    const ptrdiff_t indicator = find_indicator(gaps, feature);
-    const ptrdiff_t first = t->first_class - (t->weights->n_classes - gaps->n_vectors);
-    for (ptrdiff_t k = first < 0; indicator >= 0 && k < t->n_classes; k++)
-        t->scores[row * t->width + k] +=
-            (REAL)gaps->coef[(first + k) * gaps->n_indicators + indicator];
-    return (REAL)gaps->fill[feature];
+static int NAMED(is_missing)(const NAMED(tile) *t, double value, ptrdiff_t feature) {
+    const cmlr_missing_codes *codes = t->weights->codes;
+    return isnan(value) || (codes && codes->applies[feature] &&
+                            cmlr_is_missing_code(codes, value, t->x->matrix.is_float32));
 }
 
-static void NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *scores) {
+/* For a feature that is missing in a row of the tile: scores its indicator, and returns its fill.
+   That is NaN if the model has none. */
+static REAL NAMED(impute)(const NAMED(tile) *t, ptrdiff_t row, ptrdiff_t feature) {
+    const cmlr_imputation *imputation = t->weights->imputation;
+    if (!imputation) return NAN;
+    const ptrdiff_t indicator = find_indicator(imputation, feature);
+    const ptrdiff_t first = t->first_class - (t->weights->n_classes - imputation->n_vectors);
+    for (ptrdiff_t k = first < 0; indicator >= 0 && k < t->n_classes; k++)
+        t->scores[row * t->width + k] +=
+            (REAL)imputation->coef[(first + k) * imputation->n_indicators + indicator];
+    return (REAL)imputation->fill[feature];
+}
+
+/* The same for entry `at` of a sparse row that lies between `ends`. A feature's entries add up,
+   so the first missing one takes back the others, and any later missing one counts as zero. */
+static REAL NAMED(impute_entry)(const NAMED(tile) *t, ptrdiff_t row, const int64_t *ends,
+                                int is_rising, int64_t at) {
+    const cmlr_input *x = t->x;
+    const int64_t feature = cmlr_index_at(x, x->indices, at);
+    double others = 0;
+    for (int64_t s = ends[0]; s < ends[1] && !is_rising; s++) {
+        if (cmlr_index_at(x, x->indices, s) != feature) continue;
+        const double value = cmlr_number_at(x->matrix.data, x->matrix.is_float32, s);
+        if (!NAMED(is_missing)(t, value, feature)) others += value;
+        else if (s < at) return 0;
+    }
+    return (REAL)(NAMED(impute)(t, row, feature) - others);
+}
+
+static cmlr_status NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *scores) {
     cmlr_strided x = t->x->matrix;
     const ptrdiff_t d = x.n_columns, item = sizeof(REAL);
     const int are_streamed = t->weights->n_vectors * d > CACHED;
     x.data += t->first_row * x.row_step;
     x.n_rows = t->n_rows;
-    if (x.is_float32 == IS_FLOAT32 && x.column_step == item && !t->fills_gaps &&
+    if (x.is_float32 == IS_FLOAT32 && x.column_step == item && !t->imputes &&
         ((uintptr_t)x.data | (uintptr_t)x.row_step) % sizeof(REAL) == 0) {
         const int is_followed = t->first_row + t->n_rows < t->x->matrix.n_rows;
         const cmlr_block block = {x.data, x.n_rows, x.row_step / item, 0, d, is_followed};
         t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
-        return;
+        return CMLR_OK;
     }
     REAL staged[STAGE_BYTES / sizeof(REAL)];
     for (ptrdiff_t first = 0; first < d; first += x.n_columns) {
         x.data += first ? x.n_columns * x.column_step : 0;
         x.n_columns = smaller(d - first, STAGE_BYTES / item / x.n_rows);
         t->products->standardise(x, NULL, NULL, staged);
-        for (ptrdiff_t s = 0; t->fills_gaps && s < x.n_rows * x.n_columns; s++)
-            if (isnan(staged[s]))
-                staged[s] = NAMED(fill_gap)(t, s / x.n_columns, first + s % x.n_columns);
+        for (ptrdiff_t i = 0; t->imputes && i < x.n_rows; i++) {
+            REAL *row = staged + i * x.n_columns;
+            for (ptrdiff_t j = 0; j < x.n_columns; j++)
+                if (NAMED(is_missing)(t, row[j], first + j) &&
+                    isnan(row[j] = NAMED(impute)(t, i, first + j)))
+                    return CMLR_NOT_FINITE;
+        }
         const cmlr_block block = {staged, x.n_rows, x.n_columns, first, x.n_columns, 0};
         t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
     }
+    return CMLR_OK;
 }
 
-/* Returns whether the rows are well formed. */
-static int NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *scores) {
+static cmlr_status NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *scores) {
     enum { STAGED = STAGE_BYTES / 16 };
     const cmlr_input *x = t->x;
     int64_t ends[TILE_ROWS + 1], clipped[TILE_ROWS + 1];
-    if (!cmlr_is_well_formed(x, t->first_row, t->n_rows, ends)) return 0;
+    if (!cmlr_is_well_formed(x, t->first_row, t->n_rows, ends)) return CMLR_BAD_SPARSE;
+    char is_rising[TILE_ROWS];
+    for (ptrdiff_t i = 0; t->imputes && i < t->n_rows; i++)
+        is_rising[i] = (char)cmlr_indices_rise(x, ends[i], ends[i + 1]);
     int32_t columns[STAGED];
     REAL values[STAGED];
     const int needs_columns = x->has_int64_indices;
-    const int needs_values = x->matrix.is_float32 != IS_FLOAT32 || t->fills_gaps;
+    const int needs_values = x->matrix.is_float32 != IS_FLOAT32 || t->imputes;
     for (int64_t at = ends[0], stop, row = 0; at < ends[t->n_rows]; at = stop) {
         stop =
             needs_columns || needs_values ? smaller(at + STAGED, ends[t->n_rows]) : ends[t->n_rows];
@@ -91,22 +122,22 @@ static int NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *
                              needs_columns ? columns : (const int32_t *)x->indices + at};
         for (clipped[0] = at; clipped[rows.n_rows] < stop; rows.n_rows++)
             clipped[rows.n_rows + 1] = smaller(ends[row + rows.n_rows + 1], stop);
-        for (ptrdiff_t i = 0; t->fills_gaps && i < rows.n_rows; i++)
-            for (int64_t s = clipped[i] - at; s < clipped[i + 1] - at; s++)
-                if (isnan(values[s])) values[s] = NAMED(fill_gap)(t, row + i, rows.indices[s]);
+        for (ptrdiff_t i = row; t->imputes && i < row + rows.n_rows; i++)
+            for (int64_t s = clipped[i - row] - at; s < clipped[i - row + 1] - at; s++)
+                if (NAMED(is_missing)(t, values[s], rows.indices[s]) &&
+                    isnan(values[s] = NAMED(impute_entry)(t, i, &ends[i], is_rising[i], at + s)))
+                    return CMLR_NOT_FINITE;
         t->products->add_sparse_scores(
             coef, rows, needs_values ? values : (const REAL *)(const void *)x->matrix.data + at,
             t->width, scores + row * t->width);
     }
-    return 1;
+    return CMLR_OK;
 }
 
 /* Adds the rows times the coefficients to scores that are `width` apart. */
 static cmlr_status NAMED(add_products)(const NAMED(tile) *t, REAL *scores) {
     const cmlr_coef coef = NAMED(coef_of)(t);
-    if (t->x->indptr) return NAMED(add_sparse)(t, &coef, scores) ? CMLR_OK : CMLR_BAD_SPARSE;
-    NAMED(add_dense)(t, &coef, scores);
-    return CMLR_OK;
+    return t->x->indptr ? NAMED(add_sparse)(t, &coef, scores) : NAMED(add_dense)(t, &coef, scores);
 }
 
 static cmlr_status NAMED(fill)(const NAMED(tile) *t) {

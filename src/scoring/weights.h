@@ -6,7 +6,7 @@
 #include "../kernels/kernels.h"
 #include "numbers.h"
 
-enum { CMLR_SPARSE_CHUNK = 4096 }; /* classes */
+enum { CMLR_SPARSE_CHUNK = 4096 /* classes */, CMLR_MAX_MISSING_CODES = 64 };
 
 /* A feature that is NaN counts as its `fill`, which is NaN itself where that is an error. If it is
    among the rising `features`, the last n_vectors classes also get its indicator's `coef`. */
@@ -16,6 +16,22 @@ typedef struct {
     const double *coef; /* (n_vectors, n_indicators) */
     ptrdiff_t n_indicators, n_vectors;
 } cmlr_imputation;
+
+/* Numbers such as -999, which count as NaN in the features that they apply to. */
+typedef struct {
+    double values[CMLR_MAX_MISSING_CODES];
+    ptrdiff_t count;
+    const unsigned char *applies; /* (n_features,) */
+    int has_zero;                 /* which a sparse row could not tell from what it leaves out */
+} cmlr_missing_codes;
+
+/* A value that came as a float is compared with the codes as a float has them. */
+static inline int cmlr_is_missing_code(const cmlr_missing_codes *codes, double value,
+                                       int is_float32) {
+    for (ptrdiff_t s = 0; s < codes->count; s++)
+        if (value == (is_float32 ? (float)codes->values[s] : codes->values[s])) return 1;
+    return 0;
+}
 
 /* With one vector for two classes, the first class scores zero.
  *
@@ -34,6 +50,7 @@ typedef struct {
     void *memory; /* of the last three, for free() */
     size_t n_entries;
     const cmlr_imputation *imputation; /* or NULL */
+    const cmlr_missing_codes *codes;   /* or NULL */
 } cmlr_weights;
 
 /* Some coefficients of an (n_vectors, n_features) matrix whose others are zero. */

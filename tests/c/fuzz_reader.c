@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../src/model/container.h"
+#include "../../src/model/model.h"
 
 static unsigned char *save(const cmlr_model *model, size_t *size_out) {
     if (cmlr_model_save_memory(model, NULL, 0, size_out) != CMLR_SHORT_BUFFER) abort();
@@ -53,7 +53,9 @@ static void load_and_use(const unsigned char *bytes, size_t size) {
     for (size_t k = 0; k < n_classes; k++)
         if (strlen(cmlr_model_class_name(model, k)) >= size) abort();
     const cmlr_status status = cmlr_predict_proba_f32(model, x, 1, d, proba, n_classes);
-    if (status ? status != CMLR_OVERFLOW : !(proba[0] >= 0 && proba[0] <= 1)) abort();
+    const cmlr_status refusal = model->weights.codes ? CMLR_NOT_FINITE : CMLR_OVERFLOW;
+    if (status ? status != CMLR_OVERFLOW && status != refusal : !(proba[0] >= 0 && proba[0] <= 1))
+        abort();
     for (size_t j = 0; j < d; j++) x[j] = NAN;
     if (!cmlr_predict_proba_f32(model, x, 1, d, proba, n_classes) &&
         !(cmlr_model_imputes(model) && proba[0] >= 0 && proba[0] <= 1))
@@ -67,7 +69,8 @@ static void load_and_use(const unsigned char *bytes, size_t size) {
         if (!n_fields || strcmp(fields[n_fields - 1].name, field.name)) fields[n_fields++] = field;
     }
     const cmlr_status by_name = cmlr_predict_proba_record(model, fields, n_fields, wide, n_classes);
-    if (n_fields && (by_name ? by_name != CMLR_OVERFLOW : !(wide[0] >= 0 && wide[0] <= 1))) abort();
+    const int is_refused = by_name == CMLR_OVERFLOW || by_name == refusal;
+    if (n_fields && (by_name ? !is_refused : !(wide[0] >= 0 && wide[0] <= 1))) abort();
     go_round(model, n_classes, d);
     free(fields);
     free(wide);

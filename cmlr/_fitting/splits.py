@@ -1,0 +1,39 @@
+"""The training rows and the held-out rows of each fold."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold, check_cv
+
+from .._data.batch import Batch
+from .._data.matrices import as_array
+from .._types import Array, MatrixLike
+
+Split = tuple[Array, Array]
+
+
+def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int) -> list[Split]:
+    codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
+    everything = np.arange(len(codes))
+    try:
+        splits = _splitter(cv, len(codes), groups is not None, seed).split(X, codes, groups)
+        found = [(everything[train], everything[test]) for train, test in splits]
+    except IndexError as error:
+        raise ValueError(f"cv gives rows that X does not have: {error}") from None
+    except TypeError as error:
+        raise ValueError(f"cv must give pairs of rows, or a fold for each row: {error}") from None
+    if not found:
+        raise ValueError("cv gives no splits. If it is an iterator, it may be spent.")
+    return found
+
+
+def _splitter(cv: Any, n_rows: int, has_groups: bool, seed: int) -> Any:
+    if cv is None or isinstance(cv, Integral):
+        # Tables often come sorted by a column, and unshuffled folds would then extrapolate.
+        kind = StratifiedGroupKFold if has_groups else StratifiedKFold
+        return kind(5 if cv is None else cv, shuffle=True, random_state=seed % 2**32)
+    if hasattr(cv, "__len__") and len(cv) == n_rows and np.isscalar(next(iter(cv))):
+        names, folds = np.unique(as_array(cv), return_inverse=True)
+        return PredefinedSplit(folds - (names[0] == -1))  # rows of fold -1 are never held out
+    return check_cv(cv)

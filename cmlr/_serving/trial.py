@@ -1,0 +1,104 @@
+"""Comparing a `Model` with the whole scikit-learn object that it was made of, on trial rows."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from .._types import Array
+from .pipeline import Source, is_missing
+
+LEAST_ROWS, MOST_CELLS = 8, 2**22  # between these, there is a row for each level of a column
+MOST_CLASSES = 64  # whose scores are made moderate
+
+
+def check_agreement(estimator: Any, model: Any, sources: list[Source] | None) -> None:
+    """`sources` has the object's own columns, if they are not just the model's."""
+    if sources is None:
+        names = model.columns or range(model.coef.shape[1])
+        sources = [Source(name, model.categories.get(name, ())) for name in names]
+    kind = type(estimator).__name__
+    for at, (what, rows) in enumerate(_trials(model, sources)):
+        with warnings.catch_warnings(action="ignore"):  # of unseen levels, or of missing names
+            try:
+                theirs = np.asarray(estimator.predict_proba(rows))
+            except (ValueError, TypeError) as error:
+                if at:  # it refuses these rows, so there is no answer to differ from
+                    continue
+                raise ValueError(f"This {kind} cannot be checked on trial rows: {error}") from None
+        ours = model.predict_proba(rows)
+        if theirs.shape != ours.shape or not np.allclose(theirs, ours, rtol=1e-4, atol=1e-12):
+            raise ValueError(
+                f"On {what}, the probabilities of this {kind} are not the softmax of its scores, "
+                "so it cannot become a Model. A one-versus-rest model is one such case, and a "
+                "subclass that predicts in its own way is another."
+            )
+
+
+def _trials(model: Any, sources: list[Source]) -> Iterator[tuple[str, Any]]:
+    """Plain rows first, and then any other kinds that the model scores."""
+    rng, most_levels = np.random.default_rng(0), max(len(source.values) for source in sources)
+    n_rows = max(min(most_levels, MOST_CELLS // len(sources)), LEAST_ROWS)
+    names = model.columns or range(len(sources))
+    widths = np.array([len(model.categories.get(name, "0")) for name in names])
+    first = dict(zip(names, (widths.cumsum() - widths).tolist(), strict=True))
+    numeric = [name for name in names if name not in model.categories]
+    numbers = _moderate(model.coef[:, [first[name] for name in numeric]], model.intercept, n_rows)
+    plain = {source.name: _levels(source, n_rows, rng) for source in sources}
+    plain |= zip(numeric, numbers.T, strict=True)
+    yield "plain rows", _table(plain)
+
+    def with_some(values: dict[Any, Any]) -> Any:
+        """Each in half of its column's rows."""
+        mixed = dict(plain)
+        for name, value in values.items():
+            mixed[name] = np.where(rng.permutation(n_rows) % 2, plain[name], value)
+        return _table(mixed)
+
+    used = [source for source in sources if source.name in first]
+    if model.imputation:
+        # Data frames turn None into NaN, so an encoder that has learned None cannot be tried.
+        filled = [s.name for s in used if all(value is not None for value in s.values)]
+        filled = [name for name in filled if not np.isnan(model.imputation["fill"][first[name]])]
+        yield "missing values", with_some(dict.fromkeys(filled, np.nan))
+    if model.unseen == "ignore" and model.categories:
+        unseen = {
+            s.name: _unseen(plain[s.name], s.values) for s in used if s.name in model.categories
+        }
+        yield "unseen levels", with_some(unseen)
+
+
+def _moderate(coef: Array, intercept: Array, n_rows: int) -> Array:
+    """Random rows with scores near zero, where no difference hides behind a probability of 1."""
+    coef, intercept = coef[-MOST_CLASSES:].astype(np.float64), intercept[-MOST_CLASSES:]
+    coef, intercept = coef - coef[0], intercept - intercept[0]
+    size = np.abs(coef).max(axis=0)
+    size[size == 0] = 1
+    # A class with no weight in the fit has an intercept that no row could make up for.
+    centre = np.linalg.lstsq(coef / size, -intercept * (abs(intercept) < 1e20), rcond=1e-6)[0]
+    noise = np.random.default_rng(0).normal(size=(n_rows, len(size))) / max(len(size), 1) ** 0.5
+    return (centre + noise) / size
+
+
+def _levels(source: Source, n_rows: int, rng: np.random.Generator) -> Array:
+    """Zeros for a column that has none."""
+    values = [value for value in source.values if not is_missing(value)] or [0.0]
+    kind = object if isinstance(values[0], str) else None
+    return rng.permutation(np.resize(np.array(values, kind), n_rows))
+
+
+def _unseen(column: Array, values: Sequence[Any]) -> Any:
+    known = [value for value in values if not is_missing(value)]
+    return max(known) + " (unseen)" if column.dtype == object else abs(max(known)) * 2 + 7
+
+
+def _table(columns: dict[Any, Array]) -> Any:
+    """A data frame if the columns have names. Any library of those will do."""
+    library: Any = next(filter(find_spec, ("pandas", "polars", "pyarrow")), None)
+    if library is None or not isinstance(next(iter(columns)), str):
+        return np.column_stack(list(columns.values()))
+    import narwhals.stable.v2 as nw
+
+    return nw.from_dict(columns, backend=library).to_native()
