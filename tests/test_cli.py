@@ -56,6 +56,11 @@ def test_fit_predict_and_inspect(run):
     [
         (TABLE.to_csv(index=False, sep="\t"), ""),
         (TABLE.to_csv(index=False, sep=";", decimal=","), "--decimal ,"),
+        (TABLE.to_csv(index=False, sep=";", decimal=","), ""),
+        (TABLE.assign(mass=TABLE.mass.map("${:,}".format)).to_csv(index=False), ""),
+        (HEAD + FIRST + "\ufeff" + HEAD.upper() + "".join(REST), ""),
+        (CLEAN.replace(",", "\t").replace("\t", "\t\t", 9), ""),
+        (("\ufeff" + CLEAN).encode("utf-16-le"), "--encoding utf-16-le"),
         (TABLE.assign(mass=TABLE.mass.map("{:,}".format)).to_csv(index=False), "--thousands ,"),
         (TABLE.to_csv(quoting=csv.QUOTE_ALL, lineterminator="\r\n").encode("utf-8-sig"), ""),
         (CLEAN.encode("latin-1"), "--encoding latin-1"),
@@ -67,7 +72,7 @@ def test_fit_predict_and_inspect(run):
         (("In €\n" + CLEAN).encode("cp1252"), "--encoding cp1252"),
         (TABLE.rename(str).to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC), ""),
     ],
-    ids=range(12),
+    ids=range(17),
 )
 def test_files_as_people_save_them(run, table, options):
     run(FIT + options, table)
@@ -93,10 +98,7 @@ def test_prediction_matches_names_and_levels_in_any_case(run):
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        (
-            TABLE.to_csv(index=False, sep=";", decimal=","),
-            "is not a number. Give the table's marks",
-        ),
+        (CLEAN.replace(MASS, '"22,5"'), "'22,5' is not a number with the decimal mark '.'"),
         (CLEAN.replace(MASS, "about 5"), "'about 5' is not a number"),
         (CLEAN.replace(MASS, "1e999"), "'1e999' is infinite"),
         (CLEAN.replace(MASS, "2237,62"), "Row 1 has the cell"),

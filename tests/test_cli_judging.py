@@ -74,7 +74,7 @@ def test_r_spells_a_missing_level_na(run):
 
 
 def test_evaluate_agrees_with_scikit_learn(fitted, monkeypatch):
-    monkeypatch.setattr("cmlr._cli.scorecard.MOST_SCORES", 100)
+    monkeypatch.setattr("cmlr._cli.report.scorecard.MOST_SCORES", 100)
     found = json.loads(fitted(EVALUATE + "--json --weight loan_id", TEXT))
     given = {"y_true": LOANS.grade, "sample_weight": LOANS.loan_id}
     predicted, shares = EXPECTED.predict(USED), np.bincount(y, LOANS.loan_id) / LOANS.loan_id.sum()
@@ -144,12 +144,12 @@ def test_files_with_no_header(run, mark):
 def test_years_may_be_names(run):
     table = pd.DataFrame(X, columns=[2019, 2020]).assign(grade=LOANS.grade).to_csv(index=False)
     run(FIT + "--header", table)
-    assert len(cells(run(PREDICT, table, warns=True))) == 201
+    assert len(cells(run(PREDICT, table))) == 201
 
 
 @pytest.mark.parametrize("zero_based", [False, True])
 def test_libsvm(run, zero_based, tmp_path, monkeypatch):
-    monkeypatch.setattr("cmlr._cli.libsvm.PIECE_LINES", 7)
+    monkeypatch.setattr("cmlr._cli.tables.libsvm.PIECE_LINES", 7)
     rows = np.column_stack([np.arange(200) == 150, X * (X > 0), np.arange(200) == 9])
     dump_svmlight_file(rows, y - 1, "rows", zero_based=zero_based)
     assert "--format libsvm" in run("fit rows -o model", fails=True)
@@ -194,11 +194,12 @@ def test_spellings_of_numeric_labels(run):
     assert_array_equal(cmlr.load("model").classes, ["0", "1", "2"])
 
 
-def test_a_dot_among_semicolons_is_doubted(run):
+def test_a_dot_among_semicolons_stops_the_fit(run):
     table = "x;grade\n" + "853;a\n2.070;b\n" * 5
-    run(FIT, table, warns=True)
-    assert "--thousands" in run.said
-    run(FIT + "--thousands . --decimal ,", table)
+    assert "--thousands" in run(FIT, table, fails=True)
+    run(FIT + "--thousands .", table)
+    assert run(PREDICT, "x\n900\n2.000\n").split() == ["class", "a", "b"]
+    assert run(PREDICT + "--decimal .", "x\n900\n2.000\n").split() == ["class", "a", "a"]
     assert cmlr.load("model").predict([[900], [2000]]).tolist() == ["a", "b"]
 
 
@@ -222,7 +223,9 @@ def test_rows_that_may_have_slipped(run):
     cmlr.Model([[0.1, 0.2]], columns=["x", "z"]).save("model")
     assert "ends before the column 'q'" in run(PREDICT, "x  z  q\n1  2  3\n4     6\n", fails=True)
     assert "has no name" in run(PREDICT, "x,z\n1.5,234.5,7\n2.5,100.0,3\n", fails=True)
-    run(PREDICT, "x,z\n1,234.5,7\n2,100.0,3\n", warns=True)
+    assert "--row-names" in run(PREDICT, "x,z\n1,234.5,7\n2,100.0,3\n", fails=True)
+    named = run(PREDICT + "--proba --row-names", "x,z\nu,2,7\nv,-9,3\n")
+    assert named == run(PREDICT + "--proba", "x,z\n2,7\n-9,3\n")
     cmlr.Model([[0.1, 0.2]]).save("model")
     assert len(cells(run(PREDICT + "--no-header", ",\n1,2\n3,4\n", warns=True))) == 4
     assert "Row 1 ends" in run(PREDICT + "--no-header", "-5\n1,2\n", fails=True)

@@ -6,11 +6,13 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import preprocessing as steps
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 import cmlr
 
@@ -156,3 +158,51 @@ def test_skl2onnx(last, rows, labels, dtype):
         found, proba = runtime.InferenceSession(graph).run(None, {"X": given})
         assert_array_equal(found, pipeline.predict(rows))
         assert_allclose(pd.DataFrame(proba), pipeline.predict_proba(rows), atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("labels", [y, y == 1])
+def test_skl2onnx_gets_scores_where_it_asks_for_them(labels):
+    skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)
+    runtime = pytest.importorskip("onnxruntime")
+    cmlr.register_onnx_converters()
+    rows = steps.scale(X).astype(np.float32)
+    whole = CalibratedClassifierCV(cmlr.LogisticRegression(), cv=2).fit(rows, labels)
+    graph = skl2onnx.to_onnx(whole, rows[:1], options={"zipmap": False}).SerializeToString()
+    proba = runtime.InferenceSession(graph).run(None, {"X": rows})[1]
+    assert_allclose(proba, whole.predict_proba(rows), atol=1e-4)
+
+
+def test_nested_and_frozen_pipelines():
+    inner = make_pipeline(steps.StandardScaler(), cmlr.LogisticRegression())
+    nested = make_pipeline(steps.MaxAbsScaler(), inner).fit(X, y)
+    frozen = make_pipeline(FrozenEstimator(nested[0]), FrozenEstimator(inner))
+    for whole in nested, frozen, FrozenEstimator(nested):
+        assert_allclose(cmlr.Model.from_sklearn(whole).predict_proba(X), nested.predict_proba(X))
+
+
+@pytest.mark.parametrize("base", [Pipeline, cmlr.LogisticRegression, LogisticRegression])
+def test_a_subclass_that_predicts_in_its_own_way_is_refused(base):
+    class Tempered(base):
+        def predict_proba(self, X):
+            return super().predict_proba(X / 1.01)
+
+    arguments = [[("last", cmlr.LogisticRegression())]] if base is Pipeline else []
+    with pytest.raises(ValueError, match="On plain rows"):
+        cmlr.Model.from_sklearn(Tempered(*arguments).fit(steps.scale(X), y))
+
+
+def test_an_encoder_that_warns_of_unseen_levels():
+    encoder = steps.OneHotEncoder(handle_unknown="warn", max_categories=3)
+    pipeline, model = folded(encoder, LogisticRegression(), rows=FRAME[["town"]])
+    new = pd.DataFrame({"town": ["moon"]})
+    assert_allclose(model.predict_proba(new), pipeline.predict_proba(new))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_scaled_column_that_was_empty():
+    imputer = SimpleImputer(keep_empty_features=True, add_indicator=True)
+    rows, new = np.column_stack([X, np.nan * y]), np.column_stack([X, y])
+    pipeline, model = folded(steps.StandardScaler(), imputer, LogisticRegression(), rows=rows)
+    for given in rows, new:
+        assert_allclose(model.predict_proba(given), pipeline.predict_proba(given), atol=1e-10)

@@ -27,7 +27,9 @@ def public_objects():
                     yield f"{name}.{member}", getattr(value, member)
 
 
-PUBLIC = {name: value for name, value in public_objects() if not isinstance(value, str | SeenBySelectors)}
+PUBLIC = {
+    name: value for name, value in public_objects() if not isinstance(value, str | SeenBySelectors)
+}
 
 
 def parameters_of(name):

@@ -305,3 +305,12 @@ def test_times_and_huge_factors_are_named():
         stats.fit("y ~ day", data)
     with pytest.raises(ValueError, match="at least 9,000 parameters"):
         stats.fit("y ~ C(key // 2)", data.assign(key=data.index))
+
+
+@pytest.mark.parametrize("options", [{}, {"cov": "cluster", "cluster": "area"}])
+def test_a_surveys_errors_count_the_units_outside_its_domain(options):
+    data = SAMPLED.assign(area=np.arange(len(SAMPLED)) % 10)
+    outside = data.assign(w=data.w * (data.area < 4))
+    barely = outside.assign(w=outside.w + 1e-12)
+    fits = [stats.fit("vote ~ age", t, sampling_weights="w", **options) for t in (outside, barely)]
+    assert_allclose(fits[0].bse, fits[1].bse, 1e-6)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from .. import __version__
-from . import config, evaluate, fit, inspect, predict
+from .commands import config, evaluate, fit, inspect, predict
 
 COMMANDS = {
     "fit": fit,

@@ -26,7 +26,7 @@ def number_pattern(decimal: str = ".", thousands: str = "") -> str:
 
 
 NUMBER = re.compile(number_pattern())
-_ORNAMENTS = re.compile(r"^\+(?=[0-9]+(?:\.0*)?$)|(?<=[0-9])\.0*$")  # of a whole number
+ORNAMENTS = r"^(?:\+|(-))?([0-9]+)(?:\.0*)?$", r"\1\2"  # a whole number, and its plain form
 _CODE = re.compile(r"[0-9]+[eE][0-9]+")  # such as 0E12, since programs give an exponent its sign
 
 
@@ -46,7 +46,7 @@ def as_level(value: object) -> str:
 
 def plain(text: str) -> str:
     """Without what surely means nothing: outer spaces, and a whole number's "+" or ".0"."""
-    return _ORNAMENTS.sub("", text) if NUMBER.fullmatch(text := text.strip()) else text
+    return re.sub(*ORNAMENTS, text.strip())
 
 
 def gist(text: str) -> Hashable:

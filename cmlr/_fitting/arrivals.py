@@ -22,7 +22,10 @@ class Arrivals(NamedTuple):
     recent: Array  # in the last batch, or in about the last WINDOW rows if that is more
 
     def after(self, weights: Array, n_rows: int) -> "Arrivals":
-        return Arrivals(self.total + weights, self.recent * max(1 - n_rows / WINDOW, 0) + weights)
+        """With a batch whose classes have these weights."""
+        room = max(WINDOW - n_rows, 0) * weights.sum() / n_rows
+        kept = self.recent * room / max(self.recent.sum(), room) if room else 0
+        return Arrivals(self.total + weights, kept + weights)
 
     def check(self, classes: Array, row_weight: float) -> None:
         total, recent = self.total / row_weight, self.recent / row_weight

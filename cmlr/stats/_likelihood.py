@@ -12,7 +12,7 @@ from .._data.batch import Batch
 from .._data.checks import as_shares
 from .._data.design import as_design
 from .._fitting.dataset import Dataset
-from .._fitting.problem import LEAST_TOL, Problem
+from .._fitting.problem import DEFAULT_TOL, LEAST_TOL, Problem
 from .._fitting.settings import Settings
 from .._objective.arrays import hessian_at
 from .._objective.source import InMemory
@@ -49,7 +49,7 @@ def maximise(
         is_separated = stop == Stop.SEPARATION
         fitted = problem.to_user(method.separating_direction if is_separated else theta)[0]
         coef[order] = (fitted[1:] - fitted[0] if len(fitted) > 1 else fitted) @ basis.T
-    if not (is_separated or stop == Stop.CONVERGED or gap < Settings.tol):
+    if not (is_separated or stop == Stop.CONVERGED or gap < DEFAULT_TOL[np.float64]):
         raise ValueError(
             f"The fit did not reach the maximum ({stop}). The classes may be close to "
             "separation: try firth=True, or fewer terms."

@@ -2,14 +2,21 @@
 
 import io
 import os
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+
+ONLY_FOR = {"sheet": ["excel"], "first_index": ["libsvm"], "columns": ["csv", "excel"]}
 
 
 def add_table_options(parser: ArgumentParser) -> None:
-    parser.add_argument("table", help="a CSV, TSV, Parquet or libsvm file")
+    parser.add_argument("table", help="a CSV, TSV, Parquet, Excel, JSON Lines or libsvm file")
     add = parser.add_argument_group("reading the table").add_argument
-    add("--format", choices=["csv", "parquet", "libsvm"], help="default: CSV, or NAME.parquet")
+    formats = ["csv", "parquet", "excel", "jsonl", "libsvm"]
+    add("--format", choices=formats, help="default: as the name's ending says, or else CSV")
+    add("--sheet", metavar="NAME", help="of a workbook that has several")
+    add("--first-index", type=int, choices=[0, 1], help="of a libsvm file's features")
     add("--header", action=BooleanOptionalAction, help="without one, the columns are 0, 1, 2, ...")
+    add("--columns", type=_names, metavar="A,B,...", help="names for a file with no header")
+    add("--row-names", action="store_true", help="rows start with a name that the header omits")
     add("--decimal", choices=".,", metavar="MARK", help="the decimal mark: . or ,")
     add("--thousands", choices=",.' ", metavar="MARK", help="the mark between groups of digits")
     add("--delimiter", metavar="MARK", help="between cells; default: found from the first lines")
@@ -26,7 +33,23 @@ def add_table_options(parser: ArgumentParser) -> None:
 def add_scoring_options(parser: ArgumentParser) -> None:
     parser.add_argument("model", help="a model file")
     parser.add_argument("--unseen", choices=["error", "ignore"], help="default: as in the fit")
+    parser.add_argument(
+        "--numeric", action="append", default=[], metavar="COLUMN",
+        help="take its numbers in any unit, such as a percent sign that the fit did not have",
+    )  # fmt: skip
     add_table_options(parser)
+
+
+def settle_format(options: Namespace) -> None:
+    """An option that the format has no use for is refused, since the user expects it to act."""
+    from ..tables.formats import format_of
+
+    options.format = options.format or format_of(options.table)
+    for name, formats in ONLY_FOR.items():
+        if getattr(options, name) is not None and options.format not in formats:
+            raise ValueError(
+                f"--{name.replace('_', '-')} is for {' or '.join(formats)} files only."
+            )
 
 
 def check_not_an_input(output: str, *inputs: str) -> None:
@@ -41,6 +64,10 @@ def _encoding(name: str) -> str:
     except LookupError:
         raise ArgumentTypeError(f"{name!r} is no encoding of text") from None
     return name
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 def _count(text: str) -> int:

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .._warn import warn
-from .cells import MISSING, plain_numbers
+from ..._data.values import MANY, MISSING_NUMBER, are_nearly_unique
+from .numbers import AMOUNT, plain_numbers
 from .table import Column, matches, pa, pc
 
+# Cells that are meant as numbers, even if they cannot be read as such.
 NUMBER_LIKE = r"^[^\pL\d]{0,3}\d[\d.,'’\s\p{Zs}]*([eE][+-]?\d+)?[^\pL\d]{0,3}$"  # noqa: RUF001
-WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d.,]*\s?[\pL/]{1,8}$"
+NUMBER_LIKE += rf"|{AMOUNT}"
+WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d.,]*\s?(?P<unit>[\pL/]{1,8})$"
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAYS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
@@ -21,9 +23,8 @@ DAYS = (
     rf"{MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}",
 )
 DATE = rf"(?i)^([a-z]+day,? |[a-z]{{3}},? )?({'|'.join(DAYS)})($|,?[ T]\d\d?:\d\d)"
-INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|rownames|")
+INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|rownames")
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id|index|id[\W_].*)|.*[a-z]I[dD]")
-MANY = 20  # different values
 
 
 class Kind(Enum):
@@ -33,6 +34,7 @@ class Kind(Enum):
     LEVELS = "levels"
     EMPTY = "it is empty"
     INDEX = "it is a saved index"
+    COUNTER = "it counts the rows"
     DATES = "it holds dates"
     IDS = "it holds ids"
     TEXT = "it holds ids or free text, with nearly a level for each row"
@@ -43,11 +45,13 @@ def kind_of(column: Column) -> Kind:
     cells = column.cells.drop_null()
     if not len(cells):
         return Kind.EMPTY
-    if INDEX_NAME.fullmatch(column.name) and pc.count_distinct(cells).as_py() > len(cells) / 2:
+    if INDEX_NAME.fullmatch(column.name) and _is_index(cells):
         return Kind.INDEX
     if (numbers := plain_numbers(cells)) is None:
         values = cells.unique()
-        cells = cells.filter(pc.invert(pc.is_in(cells, values.filter(matches(values, MISSING)))))
+        cells = cells.filter(
+            pc.invert(pc.is_in(cells, values.filter(matches(values, MISSING_NUMBER))))
+        )
         if not len(cells):
             return Kind.EMPTY if len(values) == 1 else Kind.LEVELS
         if (numbers := plain_numbers(cells)) is None:
@@ -65,7 +69,7 @@ def kind_of(column: Column) -> Kind:
             "zero. Say what they are with --numeric or --categorical, or --drop them."
         )
     if len(cells) > MANY and (np.diff(numbers) == 1).all():
-        warn(f"Column {column.name!r} counts the rows. If it is an id, --drop it.", UserWarning)
+        return Kind.COUNTER
     return Kind.NUMBERS
 
 
@@ -77,13 +81,24 @@ def _kind_of_text(column: Column, cells: Any) -> Kind:
         return Kind.DATES
     if (share := _share(values, NUMBER_LIKE)) and max(share, _share(cells, NUMBER_LIKE)) > 0.5:
         return Kind.NUMBERS
-    if len(values) > MANY and _share(values, WITH_UNIT) > 0.5:
+    if len(values) > MANY and _share_of_one_unit(values) > 0.5:
         return Kind.NUMBERS
     return Kind.TEXT if _are_nearly_unique(values, cells) else Kind.LEVELS
 
 
 def _are_nearly_unique(values: Any, cells: Any) -> bool:
-    return len(values) > max(MANY, len(cells) / 2)
+    return are_nearly_unique(len(values), len(cells))
+
+
+def _is_index(cells: Any) -> bool:
+    has_fractions = _share(cells.cast(pa.string()), r"^[+-]?\d*[.,]\d*[1-9]\d*$") > 0.5
+    return pc.count_distinct(cells).as_py() > len(cells) / 2 and not has_fractions
+
+
+def _share_of_one_unit(values: Any) -> float:
+    """The letters that end register numbers vary, where those of measurements do not."""
+    units = pc.struct_field(pc.extract_regex(values, WITH_UNIT), [0]).drop_null()
+    return (pc.max(units.value_counts().field("counts")).as_py() or 0) / len(values)
 
 
 def _share(text: Any, pattern: str) -> float:

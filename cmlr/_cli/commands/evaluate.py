@@ -3,8 +3,8 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from .._warn import warn
-from .options import add_scoring_options
+from ..._warn import warn
+from .options import add_scoring_options, settle_format
 
 HELP = "report a model's log-loss, accuracy and errors on labelled rows"
 
@@ -19,25 +19,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     import numpy as np
 
-    from .cells import MISSING, Vocabulary, as_numbers
-    from .inputs import load_model, read_inputs
-    from .scorecard import OTHER, Scorecard, print_results
-    from .table import matches, pc
+    from ..._data.values import MISSING_NUMBER, Vocabulary
+    from ..report.scorecard import OTHER, Scorecard, print_results
+    from ..tables.inputs import load_model, read_inputs
+    from ..tables.levels import as_text, positions_in
+    from ..tables.table import matches, pc
 
+    settle_format(options)
     card = Scorecard(load_model(options))
     classes, n_skipped = Vocabulary(card.names), 0
     others = [name for name in (options.target, options.weight) if name is not None]
-    for piece, is_scored, X in read_inputs(card.model, options, others, card.most_rows, False):
+    inputs = read_inputs(card.model, options, others, card.most_rows, keeps_all=False)
+    for piece, is_scored, X, notation in inputs:
         target = piece.header.names[0] if options.format == "libsvm" else options.target
         if target is None:
             raise ValueError(f"Name the column of classes with --target. {piece.header.hint}")
-        labels = classes.spell(piece.column(target))
-        codes = pc.index_in(labels, classes.known).fill_null(len(card.names)).to_numpy()
-        is_gap = np.asarray(matches(labels, MISSING).fill_null(True)) & (codes == len(card.names))
+        labels = piece.column(piece.header.find(target))
+        codes = np.array(positions_in(classes, labels).fill_null(-1))
+        is_gap = np.asarray(matches(as_text(labels), MISSING_NUMBER).fill_null(True)) & (codes < 0)
+        codes[codes < 0] = len(card.names)
         weights = np.ones(piece.n_rows)
         if options.weight:
-            numbers = as_numbers(column := piece.column(options.weight), options)
-            column.refuse_first(pc.less(numbers, 0), "the weight {} is negative.")
+            column = piece.column(piece.header.find(options.weight))
+            notation.settle([column])
+            numbers = notation.numbers(column, is_trusted=True)
+            column.refuse_first(pc.less(numbers, 0), "the weight {cell} is negative.")
             weights = np.asarray(numbers)
         is_used = is_scored & ~is_gap & ~np.isnan(weights)
         if not is_used[is_scored].all():

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._data.units import ABSENT
-from .._types import Array
-from ..model import Model
+from ..._data.units import ABSENT
+from ..._types import Array
+from ...model import Model
 from .text import label_text, print_grid
 
 MOST_SCORES = 2**22  # at a time

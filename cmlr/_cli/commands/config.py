@@ -4,7 +4,7 @@ import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 
-from .._locations import LIBRARIES, get_include
+from ..._locations import LIBRARIES, get_include
 
 HELP = "print what a C or C++ build needs to use libcmlr"
 

@@ -4,9 +4,16 @@ from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
-from .._types import Array
-from ..model import Model, load
-from .text import describe_column, for_terminal, listed, print_grid, print_pairs
+from ..._types import Array
+from ...model import Model, load
+from ..report.text import (
+    describe_column,
+    features_used,
+    for_terminal,
+    listed,
+    print_grid,
+    print_pairs,
+)
 
 HELP = "show a model's classes, its columns by their effect, and its strongest coefficients"
 MOST_COLUMNS = 1000
@@ -21,14 +28,15 @@ def run(options: Namespace) -> None:
     if options.top < 0:
         raise ValueError(f"--top must not be negative; got {options.top}.")
     model = load(options.model)
-    classes, is_used = model.classes.tolist(), model.coef.any(axis=0)
+    classes = model.classes.tolist()
     facts = [
         ("classes", f"{len(classes):,}: {listed(classes)}"),
-        ("features used", f"{is_used.sum():,} of {is_used.size:,}"),
+        ("features used", features_used(model.coef, model.imputation)),
         ("precision", str(model.coef.dtype)),
         ("unseen levels", model.unseen),
         ("missing values", "error" if model.imputation is None else "impute"),
     ]
+    facts += [("counted as missing", listed(model.missing_values))] * bool(model.missing_values)
     print_pairs("Model", facts)
     if model.columns:
         _print_columns(model, model.columns)

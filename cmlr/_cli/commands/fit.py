@@ -5,17 +5,19 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING, Any, cast
 
-from .._serving.atomic import replacing
-from .._types import Imputation
-from .options import add_table_options, check_not_an_input
-from .text import describe_column, listed, print_pairs
+from ..._data.values import MISSING_WORDS, NUMBER
+from ..._serving.atomic import replacing
+from ..._types import Imputation
+from ..report.text import describe_column, features_used, listed, print_pairs
+from .options import add_table_options, check_not_an_input, settle_format
 
 if TYPE_CHECKING:
-    from ..model import Model
-    from .training import Training
+    from ...model import Model
+    from ..tables.training import Training
 
 HELP = "fit a model to a table"
 QUALITY = "log_loss", "accuracy"
+PANDAS_MISSING = MISSING_WORDS - {"?"} | {"None"}  # what its reader turns into NaN
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-C", "--C", type=float, default=1.0, help="the weight of the data against the penalty")
     add("--cv", type=int, nargs="?", const=5, metavar="FOLDS", help="choose C by cross-validation")
     add = group.add_argument
-    add("--rule", choices=["best", "1se"], default="best", help="how --cv chooses")
+    add("--rule", choices=["best", "1se"], help="how --cv chooses; default: best")
     add("--l1-ratio", type=float, default=0.0, help="from 0, ridge, to 1, the lasso")
     add("--grouped", action="store_true", help="let a feature serve all classes or none")
     add("--standardize", action="store_true", help="penalise numbers as if of unit variance")
@@ -53,17 +55,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--class-weight", choices=["balanced"], help="give each class the same total weight")
     add("--no-intercept", dest="fit_intercept", action="store_false")
     add("--unseen", choices=["error", "ignore"], default="error", help="new levels in prediction")
-    add("--tol", type=float, default=1e-6, help="the bound on the gap to the optimum")
+    add("--tol", type=float, help="the bound on the gap to the optimum; default: 1e-6")
     add("--max-iter", type=int, default=2000)
     add("--jobs", type=int, dest="n_jobs", metavar="N", help="threads; default: every core")
 
 
 def run(options: Namespace) -> None:
-    from .scorecard import print_results
-    from .training import read_training
+    from ..report.scorecard import print_results
+    from ..tables.training import read_training
 
-    if options.holdout is not None and not 0 < options.holdout < 1:
-        raise ValueError(f"--holdout must be a share between 0 and 1; got {options.holdout}.")
+    _check(options)
+    settle_format(options)
     is_complete = options.skip_missing or options.format == "libsvm"
     options.missing = options.missing or ("error" if is_complete else "impute")
     check_not_an_input(options.output, options.table)
@@ -83,24 +85,41 @@ def run(options: Namespace) -> None:
         print_results(held_out, "  held-out ")
 
 
+def _check(options: Namespace) -> None:
+    if options.holdout is not None and not 0 < options.holdout < 1:
+        raise ValueError(f"--holdout must be a share between 0 and 1; got {options.holdout}.")
+    if options.cv is not None and options.cv < 2:
+        raise ValueError(f"--cv needs 2 folds or more; got {options.cv}.")
+    if options.rule and options.cv is None:
+        raise ValueError("--rule says how cross-validation chooses, so it needs --cv.")
+    if options.grouped and not options.l1_ratio:
+        raise ValueError("--grouped is a form of the lasso, so it needs --l1-ratio, such as 1.")
+
+
 def _fit(data: "Training", options: Namespace, unseen: str) -> tuple[Any, "Model"]:
     estimator = _estimator(options).fit(data.features, data.labels, data.weights)
     model = estimator.to_model()
     imputation = _with_gaps_as_na(model) if options.missing == "impute" else None
-    return estimator, model._replace(columns=data.columns, unseen=unseen, imputation=imputation)
+    # Other scorers know a code such as -99,9 only as a number.
+    dotted = [text.replace(",", ".") for text in options.na if data.conventions.decimal == ","]
+    missing_values = [*options.na, *filter(NUMBER.fullmatch, dotted)]
+    return estimator, model._replace(
+        unseen=unseen,
+        imputation=imputation,
+        missing_values=missing_values,
+        reading=data.conventions.to_bytes(),
+    )
 
 
 def _with_gaps_as_na(model: "Model") -> Imputation:
-    """A level such as NA reaches Python as a gap, if pandas reads the file. Both score alike."""
+    """A level such as NA reaches Python as NaN, if pandas reads the file. Both score alike."""
     import numpy as np
-
-    from .cells import PANDAS_GAPS
 
     imputation, first = cast(Imputation, model.imputation), 0
     coefs = dict(zip(imputation["features"].tolist(), imputation["coef"].T, strict=True))
     for name in model.columns or ():
         levels = model.categories.get(name, [""])
-        if len(found := [at for at, level in enumerate(levels) if level in PANDAS_GAPS]) == 1:
+        if len(found := [at for at, level in enumerate(levels) if level in PANDAS_MISSING]) == 1:
             coefs.setdefault(first, model.coef[:, first + found[0]])
         first += len(levels)
     features = sorted(coefs)
@@ -126,8 +145,8 @@ def _hold_out(data: "Training", options: Namespace) -> dict[str, Any]:
 
 
 def _scorecard(model: "Model", data: "Training") -> dict[str, Any]:
-    from .._data.labels import codes_among
-    from .scorecard import Scorecard
+    from ..._data.labels import codes_among
+    from ..report.scorecard import Scorecard
 
     card = Scorecard(model)
     card.add(data.features, codes_among(model.classes, data.labels), data.weights)
@@ -140,10 +159,8 @@ def _describe(name: str, model: "Model", data: "Training") -> str:
 
 
 def _estimator(options: Namespace) -> Any:
-    from sklearn.model_selection import StratifiedKFold
-
-    from ..cv import SoftmaxRegressionCV
-    from ..estimator import SoftmaxRegression
+    from ...cv import SoftmaxRegressionCV
+    from ...estimator import SoftmaxRegression
 
     names = "grouped", "class_weight", "fit_intercept", "standardize", "tol", "max_iter", "n_jobs"
     shared = {name: getattr(options, name) for name in names}
@@ -152,26 +169,23 @@ def _estimator(options: Namespace) -> Any:
     shared["verbose"] = sys.stderr.isatty() if options.progress is None else options.progress
     if options.cv is None:
         return SoftmaxRegression(C=options.C, l1_ratio=options.l1_ratio, **shared)
-    if options.cv < 2:
-        raise ValueError(f"--cv needs 2 folds or more; got {options.cv}.")
-    folds = StratifiedKFold(options.cv, shuffle=True, random_state=0)  # tables often come sorted
-    return SoftmaxRegressionCV(cv=folds, l1_ratios=[options.l1_ratio], rule=options.rule, **shared)
+    rule = options.rule or "best"
+    return SoftmaxRegressionCV(cv=options.cv, l1_ratios=[options.l1_ratio], rule=rule, **shared)
 
 
 def _facts(estimator: Any, data: "Training") -> list[tuple[str, str]]:
     skipped = f" ({data.n_skipped:,} skipped for missing values)" if data.n_skipped else ""
-    is_used = estimator.coef_.any(axis=0)
     facts = [
         ("rows", f"{len(data.labels):,}{skipped}"),
         ("classes", f"{len(estimator.classes_):,}: {listed(estimator.classes_)}"),
-        ("features used", f"{is_used.sum():,} of {len(is_used):,}"),
+        ("features used", features_used(estimator.coef_, getattr(estimator, "imputation_", None))),
         ("converged", "yes" if estimator.converged_ else f"no: {estimator.stop_reason_}"),
         # The factor keeps the printed bound from being rounded down.
         ("gap", f"at most {1.05 * gap:.1e}" if (gap := estimator.gap_) < math.inf else "no bound"),
     ]
     if not hasattr(estimator, "C_"):
         return [*facts, ("C", f"{estimator.C:g}")]
-    from .._fitting.folds import mean_and_error
+    from ..._fitting.folds import mean_and_error
 
     means = mean_and_error(estimator.scores_, estimator.fold_weights_)[0]
     held_out = -means[estimator.Cs_ == estimator.C_][0]

@@ -3,11 +3,11 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from .._serving.atomic import replacing
-from .options import add_scoring_options, check_not_an_input
-from .text import label_text
+from ..report.text import label_text
+from .options import add_scoring_options, check_not_an_input, settle_format
 
 HELP = "write the likeliest class of each row, as CSV or Parquet"
 MOST_CELLS = 2**18  # at a time
@@ -22,31 +22,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from .reading import is_parquet
-    from .writing import write_csv, write_parquet
+    from ..tables.writing import write_csv, write_file
 
+    settle_format(options)
     if options.output in (None, "-"):
         return write_csv(_tables(options, as_text=True), sys.stdout.buffer)
     check_not_an_input(options.output, options.model, options.table)
-    with replacing(options.output) as out:
-        if is_parquet(options.output):
-            write_parquet(_tables(options, as_text=False), out)
-        else:
-            write_csv(_tables(options, as_text=True), out)
+    write_file(partial(_tables, options), options.output)
 
 
 def _tables(options: Namespace, as_text: bool) -> Iterator[Any]:
     import numpy as np
 
-    from .inputs import load_model, read_inputs
-    from .table import pa
+    from ..tables.inputs import load_model, read_inputs
+    from ..tables.table import pa
 
     model = load_model(options)
     texts, order = list(map(label_text, model.classes)), model.classes.argsort()
     labels = pa.array(texts if as_text else model.classes)
     own = ["class", *(f"p_{text}" for text in texts if options.proba)]
     most_rows = max(MOST_CELLS // len(own), 1)
-    for piece, is_scored, X in read_inputs(model, options, options.keep, most_rows, True):
+    for piece, is_scored, X, _ in read_inputs(model, options, options.keep, most_rows, True):
         X = X if is_scored.any() else []
         codes = np.zeros(piece.n_rows, np.intp)
         codes[is_scored] = order[np.searchsorted(model.classes, model.predict(X), sorter=order)]
@@ -55,7 +51,7 @@ def _tables(options: Namespace, as_text: bool) -> Iterator[Any]:
             proba = np.zeros((len(texts), piece.n_rows))
             proba[:, is_scored] = model.predict_proba(X).T
             results += [pa.array(column, mask=~is_scored) for column in proba]
-        kept = list(dict.fromkeys(map(piece.header.position, options.keep)))
-        names = [piece.header.names[at] for at in kept]
+        names = list({found: 0 for name in options.keep for found in piece.header.find_all(name)})
+        kept = [piece.header.positions[name] for name in names]
         names = [f"input_{name}" if name in own else name for name in names]
         yield pa.table([piece.stored[at] for at in kept] + results, names + own)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+from ..._data.values import NUMBER
+from ..._types import Array, Imputation
 
 
 def for_terminal(name: object) -> str:
@@ -18,6 +19,13 @@ def listed(names: Sequence[object], most: int = 8) -> str:
 
 def describe_column(levels: Sequence[str] | None) -> str:
     return f"category of {len(levels):,}: {listed(levels, 5)}" if levels else "number"
+
+
+def features_used(coef: Array, imputation: Imputation | None) -> str:
+    """The indicator of a column's missing values counts as a feature."""
+    parts = [coef, imputation["coef"]] if imputation else [coef]
+    n_used = sum(part.any(axis=0).sum() for part in parts)
+    return f"{n_used:,} of {sum(part.shape[1] for part in parts):,}"
 
 
 def print_pairs(title: str, pairs: Sequence[tuple[object, object]]) -> None:
@@ -46,4 +54,4 @@ def for_spreadsheet(text: str) -> str:
     """The csv module leaves a lone carriage return unquoted, where it would start a new row."""
     text = re.sub(r"\r(?!\n)", "\r\n", text) if "\r" in text else text
     is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if is_formula and not NUMBER.fullmatch(text) else text

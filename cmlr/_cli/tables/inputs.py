@@ -1,0 +1,122 @@
+"""A file's rows as a model reads them, a piece at a time."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._data.values import Vocabulary
+from ..._types import Array
+from ..._warn import warn
+from ...model import Model, load
+from .conventions import Conventions
+from .heading import Expected
+from .levels import positions_in
+from .numbers import Notation
+from .reading import read_pieces
+from .table import Column, Header, Piece, pa, pc
+
+
+class Input(NamedTuple):
+    piece: Piece
+    is_scored: Array  # for each row of the piece
+    X: Any  # those rows
+    notation: Notation
+
+
+def load_model(options: Namespace) -> Model:
+    """The model's own defaults fill in `options`, and options that are given change the model."""
+    model = load(options.model)
+    given = {"unseen": options.unseen, "missing_values": options.na}
+    if given := {name: value for name, value in given.items() if value}:
+        model = model._replace(**given)
+    options.na = model.missing_values
+    return model
+
+
+def read_inputs(
+    model: Model, options: Namespace, others: Sequence[str], most_rows: int, keeps_all: bool
+) -> Iterator[Input]:
+    """At least one. `others` are the columns that the command itself reads."""
+    conventions = Conventions.of(model)
+    notation = Notation(options.decimal, options.thousands, conventions.decimal, conventions.units)
+    if options.format == "libsvm":
+        from .libsvm import read_for
+
+        for piece, X in read_for(model, options, most_rows):
+            yield Input(piece, np.ones(piece.n_rows, bool), X, notation)
+        return
+    levels = {name: Vocabulary(known) for name, known in model.categories.items()}
+    expected = Expected(model.columns or (), conventions)
+    for piece in read_pieces(options, expected, most_rows, keeps_all):
+        found = _find_columns(model, piece.header, others, conventions)
+        columns = {name: piece.column(own) for name, own in found.items()}
+        trusted = {own for name in options.numeric for own in piece.header.find_all(name)}
+        notation.units |= {found[n]: u for n, u in conventions.units.items() if n in found}
+        notation.settle(column for name, column in columns.items() if name not in levels)
+        values = {
+            name: _levels(column, levels[name], model.unseen)
+            if name in levels
+            else notation.numbers(column, column.name in trusted)
+            for name, column in columns.items()
+        }
+        is_scored = _rows_to_score(model, columns, values, options)
+        yield Input(piece, is_scored, pa.table(values).filter(is_scored), notation)
+
+
+def _find_columns(
+    model: Model, header: Header, others: Sequence[str], conventions: Conventions
+) -> dict[str, str]:
+    """The table's name for each of the model's columns."""
+    if model.columns:
+        return {
+            name: header.find_all(name)[0] if name in conventions.repeated else header.find(name)
+            for name in model.columns
+        }
+    names, d = header.names, model.coef.shape[1]
+    if names and not header.given[0]:  # a saved index
+        names = names[1:]
+    if len(names) != d:
+        taken = set(map(header.find, others))
+        names = [name for name in names if name not in taken]
+    if len(names) != d:
+        raise ValueError(
+            f"The model has no column names, so the table must hold its {d} features in order. "
+            f"It has {len(names)} columns."
+        )
+    return dict(zip(names, names, strict=True))
+
+
+def _levels(column: Column, vocabulary: Vocabulary, unseen: str) -> Any:
+    """The model finds the level of each text by the same rules."""
+    if unseen == "error":
+        column.refuse_first(
+            pc.less(positions_in(vocabulary, column), 0),
+            "the fit did not see the level {cell}. To score it as no level, give --unseen ignore. "
+            "If it means a missing value, give it with --na.",
+        )
+    return column.cells.cast(pa.string())
+
+
+def _rows_to_score(
+    model: Model, columns: dict[str, Column], values: dict[str, Any], options: Namespace
+) -> Array:
+    gaps = {name: np.asarray(cells.is_null()) for name, cells in values.items() if cells.null_count}
+    none = np.zeros(len(next(iter(values.values()))), bool)
+    if options.skip_missing:
+        return ~reduce(np.logical_or, gaps.values(), none)
+    is_empty = reduce(np.logical_and, gaps.values()) if len(gaps) == len(columns) else none
+    if is_empty.any():
+        fate = "not scored" if model.imputation is None else "scored as all missing"
+        warn(f"Some rows have no values, and are {fate}.", UserWarning)
+    if model.imputation is not None:
+        return ~none
+    for name, is_gap in gaps.items():
+        columns[name].refuse_first(
+            pa.array(is_gap & ~is_empty),
+            "the value is missing. To leave such rows out, use --skip-missing. To score them, "
+            "fit with --missing impute.",
+        )
+    return ~is_empty
