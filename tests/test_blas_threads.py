@@ -54,3 +54,14 @@ def test_overlapping_fits_and_a_fork_among_them(pool):
         done.set()
     later[0].result()
     assert count() == before
+
+
+def test_a_limit_on_the_fitting_thread_neither_undoes_the_hold_nor_spreads(pool):
+    """MKL and OpenMP keep a count for each thread."""
+
+    def fit_under_a_limit():
+        with threadpool_limits(2):
+            return fit()
+
+    before = count()
+    assert (pool.submit(fit_under_a_limit).result(), count()) == (1, before)

@@ -42,6 +42,20 @@ def test_format_1_with_an_imputation_and_moments():
     assert model.to_bytes() == (SAVED / "format-1-imputing.cmlr").read_bytes()
 
 
+def test_format_1_with_missing_values_and_conventions(run):
+    path = SAVED / "format-1-missing-codes.cmlr"
+    model, data = cmlr.load(path), path.read_bytes()
+    assert model.to_bytes() == data == pickle.loads(pickle.dumps(model)).to_bytes()
+    # Earlier releases refuse a section that is required, and skip one that is not.
+    assert [data[data.index(tag) + 4] for tag in (b"MISS", b"READ")] == [1, 0]
+    expected = model.predict_proba([{"km": None, "sky": None}, {"km": 1500, "sky": "sun"}])
+    assert_allclose(model.predict_proba({"km": -999, "sky": "unknown"}), expected[:1])
+    pytest.importorskip("pyarrow")
+    table = "km;sky\n-999;sun\n1.500;sun\n"
+    lines = cells(run(["predict", str(path), "table.csv", "--proba"], table))
+    assert_allclose(np.array(lines[2][1:], float), expected[1])
+
+
 @pytest.fixture
 def saved():
     """Fits of a small table, with the table, its one-hot matrix and its class codes."""

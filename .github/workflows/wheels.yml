@@ -49,7 +49,13 @@ jobs:
       run:
         shell: bash
     steps:
+      # Without the source, which is not compiled and would hide the wheel.
       - uses: actions/checkout@v4
+        with:
+          sparse-checkout: |
+            /tests/
+            /pyproject.toml
+          sparse-checkout-cone-mode: false
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"

@@ -160,6 +160,25 @@ static void test_questions(const char *saved) {
     cmlr_model_free(named), cmlr_model_free(bare), cmlr_model_free(shorter);
 }
 
+/* Its model is fitted on km and sky, with -999 and "unknown" for missing values. */
+static void test_missing_codes(const char *saved) {
+    char path[1024];
+    cmlr_model *model;
+    snprintf(path, sizeof path, "%.*s-missing-codes.cmlr", (int)strlen(saved) - 5, saved);
+    CHECK(!cmlr_model_load(path, &model));
+    const cmlr_field records[][2] = {{{"km", NULL, NAN}, {"sky", NULL, NAN}},
+                                     {{"km", NULL, -999}, {"sky", "unknown", 0}},
+                                     {{"km", NULL, -999}, {"sky", "", 0}},
+                                     {{"km", NULL, NAN}, {"sky", NULL, -999}}};
+    const double x[] = {-999, NAN, 0};
+    double expected[2], p[2];
+    CHECK(!cmlr_predict_proba_f64(model, x, 1, 3, expected, 2) && expected[0] > 1e-3);
+    for (size_t r = 0; r < COUNT(records); r++)
+        CHECK(!cmlr_predict_proba_record(model, records[r], 2, p, 2) &&
+              fabs(p[0] - expected[0]) < 1e-12);
+    cmlr_model_free(model);
+}
+
 void test_model(const char *saved, const char *scratch) {
     const size_t shapes[][2] = {{2, 1}, {2, 90}, {7, 33}, {300, 41}};
     const int rarities[] = {1, 3, 40, 1000000};
@@ -169,4 +188,5 @@ void test_model(const char *saved, const char *scratch) {
     test_saved_file(saved);
     test_saving(saved, scratch);
     test_questions(saved);
+    test_missing_codes(saved);
 }

@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
     card = Scorecard(load_model(options))
     classes, n_skipped = Vocabulary(card.names), 0
     others = [name for name in (options.target, options.weight) if name is not None]
-    inputs = read_inputs(card.model, options, others, card.most_rows, keeps_all=False)
+    inputs = read_inputs(card.model, options, others, card.most_rows, keeps_empty=False)
     for piece, is_scored, X, notation in inputs:
         target = piece.header.names[0] if options.format == "libsvm" else options.target
         if target is None:

@@ -37,7 +37,7 @@ def load_model(options: Namespace) -> Model:
 
 
 def read_inputs(
-    model: Model, options: Namespace, others: Sequence[str], most_rows: int, keeps_all: bool
+    model: Model, options: Namespace, others: Sequence[str], most_rows: int, keeps_empty: bool
 ) -> Iterator[Input]:
     """At least one. `others` are the columns that the command itself reads."""
     conventions = Conventions.of(model)
@@ -50,7 +50,7 @@ def read_inputs(
         return
     levels = {name: Vocabulary(known) for name, known in model.categories.items()}
     expected = Expected(model.columns or (), conventions)
-    for piece in read_pieces(options, expected, most_rows, keeps_all):
+    for piece in read_pieces(options, expected, most_rows, keeps_empty):
         found = _find_columns(model, piece.header, others, conventions)
         columns = {name: piece.column(own) for name, own in found.items()}
         trusted = {own for name in options.numeric for own in piece.header.find_all(name)}

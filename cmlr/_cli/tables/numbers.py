@@ -110,13 +110,12 @@ class Notation:
 
     def _without_marks(self, column: Column, text: Any) -> Any:
         decimal = (self.decimal if column.is_written else None) or "."
-        pattern = WITH_DECIMAL[decimal] if column.is_written else number_pattern()
         column.refuse_first(
-            pc.invert(matches(text, f"^{pattern}$")),
+            pc.invert(matches(text, f"^{WITH_DECIMAL[decimal]}$")),
             f"{{cell}} is not a number with the decimal mark {decimal!r}. Give the table's marks "
             "with --decimal or --thousands, or else fit with --categorical or --drop.",
         )
-        if column.is_written and not self.decimal:
+        if not (column.is_written and self.decimal):
             marks = ".," if column.piece.header.delimiter == ";" else ","
             column.refuse_first(
                 matches(text, rf"^[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}$"),

@@ -30,16 +30,15 @@ TOTALS = re.compile(
 
 
 def read_pieces(
-    options: Namespace, expected: Expected, most_rows: int = PIECE_CELLS, keeps_all: bool = False
+    options: Namespace, expected: Expected, most_rows: int = PIECE_CELLS, keeps_empty: bool = False
 ) -> Iterator[Piece]:
-    """At least one. A row of delimiters alone or of totals is left out, unless `keeps_all`."""
+    """At least one. A row of delimiters alone is left out, unless `keeps_empty`."""
     with reading(options.table):
         if options.format in ("parquet", "jsonl"):
             pieces = (_parquet if options.format == "parquet" else _jsonl)(options.table, most_rows)
         else:
             read = _workbook if options.format == "excel" else _delimited
-            pieces = read(options, expected, most_rows, keeps_all)
-            pieces = pieces if keeps_all else _without_totals(pieces)
+            pieces = _without_totals(read(options, expected, most_rows, keeps_empty))
         for piece in pieces:
             yield piece._replace(missing_values=options.na, allows_short_rows=options.skip_missing)
 
@@ -73,7 +72,7 @@ def _workbook(
     names, row = find_heading(head, options, expected)
     below = sheet[0 if row is None else row + 1 :]
     typed = {at for cells in below for at, cell in enumerate(cells) if isinstance(cell, float)}
-    header = Header(names, typed=typed, is_made_up=row is None)
+    header = Header(names, "", typed=typed, is_made_up=row is None)
     return pieces_of(chain(head, rows), header, row, _height(len(names), most_rows), keeps_empty)
 
 

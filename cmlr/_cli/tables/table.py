@@ -19,6 +19,7 @@ pc = require("pyarrow.compute", extra="cli")
 class Header:
     """The columns' names. Blank and repeated ones are made unique in the way that pandas has.
 
+    `delimiter` is empty for a sheet, and None where a format has its own place for names.
     `typed` has the positions of text columns that hold numbers which the file stores as numbers,
     so that no decimal mark is in doubt. `is_made_up` names are the positions of a file with none.
     """
@@ -44,9 +45,8 @@ class Header:
             return f"The header reads: {names}."
         return (
             f"The header reads: {names}. If that is a title, give the count of lines above the "
-            "header with --skip. If it is data, give --no-header. If it is garbled, give the "
-            "--delimiter or --encoding."
-        )
+            "header with --skip. If it is data, give --no-header."
+        ) + " If it is garbled, give the --delimiter or --encoding." * bool(self.delimiter)
 
     def find_all(self, name: str) -> list[str]:
         """The columns that a user's name stands for. Letter case may differ."""
@@ -92,7 +92,7 @@ class Column(NamedTuple):
         return self.cells.type == pa.string() and header.positions[self.name] not in header.typed
 
     def refuse_first(self, is_bad: Any, fault: str) -> None:
-        """`fault` may have a place for the cell."""
+        """`fault` may have "{cell}" in it."""
         if (at := pc.index(is_bad, True).as_py()) >= 0:
             place = f"Column {self.name!r}, row {self.piece.row_numbers[at]:,}"
             raise ValueError(f"{place}: {fault.replace('{cell}', repr(self.cells[at].as_py()))}")
