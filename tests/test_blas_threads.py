@@ -43,17 +43,21 @@ def test_every_thread_is_held_and_can_still_set_limits(pool):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_overlapping_fits_and_a_fork_among_them(pool):
     before, inside, done = count(), threading.Event(), threading.Event()
-    later = fit(lambda: (pool.submit(fit, lambda: (inside.set(), done.wait(60))), inside.wait(60)))
+
+    def outlasting():
+        inside.set()
+        done.wait(60)
+        return count()
+
+    later = fit(lambda: (pool.submit(fit, outlasting), inside.wait(60)))
     try:
-        assert count() == 1
         if hasattr(os, "fork"):
             if not (child := os.fork()):
                 os._exit(count() != before)
             assert os.waitpid(child, 0)[1] == 0
     finally:
         done.set()
-    later[0].result()
-    assert count() == before
+    assert (later[0].result(), count()) == (1, before)
 
 
 def test_a_limit_on_the_fitting_thread_neither_undoes_the_hold_nor_spreads(pool):
