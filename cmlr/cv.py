@@ -196,12 +196,13 @@ def _run_all(folds: Folds, candidates: list[Settings], grids: Array, splits: lis
             return found
 
         n_threads = min(thread_count(candidates[0].n_jobs), len(tasks))
-        with ThreadPoolExecutor(n_threads, "cmlr") as pool:
-            try:
-                each = pool.map if n_threads > 1 else map
-                outcomes = np.array(list(each(run_path, tasks)), np.float64)
-            finally:
-                folds.abandoned.set()
+        pool = ThreadPoolExecutor(n_threads, "cmlr")
+        try:
+            each = pool.map if n_threads > 1 else map
+            outcomes = np.array(list(each(run_path, tasks)), np.float64)
+        finally:
+            folds.abandoned.set()
+            pool.shutdown(cancel_futures=True)
     warn_of_shortfalls(folds.stops)
     if folds.left_out:
         warn(

@@ -242,3 +242,43 @@ def test_output_is_what_its_name_says(run, tmp_path, monkeypatch):
 )
 def test_an_option_that_would_do_nothing_is_refused(run, option, cause):
     assert cause in run(FIT + option, text(), fails=True)
+
+
+def test_a_remembered_decimal_comma_is_not_forced_on_another_kind_of_file(run):
+    run(FIT, text(sep=";", decimal=","))
+    assert_allclose(proba(run(PREDICT, text())), EXPECTED, atol=1e-6)
+    assert "--thousands" in run(PREDICT, "price,share,aisle\n1.234,1,north\n", fails=True)
+
+
+def test_a_mark_far_down_settles_a_file(run):
+    run("fit table.csv --target y -o model", "x;y\n" + "1.500;a\n900;b\n" * 1100 + "2,5;b\n")
+    assert cmlr.load("model").predict([[1500], [900]]).tolist() == ["a", "b"]
+
+
+def test_stored_numbers_must_be_shares_where_the_fit_had_percentages(run):
+    run(FIT, text(SHOP.assign(share=SHOP.share.map("{:.1%}".format))))
+    SHOP.to_parquet("t.parquet")
+    assert_allclose(proba(run("predict model t.parquet --proba")), EXPECTED, atol=1e-6)
+    SHOP.assign(share=100 * SHOP.share).to_parquet("t.parquet")
+    assert "has the unit '%'" in run("predict model t.parquet", fails=True)
+
+
+def test_names_that_were_given_hold_for_later_files(run):
+    table = SHOP[["sold", "aisle", "price", "share"]]
+    run(FIT + "--columns sold,aisle,price,share", text(table, header=False))
+    for later in text(table, header=False), text(FEATURES):
+        assert_allclose(proba(run(PREDICT, later)), EXPECTED, atol=1e-6)
+    assert "--columns" in run(PREDICT, "north,5,0.5,\n", fails=True)
+
+
+def test_a_known_level_is_no_row_of_totals(run):
+    run(FIT, text(SHOP.replace({"south": "average"})))
+    assert len(proba(run(PREDICT, text(SHOP[::2]) + "9,0.5,Average,few\n"))) == 61
+
+
+def test_dates_in_json_lines_keep_their_spelling(run):
+    SHOP.replace({"north": "2024-01-01", "south": "2024-01-02"}).to_json(
+        "t.jsonl", orient="records", lines=True
+    )
+    run("fit t.jsonl --target sold --categorical aisle -o model")
+    assert cmlr.load("model").categories["aisle"] == ("2024-01-01", "2024-01-02")

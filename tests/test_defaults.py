@@ -180,3 +180,29 @@ def test_the_drop_in_behaves_as_scikit_learns_class():
     selector = SelectFromModel(cmlr.LogisticRegression(l1_ratio=1)).fit(X * [1, 1, 1, 100], y)
     assert selector.get_support().all()
     assert selector.estimator_.get_params()["penalty"] == "deprecated"
+
+
+@pytest.mark.parametrize("n_extreme", [1, 2])
+def test_an_outlier_in_a_batch_of_its_own_does_no_harm(n_extreme):
+    rows, online = X.copy(), SoftmaxRegression()
+    rows[20, :n_extreme] = 9999
+    for at in range(200):
+        online.partial_fit(rows[[at]], y[[at]], [0, 1, 2])
+    full = SoftmaxRegression().fit(rows[:200], y[:200])
+    assert online.score(X[200:], y[200:]) > full.score(X[200:], y[200:]) - 0.03
+
+
+def test_heavy_weights_do_not_make_a_class_late():
+    labels, online = np.isin(np.arange(64), [3, 9]), SoftmaxRegression()
+    for rows in np.split(np.arange(64), 2):
+        online.partial_fit(X[rows], labels[rows], [False, True], 1 + 99 * labels[rows])
+    assert online.converged_
+
+
+def test_rows_with_heavy_tails_in_all_their_columns_do_no_harm():
+    rng, online = np.random.default_rng(1), SoftmaxRegression()
+    rows = rng.normal(size=(7000, 8)) / abs(rng.normal(size=(7000, 1)))
+    labels = (rows @ rng.normal(size=(8, 3)) + rng.gumbel(size=(7000, 3))).argmax(axis=1)
+    for part in np.split(np.arange(4000), 20):
+        online.partial_fit(rows[part], labels[part], [0, 1, 2])
+    assert reference.gap(online, rows[:4000], labels[:4000]) < 0.05

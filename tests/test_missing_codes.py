@@ -37,7 +37,7 @@ def test_a_code_is_nan_in_numeric_features_alone(storage, dtype):
 
 @pytest.mark.parametrize("town", ["unknown", "", " ", -99.9])
 def test_records(town):
-    found = CODED.predict_proba({"a": -99.9, "b": 2, "town": town})
+    found = CODED.predict_proba({"a": np.float32(-99.9), "b": 2, "town": town})
     assert_allclose(found, PLAIN.predict_proba({"a": None, "b": 2, "town": None}))
 
 

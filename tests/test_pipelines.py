@@ -206,3 +206,12 @@ def test_a_scaled_column_that_was_empty():
     pipeline, model = folded(steps.StandardScaler(), imputer, LogisticRegression(), rows=rows)
     for given in rows, new:
         assert_allclose(model.predict_proba(given), pipeline.predict_proba(given), atol=1e-10)
+
+
+def test_a_pipeline_that_was_fitted_on_polars():
+    table = pytest.importorskip("polars").from_pandas(FRAME[["town", "year", "age"]].fillna("f"))
+    columns = make_column_transformer(
+        (steps.OneHotEncoder(), ["town", "year"]), (steps.StandardScaler(), ["age"])
+    )
+    pipeline, model = folded(columns, LogisticRegression(), rows=table)
+    assert_allclose(model.predict_proba(table), pipeline.predict_proba(table), atol=1e-10)

@@ -45,7 +45,8 @@ def scoring_error(
         features = X.features if isinstance(X, Rows) else X.indices
         return np.bincount(features[is_counted(X.data)], minlength=X.shape[1])
 
-    n_coded = count(lambda x: np.isin(x, np.array(missing_codes(missing_values), x.dtype)))
+    codes = np.array(missing_codes(missing_values))
+    n_coded = count(lambda x: np.isin(x, [codes, codes.astype(np.float32)]))
     n_missing = count(np.isnan) + n_coded * (schema.is_numeric() if schema else 1)
     is_refused = True if imputation is None else np.isnan(imputation["fill"])
     return not_finite_error(n_missing * is_refused, count(np.isinf) > 0, schema)

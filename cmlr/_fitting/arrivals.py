@@ -16,19 +16,18 @@ CHANCE = 1e-9  # of such a rush among shuffled rows
 
 
 class Arrivals(NamedTuple):
-    """Each class's weight."""
+    """Each class's count of rows."""
 
     total: Array
     recent: Array  # in the last batch, or in about the last WINDOW rows if that is more
 
-    def after(self, weights: Array, n_rows: int) -> "Arrivals":
-        """With a batch whose classes have these weights."""
-        room = max(WINDOW - n_rows, 0) * weights.sum() / n_rows
+    def after(self, counts: Array) -> "Arrivals":
+        room = max(WINDOW - counts.sum(), 0)
         kept = self.recent * room / max(self.recent.sum(), room) if room else 0
-        return Arrivals(self.total + weights, kept + weights)
+        return Arrivals(self.total + counts, kept + counts)
 
-    def check(self, classes: Array, row_weight: float) -> None:
-        total, recent = self.total / row_weight, self.recent / row_weight
+    def check(self, classes: Array) -> None:
+        total, recent = self
         earlier, part = (total - recent).clip(0), min(recent.sum() / total.sum(), 1)
         is_late = (recent > earlier) & (recent >= LEAST_ROWS)
         is_late[is_late] = betainc(recent[is_late], earlier[is_late] + 1, part) < CHANCE

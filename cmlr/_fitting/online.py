@@ -5,6 +5,7 @@ later ones are sure of, so a batch's curvature fades in proportion as more rows 
 of an outlier is a hinge with a sharp corner, so outliers.py makes stand-ins for those.
 """
 
+from functools import reduce
 from typing import cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from .._data.schema import Schema
 from .._objective.arrays import hessian_at, moments_at
 from .._objective.memory import Memory
 from .._objective.objective import Objective, Point
-from .._objective.reducer import Joined, Resident
+from .._objective.reducer import Joined, Reducer, Resident
 from .._objective.source import InMemory
 from .._penalties.ridge import Ridge
 from .._solvers.monitor import Monitor
@@ -46,7 +47,7 @@ def record_of_fit(problem: Problem, solution: Solution, gradient: Array) -> Reco
     return record.write(
         problem, loss, gradient, first=first[:order], second=second[:order],
         span=record.blurred(record.span_of(statistics.columns, statistics.n_rows)),
-        arrivals=(statistics.class_totals, 0 * statistics.class_totals),
+        arrivals=(statistics.class_counts, 0 * statistics.class_counts),
     )  # fmt: skip
 
 
@@ -108,11 +109,10 @@ def update(
     )
     # A little curvature damps the update. It keeps a class that has no rows yet finite,
     # and a small batch from being fitted perfectly.
-    typical = ordinary if ordinary[0].n_rows else parts
-    damping = _spread_at_zero(problem, typical)
-    damping = damping.scaled(DAMPING / sum(part.n_rows for part in typical))
+    n_ordinary = sum(np.count_nonzero(part.weight) for part in ordinary)
+    damping = _spread_at_zero(problem, ordinary).scaled(DAMPING / max(n_ordinary, 1))
     damped = past._replace(spread=past.spread.plus(damping))
-    objective = _objective(problem, parts, damped, is_penalised=True)
+    objective = _objective(problem, (*ordinary, stand_ins), damped, is_penalised=True)
     method = WorkingSet(objective, monitor, problem.settings.random_phase())
     solution = problem.solve(method, problem.penalty.admit(past.anchor))
 
@@ -127,12 +127,11 @@ def update(
 
 def _arrivals(problem: Problem, earlier: Record | None) -> Arrivals:
     """With this batch, unless it is refused."""
-    dataset, weights = problem.dataset, problem.dataset.statistics.class_totals
+    classes, counts = problem.dataset.classes, problem.dataset.statistics.class_counts
     # Releases 1.0 and 1.1 did not count each class, so there they are taken to have been even.
-    even = np.full(len(weights), record.weight_seen(earlier) / len(weights))
-    before = Arrivals(*(earlier or {}).get("arrivals", (even, 0 * even)))
-    arrivals = before.after(weights, dataset.statistics.n_rows)
-    arrivals.check(dataset.classes, weights.sum() / dataset.statistics.n_rows)
+    even = np.full(len(classes), record.weight_seen(earlier) / len(classes))
+    arrivals = Arrivals(*(earlier or {}).get("arrivals", (even, 0 * even))).after(counts)
+    arrivals.check(classes)
     return arrivals
 
 
@@ -159,7 +158,8 @@ def _objective(
     problem: Problem, parts: tuple[Batch, ...], past: Past | None = None, is_penalised: bool = False
 ) -> Objective:
     team, n_vectors, none = problem.team, problem.n_vectors, np.zeros(problem.dataset.n_columns + 1)
-    reducer = Joined(*(Resident(part, len(problem.dataset.classes), team) for part in parts))
+    reducers: list[Reducer] = [Resident(part, len(problem.dataset.classes), team) for part in parts]
+    reducer = reduce(Joined, reducers)
     penalty = problem.penalty if is_penalised else Ridge(team, n_vectors, none, none)
     memory = past and Memory(
         team, past.anchor, past.loss, past.gradient, *past.spread, past.coupled

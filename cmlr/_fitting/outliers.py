@@ -19,12 +19,13 @@ from .spread import Spread
 
 INFLUENTIAL = 0.1  # of a column's variance so far; a row with less is ordinary
 EXTREME = 4  # times the range of a column's other values
+DOMINANT = 16  # times the row's other values, in such ranges: then one value decides its class
 LEAST_ROWS = 8  # that are needed to show that range
 MAX_ROWS, MAX_VALUES = 32, 2**16  # of the stand-ins
 
 
 class Split(NamedTuple):
-    ordinary: tuple[Batch, ...]
+    ordinary: tuple[Batch, ...]  # the parts, with no weight on the outliers
     stand_ins: Batch
     span: Array  # (2, n_columns): limits on the ordinary values so far, in the user's units
 
@@ -40,13 +41,15 @@ def split(problem: Problem, parts: tuple[Batch, ...], seen: Spread, span: Array 
     limits = [record.span_of(summarise(p.design, team), p.n_rows) for p in others if p.n_rows]
     limits += [] if span is None else [span]
     n_known = sum(part.n_rows for part in others) + (0 if span is None else LEAST_ROWS)
-    centre, is_extreme = _extremes(rows, limits, n_known)
+    centre, width, is_extreme = _extremes(rows, limits, n_known)
 
-    # A row that is extreme in several columns is forgotten, as its stand-in would show too much.
+    # A row with several large values is left out, as a true stand-in would show too much of it.
+    sizes = np.abs(rows - centre) / np.where(width > 0, width, np.inf)
+    n_large = (DOMINANT * sizes > sizes.max(axis=1, keepdims=True)).sum(axis=1)
     n_extreme = is_extreme.sum(axis=1)
     with np.errstate(divide="ignore"):
         apart = np.sign(rows - centre) * np.exp2(np.log2(np.abs(rows - centre)).round())
-    kept = n_extreme == 1
+    kept = (n_extreme == 1) & (n_large == 1)
     stand_ins = record.dense_batch(
         problem,
         (centre + np.where(is_extreme, apart, 0))[kept],
@@ -56,7 +59,9 @@ def split(problem: Problem, parts: tuple[Batch, ...], seen: Spread, span: Array 
     is_outlier = np.concatenate(suspects)
     is_outlier[is_outlier] = n_extreme > 0
     by_part = np.split(is_outlier, np.cumsum([part.n_rows for part in parts[:-1]]))
-    ordinary = tuple(p.take(np.flatnonzero(~own)) for p, own in zip(parts, by_part, strict=True))
+    ordinary = tuple(
+        p._replace(weight=p.weight * ~own) for p, own in zip(parts, by_part, strict=True)
+    )
     return Split(ordinary, stand_ins, record.blurred(*limits, np.where(is_extreme, centre, rows)))
 
 
@@ -73,8 +78,8 @@ def _influential(problem: Problem, parts: tuple[Batch, ...], seen: Spread) -> li
     return [share > least for share in shares]
 
 
-def _extremes(rows: Array, limits: list[Array], n_known: int) -> tuple[Array, Array]:
-    """An ordinary value of each column, and the cells that lie beyond a wide empty stretch.
+def _extremes(rows: Array, limits: list[Array], n_known: int) -> tuple[Array, ...]:
+    """Each column's ordinary value and range, and the cells that lie beyond a wide empty stretch.
 
     `limits` enclose the values of `n_known` other rows.
     """
@@ -85,4 +90,8 @@ def _extremes(rows: Array, limits: list[Array], n_known: int) -> tuple[Array, Ar
     nearer = np.maximum(np.vstack([0 * centre, rising])[:-1], high - low)
     is_beyond = (rising > EXTREME * nearer) & (nearer > 0)
     is_beyond[: max(LEAST_ROWS - n_known, 0)] = False
-    return centre, distance >= np.where(is_beyond, rising, np.inf).min(axis=0, initial=np.inf)
+    return (
+        centre,
+        high - low,
+        distance >= np.where(is_beyond, rising, np.inf).min(axis=0, initial=np.inf),
+    )

@@ -15,7 +15,8 @@ class Statistics(NamedTuple):
     """Of the rows that have weight."""
 
     columns: Array  # (3, n_columns): least, greatest, and count of non-zeros or NaN
-    class_totals: Array
+    class_totals: Array  # of the weights
+    class_counts: Array  # of the rows
     n_rows: int
     n_stored: float
     any_sparse: bool
@@ -37,6 +38,7 @@ class Summarise(NamedTuple):
         return Statistics(
             columns,
             weighty.class_totals(self.n_classes),
+            weighty._replace(weight=np.ones(weighty.n_rows)).class_totals(self.n_classes),
             weighty.n_rows,
             weighty.n_rows * design.row_length,
             design.storage.is_sparse,
@@ -50,6 +52,7 @@ class Summarise(NamedTuple):
         return Statistics(
             answer.columns,
             answer.class_totals + more.class_totals,
+            answer.class_counts + more.class_counts,
             answer.n_rows + more.n_rows,
             answer.n_stored + more.n_stored,
             answer.any_sparse or more.any_sparse,

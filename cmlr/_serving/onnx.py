@@ -100,7 +100,8 @@ def matrix_scores(
 
 
 def _codes_as_nan(graph: Graph, x: str, dtype: Any, about: Description) -> str:
-    for code in missing_codes(about.missing_values):
+    codes = np.array(missing_codes(about.missing_values), dtype)
+    for code in np.unique([codes, codes.astype(np.float32)]):
         x = graph.add(
             "Where", graph.add("Equal", x, np.array(code, dtype)), np.array(np.nan, dtype), x
         )

@@ -11,10 +11,12 @@ from .._data.values import as_level, plain
 from .._native.records import is_number
 from .._types import Array, Imputation
 
-MAX_MISSING_VALUES = 64  # as libcmlr has room for
+MAX_COEFFICIENTS, MAX_MISSING_VALUES = 2**30, 64  # the limits of libcmlr
 
 
 def checked_weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
+    if math.prod(getattr(coef, "shape", ())) > MAX_COEFFICIENTS:
+        raise ValueError(f"coef has shape {coef.shape}; the limit is {MAX_COEFFICIENTS:,} numbers.")
     coef = as_finite(coef, "coef")
     if coef.ndim != 2 or not coef.size:
         raise ValueError(f"coef must have shape (n_classes, n_features), not {coef.shape}.")

@@ -39,7 +39,7 @@ class Source:
     """A raw column."""
 
     name: Any  # or its position, if the columns have no names
-    values: Sequence[Any] = ()  # its levels as the data had them, once an encoder has shown them
+    values: Any = ()  # its levels as the data had them, once an encoder has shown them
 
 
 class Encoding(NamedTuple):
@@ -212,7 +212,7 @@ def _one_hot(encoder: Any, raw: Line, values: Array, rare: Array | None, dropped
     if is_indicator:
         return [Line(raw.source, 0, _level(raw.base) in group, gap in group) for group in groups]
 
-    raw.source.values = values.tolist()
+    raw.source.values = values
     encoding = Encoding([x for x in levels if x is not None], encoder.handle_unknown == "error")
     pools_unseen, is_gap_known = encoder.handle_unknown in POOLING, gap in levels
 

@@ -64,9 +64,7 @@ def _trials(model: Any, sources: list[Source]) -> Iterator[tuple[str, Any]]:
         filled = [name for name in filled if not np.isnan(model.imputation["fill"][first[name]])]
         yield "missing values", with_some(dict.fromkeys(filled, np.nan))
     if model.unseen == "ignore" and model.categories:
-        unseen = {
-            s.name: _unseen(plain[s.name], s.values) for s in used if s.name in model.categories
-        }
+        unseen = {s.name: _unseen(s.values) for s in used if s.name in model.categories}
         yield "unseen levels", with_some(unseen)
 
 
@@ -85,13 +83,13 @@ def _moderate(coef: Array, intercept: Array, n_rows: int) -> Array:
 def _levels(source: Source, n_rows: int, rng: np.random.Generator) -> Array:
     """Zeros for a column that has none."""
     values = [value for value in source.values if not is_missing(value)] or [0.0]
-    kind = object if isinstance(values[0], str) else None
+    kind = object if isinstance(values[0], str) else getattr(source.values, "dtype", None)
     return rng.permutation(np.resize(np.array(values, kind), n_rows))
 
 
-def _unseen(column: Array, values: Sequence[Any]) -> Any:
+def _unseen(values: Sequence[Any]) -> Any:
     known = [value for value in values if not is_missing(value)]
-    return max(known) + " (unseen)" if column.dtype == object else abs(max(known)) * 2 + 7
+    return max(known) + " (unseen)" if isinstance(known[0], str) else abs(max(known)) * 2 + 7
 
 
 def _table(columns: dict[Any, Array]) -> Any:
@@ -101,4 +99,7 @@ def _table(columns: dict[Any, Array]) -> Any:
         return np.column_stack(list(columns.values()))
     import narwhals.stable.v2 as nw
 
-    return nw.from_dict(columns, backend=library).to_native()
+    lists = {
+        name: values if library == "pandas" else values.tolist() for name, values in columns.items()
+    }
+    return nw.from_dict(lists, backend=library).to_native()

@@ -39,7 +39,7 @@ typedef struct {
 
 static int is_missing(const cmlr_model *model, const cmlr_field *field) {
     if (field->level) return cmlr_model_is_missing_text(model, field->level);
-    return isnan(field->number) || cmlr_is_missing_code(&model->codes, field->number, 0);
+    return isnan(field->number) || cmlr_is_missing_code(&model->codes, field->number);
 }
 
 static cmlr_status take_field(const cmlr_model *model, const cmlr_field *field, sparse_row *row) {

@@ -34,8 +34,7 @@ static cmlr_coef NAMED(coef_of)(const NAMED(tile) *t) {
 
 static int NAMED(is_missing)(const NAMED(tile) *t, double value, ptrdiff_t feature) {
     const cmlr_missing_codes *codes = t->weights->codes;
-    return isnan(value) || (codes && codes->applies[feature] &&
-                            cmlr_is_missing_code(codes, value, t->x->matrix.is_float32));
+    return isnan(value) || (codes && codes->applies[feature] && cmlr_is_missing_code(codes, value));
 }
 
 /* For a feature that is missing in a row of the tile: scores its indicator, and returns its fill.

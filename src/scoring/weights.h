@@ -25,11 +25,10 @@ typedef struct {
     int has_zero;                 /* which a sparse row could not tell from what it leaves out */
 } cmlr_missing_codes;
 
-/* A value that came as a float is compared with the codes as a float has them. */
-static inline int cmlr_is_missing_code(const cmlr_missing_codes *codes, double value,
-                                       int is_float32) {
+/* The value may have been a float on its way. */
+static inline int cmlr_is_missing_code(const cmlr_missing_codes *codes, double value) {
     for (ptrdiff_t s = 0; s < codes->count; s++)
-        if (value == (is_float32 ? (float)codes->values[s] : codes->values[s])) return 1;
+        if (value == codes->values[s] || value == (float)codes->values[s]) return 1;
     return 0;
 }
 

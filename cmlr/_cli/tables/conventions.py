@@ -11,9 +11,10 @@ class Conventions(NamedTuple):
     """docs/model-file.md describes them, as the section READ."""
 
     decimal: str | None = None
+    delimiter: str | None = None  # of the file that had that mark
     units: Mapping[str, str] = {}  # of the columns whose numbers had one, such as "%"
     repeated: Sequence[str] = ()  # the names that several columns had
-    width: int | None = None  # of a file with no header
+    columns: Sequence[str] = ()  # all those of a file with no header
     target: str | None = None  # in such a file
     first_index: int | None = None  # of a libsvm file
 
@@ -35,5 +36,6 @@ class Conventions(NamedTuple):
 
 
 _TYPES = {
-    "decimal": str, "units": dict, "repeated": list, "width": int, "target": str, "first_index": int
+    "decimal": str, "delimiter": str, "units": dict, "repeated": list, "columns": list,
+    "target": str, "first_index": int,
 }  # fmt: skip

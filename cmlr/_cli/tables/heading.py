@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..._data.values import MISSING_NUMBER, number_pattern
@@ -19,6 +19,7 @@ class Expected(NamedTuple):
 
     names: Sequence[str]  # that its header must have
     conventions: Conventions = Conventions()
+    words: Collection[str] = ()  # that are levels or classes
 
 
 class Heading(NamedTuple):
@@ -36,13 +37,12 @@ def find_heading(
     first = next((at for at in filled if "".join(rows[at][1:]).strip()), filled[0])
     names, below = [name.strip() for name in rows[first]], [rows[at] for at in filled if at > first]
     has_header = options.header
-    if has_header is None and (options.columns or expected.conventions.width):
-        positions = [name for name in names if name]  # as pandas writes for columns with no names
-        has_header = len(positions) > 2 and set(expected.names) <= set(positions)
-        has_header &= positions == sorted(set(positions), key=lambda name: (len(name), name))
-        has_header &= not options.columns and all(map(str.isdecimal, positions))
+    if has_header is None and options.columns:
+        has_header = False
+    elif has_header is None and expected.conventions.columns:
+        has_header = _names_the_fits_columns(names, expected)
     if has_header is False:
-        return Heading(_made_up([rows[at] for at in filled], options, expected.conventions), None)
+        return Heading(_made_up([rows[at] for at in filled], options, expected), None)
     if options.columns:
         raise ValueError("--columns names the columns of a file with no header, so omit --header.")
     if options.row_names or (quotes_first and _have_row_names(below, len(names))):
@@ -57,14 +57,35 @@ def find_heading(
     return Heading(_without_stray_end(names, below, expected.names), first)
 
 
-def _made_up(rows: Sequence[Row], options: Namespace, conventions: Conventions) -> list[str]:
+def _names_the_fits_columns(row: Row, expected: Expected) -> bool:
+    """For a model whose own file had no header. pandas writes one of 0, 1, 2 and so on."""
+    if not set(expected.names) <= set(row):
+        return False
+    if not all(map(str.isdecimal, expected.names)):
+        return True
+    cells = list(filter(None, row))
+    if cells != [name for name in expected.conventions.columns if name in cells]:
+        return False
+    if len(cells) <= 2:
+        raise _doubt(cells)
+    return True
+
+
+def _made_up(rows: Sequence[Row], options: Namespace, expected: Expected) -> list[str]:
     """With no names to go by, only a file's width can show that its columns are the fit's."""
-    width, target = max(map(len, rows)), conventions.target
-    names = options.columns or list(map(str, range(conventions.width or width)))
-    while width > len(names) and not any("".join(row[width - 1 :]).strip() for row in rows):
+    width, target = max(map(len, rows)), expected.conventions.target or ""
+    names = list(options.columns or expected.conventions.columns or map(str, range(width)))
+
+    def is_blank_from(at: int) -> bool:
+        return not any("".join(row[at:]).strip() for row in rows)
+
+    while width > len(names) and is_blank_from(width - 1):
         width -= 1
-    if width == len(names) - 1 and not options.columns:
-        names = [name for name in names if name != target]
+    may_lack_target = target in names and not options.columns
+    if may_lack_target and width == len(names) - 1:
+        names.remove(target)
+    elif may_lack_target and names[-1] in expected.names and is_blank_from(width - 1):
+        width -= 1  # either the last column is empty, or a delimiter closes rows with no target
     if width != len(names):
         known = "--columns names" if options.columns else "the file of the fit had"
         raise ValueError(
@@ -111,11 +132,14 @@ def _check_header(names: Row, below: Sequence[Row]) -> None:
         elif name in cells or len(set(cells)) < len(cells):
             votes.append(name in cells)
     if 2 * sum(votes) > len(votes):
-        raise ValueError(
-            f"The first row reads {listed(names)}, which looks like data. If it is, give "
-            "--no-header, and the columns are named 0, 1, 2 and so on. If it is the header, give "
-            "--header."
-        )
+        raise _doubt(names)
+
+
+def _doubt(row: Row) -> ValueError:
+    return ValueError(
+        f"The first row reads {listed(row)}, which looks like data. If it is, give --no-header, "
+        "and the columns are named 0, 1, 2 and so on. If it is the header, give --header."
+    )
 
 
 def _without_stray_end(names: Row, below: Sequence[Row], wanted: Sequence[str]) -> Row:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..._data.values import Vocabulary
 from ..._types import Array
 from ..._warn import warn
 from ...model import Model, load
+from ..report.text import label_text
 from .conventions import Conventions
 from .heading import Expected
 from .levels import positions_in
@@ -41,7 +43,7 @@ def read_inputs(
 ) -> Iterator[Input]:
     """At least one. `others` are the columns that the command itself reads."""
     conventions = Conventions.of(model)
-    notation = Notation(options.decimal, options.thousands, conventions.decimal, conventions.units)
+    notation = Notation(options.decimal, options.thousands, conventions)
     if options.format == "libsvm":
         from .libsvm import read_for
 
@@ -49,7 +51,8 @@ def read_inputs(
             yield Input(piece, np.ones(piece.n_rows, bool), X, notation)
         return
     levels = {name: Vocabulary(known) for name, known in model.categories.items()}
-    expected = Expected(model.columns or (), conventions)
+    words = {*map(label_text, model.classes), *chain(*model.categories.values())}
+    expected = Expected(model.columns or (), conventions, words)
     for piece in read_pieces(options, expected, most_rows, keeps_empty):
         found = _find_columns(model, piece.header, others, conventions)
         columns = {name: piece.column(own) for name, own in found.items()}

@@ -1,10 +1,11 @@
 """A column's cells as numbers, with their marks and units. docs/cli.md states the rules."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from ..._data.values import MISSING_NUMBER, missing_codes, number_pattern
-from .table import Column, distinct, matches, pa, pc
+from .conventions import Conventions
+from .table import Column, Header, distinct, matches, pa, pc
 
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 GROUPING = "'\N{RIGHT SINGLE QUOTATION MARK}" + SPACES  # marks that are never decimal
@@ -20,7 +21,7 @@ AMOUNT = (
     rf"(?P<number>[+-]?[\d.,](?:[\d.,{GROUPING}]*[\d.,])?(?:[eE][+-]?\d+)?)"
     rf"[{SPACES}]*(?P<after>%|{CURRENCY})?(?P<close>\))?$"
 )
-SAMPLE = 2000  # cells of each column, which are to show the decimal mark
+SAMPLE = 2000  # cells of each column, which mostly suffice to show the decimal mark
 
 
 def plain_numbers(cells: Any) -> Any:
@@ -35,52 +36,52 @@ def plain_numbers(cells: Any) -> Any:
 class Notation:
     """How one file writes its numbers. The first cells that show it settle it for all the others.
 
-    For a file that a model scores, `usual` is the decimal mark and `units` the units of its fit.
+    For a file that a model scores, `fitted` has the conventions of the fit's file.
     """
 
     def __init__(
-        self,
-        decimal: str | None,
-        thousands: str | None,
-        usual: str | None = None,
-        units: Mapping[str, str] | None = None,
+        self, decimal: str | None, thousands: str | None, fitted: Conventions | None = None
     ) -> None:
         if decimal and decimal == thousands:
             raise ValueError("--decimal and --thousands must differ.")
         self.decimal = decimal or OTHER_MARK.get(thousands or "")
         self.is_notable = bool(self.decimal)  # whether later files should be read in this way too
-        self.units = dict(units or {})
-        self._usual, self._knows_units = usual, units is not None
+        self._fitted, self._knows_units = fitted or Conventions(), fitted is not None
+        self.units = dict(self._fitted.units)
 
     def settle(self, columns: Iterable[Column]) -> None:
         """From all the columns that hold numbers. 2,5 shows a decimal comma, but 2,500 does not."""
         written = [column for column in columns if column.is_written]
         if self.decimal or not written:
             return
-        samples = [column.cells[:SAMPLE] for column in written]
-        chunks = [chunk for cells in samples for chunk in getattr(cells, "chunks", [cells])]
-        cells = pa.chunked_array(chunks, pa.string())
-        cells = _parts(cells.filter(matches(cells, "[.,]")))["number"]
-        dot, comma = (matches(cells, f"^{WITH_DECIMAL[mark]}$") for mark in ".,")
-        votes = {".": _count(pc.and_not(dot, comma)), ",": _count(pc.and_not(comma, dot))}
-        n_open, has_comma = _count(pc.and_(dot, comma)), _count(pc.match_substring(cells, ","))
-        # Programs write a decimal point, unless they end their cells in semicolons.
-        is_plain = not has_comma and written[0].piece.header.delimiter != ";"
-        if usual := self._usual or ("." if is_plain else None):
+        header = written[0].piece.header
+        votes, n_open, has_comma = _votes([column.cells[:SAMPLE] for column in written])
+        if not any(votes.values()) and (has_comma or self._doubts_dots(header)):
+            votes, n_open, has_comma = _votes([column.cells for column in written])
+        is_plain = not (has_comma or self._doubts_dots(header))
+        is_like_the_fits = header.delimiter == self._fitted.delimiter or len(header.names) == 1
+        if usual := (is_like_the_fits and self._fitted.decimal) or (is_plain and "."):
             votes[usual] += n_open
         if any(votes.values()):
             self.decimal = max(votes, key=lambda mark: (votes[mark], mark == usual))
             self.is_notable = not is_plain
 
+    def _doubts_dots(self, header: Header) -> bool:
+        """Programs write a decimal point, unless they end their cells in semicolons."""
+        return header.delimiter == ";" or self._fitted.decimal == ","
+
     def numbers(self, column: Column, is_trusted: bool = False) -> Any:
         """An Arrow array, in which missing values are null. A trusted column may have any unit."""
-        is_open = not self.decimal and column.piece.header.delimiter == ";"
+        is_open = not self.decimal and self._doubts_dots(column.piece.header)
         has_marks = column.is_written and (self.decimal == "," or is_open)
         numbers = None if has_marks else plain_numbers(column.cells)
         if numbers is None:
             numbers = self._from_text(column, is_trusted)
-        elif column.is_written and self.units.get(column.name) == "%" and not is_trusted:
-            self._check_unit(column, pc.if_else(numbers.is_valid(), "", None), numbers)
+        elif self.units.get(column.name) == "%" and not is_trusted:
+            # A workbook stores 40% as 0.4, and so do programs that have read such a column.
+            are_shares = not column.is_written and (pc.mean(pc.abs(numbers)).as_py() or 0) <= 1
+            unit = "%" if are_shares else ""
+            self._check_unit(column, pc.if_else(numbers.is_valid(), unit, None), numbers)
         column.refuse_first(pc.is_inf(numbers), "{cell} is infinite.")
         codes = pa.array(missing_codes(column.piece.missing_values), pa.float64())
         return pc.if_else(pc.or_(pc.is_nan(numbers), pc.is_in(numbers, codes)), None, numbers)
@@ -116,7 +117,7 @@ class Notation:
             "with --decimal or --thousands, or else fit with --categorical or --drop.",
         )
         if not (column.is_written and self.decimal):
-            marks = ".," if column.piece.header.delimiter == ";" else ","
+            marks = ".," if column.is_written and self._doubts_dots(column.piece.header) else ","
             column.refuse_first(
                 matches(text, rf"^[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}$"),
                 "the mark in {cell} may stand between thousands, or before decimals. Say which, "
@@ -141,6 +142,16 @@ class Notation:
             f"{{cell}} does not fit, as the column {expected} "
             f"{'in the fit' if self._knows_units else 'elsewhere'}.{advice}",
         )
+
+
+def _votes(columns: list[Any]) -> tuple[dict[str, int], int, bool]:
+    """The cells that show each decimal mark, those that allow either, and if any has a comma."""
+    chunks = [chunk for cells in columns for chunk in getattr(cells, "chunks", [cells])]
+    cells = pa.chunked_array(chunks, pa.string())
+    cells = _parts(cells.filter(matches(cells, "[.,]")))["number"]
+    dot, comma = (matches(cells, f"^{WITH_DECIMAL[mark]}$") for mark in ".,")
+    votes = {".": _count(pc.and_not(dot, comma)), ",": _count(pc.and_not(comma, dot))}
+    return votes, _count(pc.and_(dot, comma)), _count(pc.match_substring(cells, ",")) > 0
 
 
 def _parts(text: Any) -> dict[str, Any]:

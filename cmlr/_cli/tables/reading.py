@@ -4,13 +4,13 @@ import csv
 import io
 import re
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
 
-from ..._data.values import as_level
+from ..._data.values import Vocabulary, as_level
 from ..._extras import require
 from ..._warn import warn
 from .dialect import Dialect
@@ -38,7 +38,7 @@ def read_pieces(
             pieces = (_parquet if options.format == "parquet" else _jsonl)(options.table, most_rows)
         else:
             read = _workbook if options.format == "excel" else _delimited
-            pieces = _without_totals(read(options, expected, most_rows, keeps_empty))
+            pieces = _without_totals(read(options, expected, most_rows, keeps_empty), expected)
         for piece in pieces:
             yield piece._replace(missing_values=options.na, allows_short_rows=options.skip_missing)
 
@@ -102,21 +102,21 @@ def _of_batches(schema: Any, batches: Iterable[Any]) -> Iterator[Piece]:
         n_rows += len(batch)
 
 
-def _without_totals(pieces: Iterator[Piece]) -> Iterator[Piece]:
+def _without_totals(pieces: Iterator[Piece], expected: Expected) -> Iterator[Piece]:
     first = next(pieces)
     later: Iterable[Any] = chain(filter(lambda piece: piece.n_rows, pieces), [None])
     for piece, following in pairwise(chain([first], later)):
-        while following is None and (word := _word_of_totals(piece)):
+        while following is None and (word := _word_of_totals(piece, expected.words)):
             warn(f"Row {piece.row_numbers[-1]:,} reads {word!r}, and is left out.", UserWarning)
             piece = piece.head(piece.n_rows - 1)
         yield piece
 
 
-def _word_of_totals(piece: Piece) -> str | None:
-    """A cell of the last row that is such a word, and no level that other rows have too."""
+def _word_of_totals(piece: Piece, known: Collection[str]) -> str | None:
+    """A cell of the last row that is such a word, and no level of other rows or a model."""
     for cells in piece.stored if piece.n_rows > 2 else ():
         if word := (cells[-1].as_py() or "").strip():
             is_once = pc.sum(pc.equal(pc.utf8_trim_whitespace(cells), word)).as_py() == 1
-            if TOTALS.fullmatch(word) and is_once:
+            if TOTALS.fullmatch(word) and is_once and not Vocabulary(list(known)).matches(word):
                 return word
     return None

@@ -184,6 +184,8 @@ def _tidied(cells: Any) -> Any:
         raise TypeError  # its numbers depend on the unit that the file's writer chose
     if pa.types.is_decimal(cells.type):  # as text, since a float would lose digits
         return pc.replace_substring_regex(cells.cast(pa.string()), *ORNAMENTS)
+    if cells.type == pa.timestamp("s"):  # as the reader of JSON types any text that is a date
+        return pc.replace_substring(cells.cast(pa.string()), " 00:00:00", "")
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     is_empty = pc.equal(text, "")
     return pc.if_else(is_empty, None, text) if pc.any(is_empty).as_py() else text

@@ -106,9 +106,10 @@ def _as_stated(values: Any) -> Any:
 def _conventions(header: Header, notation: Notation, target: str, used: list[str]) -> Conventions:
     return Conventions(
         decimal=notation.decimal if notation.is_notable else None,
+        delimiter=header.delimiter if notation.is_notable else None,
         units={name: notation.units[name] for name in used if name in notation.units},
         repeated=[name for name in used if len(header.find_all(name)) > 1],
-        width=len(header.names) if header.is_made_up else None,
+        columns=header.names if header.is_made_up else (),
         target=target if header.is_made_up else None,
     )
 
