@@ -29,10 +29,10 @@ for ax, name in zip(grid, ["letter", "flights", "fashion", "news20"], strict=Tru
                 points.append(
                     (run.seconds, max(problem.objective(*run.result) / optimum - 1, 1e-9))
                 )
-            if run.seconds > CAP / 2 or points[-1][1] < measure.GAP:
+            if run.seconds > CAP / 2 or points[-1][1] < measure.MISSING:
                 break
         ax.plot(*np.reshape(points, (-1, 2)).T, marker=".", label=solver)
-    ax.axhline(measure.GAP, color="0.6", linestyle=":", linewidth=1)
+    ax.axhline(measure.MISSING, color="0.6", linestyle=":", linewidth=1)
     ax.set(title=name, xscale="log", ylim=(1e-8, 30))
     ax.label_outer()
     ax.get_legend().remove()

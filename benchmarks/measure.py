@@ -14,7 +14,7 @@ import numpy as np
 from problems import Problem
 from threadpoolctl import threadpool_limits
 
-GAP = 1e-6
+MISSING = 1e-6
 SETTLE = 0.4  # seconds for which BLAS threads spin once a limit has restarted them after a fork
 
 

@@ -15,9 +15,9 @@ from threadpoolctl import threadpool_limits
 
 from cmlr._data.checks import as_batch
 from cmlr._data.design import as_design
-from cmlr._native.team import Team
-from cmlr._objective.arrays import loss_at
-from cmlr._objective.reducer import Resident
+from cmlr._runtime.pool import ThreadPool
+from cmlr._solvers.arrays import loss_at
+from cmlr._sources.resident import Resident
 
 
 def coefficients(X: Any, n_classes: int) -> np.ndarray:
@@ -25,10 +25,10 @@ def coefficients(X: Any, n_classes: int) -> np.ndarray:
     return (np.random.default_rng(0).normal(size=(n_classes, len(scale))) * scale).astype(X.dtype)
 
 
-def our_pass(X: Any, y: np.ndarray, team: Team) -> Callable[[], Any]:
+def our_pass(X: Any, y: np.ndarray, pool: ThreadPool) -> Callable[[], Any]:
     batch, classes = as_batch(as_design(X), y)
     theta = coefficients(X, len(classes)).T.copy()
-    return partial(loss_at, Resident(batch, len(classes), team), theta, True)
+    return partial(loss_at, Resident(batch, len(classes), pool), theta, True)
 
 
 def their_pass(X: Any, y: np.ndarray, threads: int) -> Callable[[], Any]:
@@ -38,7 +38,7 @@ def their_pass(X: Any, y: np.ndarray, threads: int) -> Callable[[], Any]:
 
 
 def main() -> None:
-    teams, pool = {1: Team(), 2: Team(lambda: 2)}, ThreadPoolExecutor(2)
+    teams, pool = {1: ThreadPool(), 2: ThreadPool(lambda: 2)}, ThreadPoolExecutor(2)
     print("milliseconds on one thread / on two")
     for problem in map(problems.load, ["letter", "shuttle", "flights", "fashion"]):
         for dtype in np.float32, np.float64:

@@ -6,7 +6,7 @@ from passes import our_pass
 from problems import Recipe, synthetic
 
 import cmlr
-from cmlr._objective.workers import working
+from cmlr._runtime.threads import working
 
 DENSE, SPARSE = Recipe(100_000, 100, 20, 1), Recipe(100_000, 20_000, 20, 1, 20)
 PAIRS = {
@@ -21,8 +21,8 @@ PAIRS = {
 def costs(recipe: Recipe) -> tuple[float, float]:
     X, y = synthetic(recipe)
     run = measure.isolated(lambda: cmlr.SoftmaxRegression().fit(X, y).converged_)
-    with working(None) as team:
-        (seconds,) = measure.best_times([our_pass(X.astype(np.float32), y, team)], 15)
+    with working(None) as pool:
+        (seconds,) = measure.best_times([our_pass(X.astype(np.float32), y, pool)], 15)
     return seconds * 1e3, run.megabytes
 
 

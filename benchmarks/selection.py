@@ -53,7 +53,7 @@ def cross_validation(problem: Problem) -> None:
     for solver in ["newton-cholesky"] * is_narrow + ["newton-cg", "lbfgs"]:
         for tol in 10 ** -np.arange(4, 10, 0.5):
             run = measure.isolated(lambda s=solver, t=tol: peer(s, t, 1), 2 * best.seconds, 1)
-            if run.result and worst_gap(run.result) <= measure.GAP:
+            if run.result and worst_gap(run.result) <= measure.MISSING:
                 both = measure.isolated(lambda s=solver, t=tol: peer(s, t, 2), best.seconds)
                 run = min(run, both, key=lambda run: run.seconds if run.result else np.inf)
                 best, name = (run, solver) if run.seconds < best.seconds else (best, name)

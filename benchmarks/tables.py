@@ -52,7 +52,7 @@ for solver in "newton-cg", "lbfgs", "newton-cholesky":
     for tol in 10 ** -np.arange(4, 10, 0.5):
         work = partial(pipeline(solver, tol).fit, frame, y)
         run = measure.isolated(work, CUT * ours.seconds, threads=1)
-        if run.result is None or gap(run.result[-1]) <= measure.GAP:
+        if run.result is None or gap(run.result[-1]) <= measure.MISSING:
             break
     run = min(run, measure.isolated(work, run.seconds, threads=2), key=lambda run: run.seconds)
     print(

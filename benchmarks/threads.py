@@ -12,7 +12,7 @@ import path
 import problems
 
 import cmlr
-from cmlr._native.team import Team
+from cmlr._runtime.pool import ThreadPool
 
 ROUNDS = 3
 
@@ -29,14 +29,14 @@ def serial_share(work: Callable[[], Any]) -> float:
     """Of the time on one thread: all but the work that came in several pieces."""
     teams = []
 
-    def watched(*arguments: Any) -> Team:
-        teams.append(Team(*arguments))
+    def watched(*arguments: Any) -> ThreadPool:
+        teams.append(ThreadPool(*arguments))
         return teams[-1]
 
-    with mock.patch("cmlr._objective.workers.Team", watched):
+    with mock.patch("cmlr._runtime.threads.ThreadPool", watched):
         start = time.perf_counter()
         work()
-        return 1 - sum(team.shareable for team in teams) / (time.perf_counter() - start)
+        return 1 - sum(pool.shareable for pool in teams) / (time.perf_counter() - start)
 
 
 for name in sys.argv[1:] or ["fashion", "flights", "news20", "large/letter"]:

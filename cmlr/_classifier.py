@@ -12,18 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 from ._data.checks import as_batch, as_offset
 from ._data.design import as_design
 from ._data.features import Features
-from ._data.gaps import scoring_error
 from ._data.labels import as_target, codes_among, encode, positions_among, settled_classes
 from ._data.matrices import is_dask
+from ._data.missing import scoring_error
 from ._data.schema import Schema
 from ._extras import require
 from ._fitting.dataset import Parameters
 from ._fitting.progress import warn_unless_converged
-from ._fitting.record import Record
 from ._fitting.run import Fit
-from ._native import scorer
+from ._online.state import OnlineState
 from ._pickles import State, with_version, without_version
 from ._selectors import SeenBySelectors, by_column
+from ._serving import scorer
 from ._solvers.stop import Stop
 from ._types import Array, MatrixLike
 from .model import Model, described_model
@@ -33,7 +33,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     classes_: Array
     coef_ = SeenBySelectors(lambda self: self._importances())
     intercept_: Array
-    _record_: Record | None
+    _online_state_: OnlineState | None
     feature_map: Any
     unseen: str
     n_jobs: int | None
@@ -194,7 +194,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: State) -> None:
         """An option that is newer than the pickle has its default."""
-        super().__setstate__((type(self).__init__.__kwdefaults__ or {}) | without_version(state))
+        state = (type(self).__init__.__kwdefaults__ or {}) | without_version(state)
+        if "_record_" in state:  # as releases 1.0 and 1.1 called it
+            state["_online_state_"] = state.pop("_record_")
+        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -266,7 +269,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             stop_reason_=fit.stop.value,
             history_=fit.history,
             n_iter_=np.array([len(fit.history["objective"])], np.int32),
-            _record_=fit.record,
+            _online_state_=fit.online_state,
             **more,
         )
 
@@ -301,13 +304,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         frozen = copy(self)
         frozen.coef_, frozen.intercept_ = np.array(self.coef_), np.array(self.intercept_)
-        frozen._record_, frozen.n_jobs = None, 1  # workers need no record, and have threads enough
+        frozen._online_state_, frozen.n_jobs = None, 1  # workers only score, and have threads
         is_float32 = frozen.coef_.dtype == np.float32 and getattr(X, "dtype", None) == np.float32
         return frozen, np.empty((0, len(self.classes_)), np.float32 if is_float32 else np.float64)
 
 
 def _dask() -> Any:
-    return require("cmlr._objective.distributed", extra="dask")
+    return require("cmlr._sources.distributed", extra="dask")
 
 
 def _top_k(estimator: Classifier, k: int, X: MatrixLike, offset: Any) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """Hands the C library and the likelihood to other Cython modules, through capi.pxd."""
-from ._native cimport blas
-from ._native.scoring cimport cmlr_dense_input, cmlr_input
+from ._runtime cimport blas
+from ._serving.scoring cimport cmlr_dense_input, cmlr_input
 
 
 cdef extern from "likelihood/likelihood.h" nogil:

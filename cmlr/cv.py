@@ -15,15 +15,15 @@ from ._data.features import Features
 from ._data.matrices import as_finite, is_dask
 from ._fitting import run
 from ._fitting.dataset import Dataset
-from ._fitting.folds import Folds, Outcome, mean_and_error
-from ._fitting.grid import grid_of
 from ._fitting.progress import History, progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings, penalty_name
-from ._fitting.splits import splits_of
-from ._objective.source import InMemory
-from ._objective.workers import working
-from ._scorers import HeldOutScorer
-from ._threads import thread_count
+from ._runtime.cores import thread_count
+from ._runtime.threads import working
+from ._selection.folds import Folds, Outcome, mean_and_error
+from ._selection.grid import grid_of
+from ._selection.scorers import HeldOutScorer
+from ._selection.splits import splits_of
+from ._sources.source import InMemory
 from ._types import Array, MatrixLike
 from ._warn import warn
 
@@ -159,9 +159,9 @@ class SoftmaxRegressionCV(Classifier):
         splits = splits_of(self.cv, X, batch, groups, settings.random_state)
         candidates = [replace(settings, l1_ratio=ratio) for ratio in ratios]
 
-        with working(settings.n_jobs) as team:
+        with working(settings.n_jobs) as pool:
             dataset = Dataset.prepared(
-                InMemory(batch, team), classes, team, features.named, settings
+                InMemory(batch, pool), classes, pool, features.named, settings
             )
             grids = np.array([grid_of(self.Cs, dataset, candidate) for candidate in candidates])
             n_jobs = max(1, thread_count(settings.n_jobs) // (len(ratios) * len(splits)))
@@ -171,7 +171,7 @@ class SoftmaxRegressionCV(Classifier):
             C = float(grids[row, column])
             fit = run.fit(dataset, replace(candidates[row], verbose=0), C, History())
         return self._adopt(
-            features, fit._replace(record=None), needs_offset_=offset is not None, C_=C,
+            features, fit._replace(online_state=None), needs_offset_=offset is not None, C_=C,
             l1_ratio_=float(ratios[row]), l1_ratios_=ratios, Cs_=grids, scores_=scores,
             fold_weights_=weights[0, 0], n_features_used_=np.nanmedian(n_used, axis=2),
         )  # fmt: skip

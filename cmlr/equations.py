@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from ._data.checks import as_batch
+from ._data.columns import summarise
 from ._data.design import as_design
 from ._data.matrices import as_finite, as_matrix
-from ._native import scorer
-from ._native.columns import summarise
-from ._native.equations import evaluate_small
-from ._objective.arrays import loss_at
-from ._objective.reducer import Resident
-from ._objective.workers import working
+from ._loss.equations import evaluate_small
+from ._runtime.threads import working
+from ._serving import scorer
+from ._solvers.arrays import loss_at
+from ._sources.resident import Resident
 from ._types import Array, MatrixLike
 
 
@@ -94,10 +94,10 @@ def _evaluate(W: Any, X: Any, y: Any, sample_weight: Any, with_gradient: bool) -
     batch, _ = as_batch(design, y, sample_weight, classes=np.arange(len(W)))
     dtype = W.dtype if design.storage.is_float32 else np.float64
     theta = np.vstack([W.T, np.zeros(len(W))], dtype=dtype)
-    with working(None) as team:
-        loss, gradient = loss_at(Resident(batch, len(W), team), theta, with_gradient)
+    with working(None) as pool:
+        loss, gradient = loss_at(Resident(batch, len(W), pool), theta, with_gradient)
         if not (np.isfinite(loss) and (gradient is None or np.isfinite(gradient).all())):
-            if np.isnan(n_non_zero := summarise(design, team)[2]).any():
+            if np.isnan(n_non_zero := summarise(design, pool)[2]).any():
                 raise ValueError(
                     f"X contains NaN or infinity, in column {np.isnan(n_non_zero).argmax()}."
                 )

@@ -12,15 +12,16 @@ from ._data.labels import as_classes, as_target
 from ._data.matrices import is_dask
 from ._data.outline import check_needs_no_fit
 from ._extras import require
-from ._fitting import online, run
+from ._fitting import run
 from ._fitting.checkpoint import Location
 from ._fitting.dataset import Dataset, Parameters
 from ._fitting.progress import History
-from ._fitting.record import Record
 from ._fitting.settings import Settings, penalty_name
-from ._objective.source import InMemory, Source
-from ._objective.streamed import Batches, Streamed
-from ._objective.workers import working
+from ._online import update as online
+from ._online.state import OnlineState
+from ._runtime.threads import working
+from ._sources.source import InMemory, Source
+from ._sources.streamed import Batches, Streamed
 from ._types import Array, FilePath, MatrixLike
 
 
@@ -178,14 +179,14 @@ class SoftmaxRegression(Classifier):
         self
         """
         settings, history = Settings.of(**vars(self)), History()
-        with working(settings.n_jobs) as team:
+        with working(settings.n_jobs) as pool:
             if is_dask(X):
                 source, features, classes = self._on_dask(X, y, sample_weight, offset)
             else:
                 features, matrix = Features.learn(X, y, self.feature_map)
                 batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
-                source = InMemory(batch, team)
-            dataset = Dataset.prepared(source, classes, team, features.named, settings)
+                source = InMemory(batch, pool)
+            dataset = Dataset.prepared(source, classes, pool, features.named, settings)
             location = self._location(checkpoint, offset)
             fit = run.fit(dataset, settings, self.C, history, self._warm(classes), location)
         return self._adopt(features, fit, needs_offset_=offset is not None)
@@ -211,10 +212,10 @@ class SoftmaxRegression(Classifier):
         """
         settings, history = Settings.of(**vars(self)), History()
         check_needs_no_fit(self.feature_map)
-        with working(settings.n_jobs) as team:
-            source = Streamed(batches, self.feature_map, classes, team)
+        with working(settings.n_jobs) as pool:
+            source = Streamed(batches, self.feature_map, classes, pool)
             features, classes = source.outline.features, source.outline.classes
-            dataset = Dataset.prepared(source, classes, team, features.named, settings)
+            dataset = Dataset.prepared(source, classes, pool, features.named, settings)
             location = self._location(checkpoint, offset=None)
             fit = run.fit(dataset, settings, self.C, history, self._warm(classes), location)
         return self._adopt(features, fit, needs_offset_=False)
@@ -247,7 +248,7 @@ class SoftmaxRegression(Classifier):
         if hasattr(self, "coef_"):
             if known is not None and set(known.tolist()) != set(self.classes_.tolist()):
                 raise ValueError(f"classes differs from the model's, {self.classes_.tolist()}.")
-            past = self._parameters(), cast(Record, self._record_)
+            past = self._parameters(), cast(OnlineState, self._online_state_)
             features, known = self._features(), self.classes_
             matrix = features.matrix(X, self.unseen)
         elif known is None and np.ndim(y) < 2:
@@ -258,9 +259,9 @@ class SoftmaxRegression(Classifier):
         batch, known = as_batch(as_design(matrix), y, sample_weight, classes=known)
         if classes is not None:
             check_column_order(y, classes, known)
-        with working(settings.n_jobs) as team:
+        with working(settings.n_jobs) as pool:
             dataset = online.dataset_of(
-                InMemory(batch, team), known, features.named, settings, past
+                InMemory(batch, pool), known, features.named, settings, past
             )
             fit = run.update(dataset, settings, self.C, history, past)
         return self._adopt(features, fit, needs_offset_=False)
@@ -279,7 +280,7 @@ class SoftmaxRegression(Classifier):
             "solver='gradient-ascent'": self.solver != "auto",
             "a model that was fitted with an offset": getattr(self, "needs_offset_", False),
             "coefficients that no fit made": hasattr(self, "coef_")
-            and not hasattr(self, "_record_"),
+            and not hasattr(self, "_online_state_"),
         }
         for obstacle, is_there in obstacles.items():
             if is_there:
@@ -287,7 +288,7 @@ class SoftmaxRegression(Classifier):
 
     def _on_dask(self, *data: Any) -> tuple[Source, Features, Array]:
         require("distributed", extra="dask")
-        from ._objective.distributed import OnDask
+        from ._sources.distributed import OnDask
 
         check_needs_no_fit(self.feature_map)
         source = OnDask(data, self.feature_map)

@@ -168,7 +168,7 @@ class LogisticRegression(Classifier):
             estimator._holding(self._features(), self.classes_, self._parameters())
         estimator.fit(X, y.view(StatedLabels), sample_weight)
         fitted = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
-        del fitted["_record_"]  # which only partial_fit needs
+        del fitted["_online_state_"]  # which only partial_fit needs
         features, parameters = estimator._features(), estimator._parameters()
         return self._holding(features, estimator.classes_, parameters, **fitted)
 

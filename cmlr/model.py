@@ -9,22 +9,22 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ._data.frames import as_frame
-from ._data.gaps import scoring_error
 from ._data.matrices import MAX_CLASSES, as_matrix
+from ._data.missing import scoring_error
+from ._data.records import Lookup
 from ._data.schema import Schema
 from ._data.scoring import frame_rows
-from ._native.handle import Handle
-from ._native.predictor import Predictor
-from ._native.records import Lookup
 from ._pickles import State, with_version, without_version
 from ._serving import file
 from ._serving.atomic import replacing
+from ._serving.handle import Handle
 from ._serving.parts import (
     checked_imputation,
     checked_missing_values,
     checked_moments,
     checked_weights,
 )
+from ._serving.predictor import Predictor
 from ._types import Array, FilePath, Imputation, MatrixLike
 
 

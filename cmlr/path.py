@@ -13,15 +13,15 @@ from ._data.design import as_design
 from ._data.features import Features
 from ._data.schema import Schema
 from ._fitting.dataset import Dataset
-from ._fitting.grid import grid_of
+from ._fitting.delivery import non_zeros
+from ._fitting.path import trace
 from ._fitting.problem import Problem
 from ._fitting.progress import progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings
-from ._fitting.tracing import trace
-from ._native.delivery import non_zeros
-from ._objective.source import InMemory
-from ._objective.workers import working
 from ._pickles import State, with_version, without_version
+from ._runtime.threads import working
+from ._selection.grid import grid_of
+from ._sources.source import InMemory
 from ._types import Array, Imputation, MatrixLike
 from .model import Model, described_model
 
@@ -184,8 +184,8 @@ def regularization_path(
     features, matrix = Features.learn(X)
     batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
     coefs, intercepts, imputations, objectives, gaps, stops, n_used = [], [], [], [], [], [], []
-    with working(n_jobs) as team:
-        dataset = Dataset.prepared(InMemory(batch, team), classes, team, features.named, settings)
+    with working(n_jobs) as pool:
+        dataset = Dataset.prepared(InMemory(batch, pool), classes, pool, features.named, settings)
         Cs = grid_of(Cs, dataset, settings)
         problem = Problem(dataset, settings, Cs[0])
         with progress_bar(verbose, " fits", len(Cs)) as bar:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ._drawing import axes, finish, plain
-from ._fitting.folds import mean_and_error
+from ._selection.folds import mean_and_error
 from .path import Path
 
 __all__ = ["coefficient_path", "convergence", "cv_curve"]

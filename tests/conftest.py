@@ -1,8 +1,8 @@
 import pytest
 from commands import Commands
-from parts import OPEN_TEAMS
+from parts import OPEN_POOLS
 
-from cmlr._native.team import supported_targets
+from cmlr._runtime.pool import supported_targets
 
 
 @pytest.fixture(params=supported_targets())
@@ -13,8 +13,8 @@ def every_isa(request, monkeypatch):
 @pytest.fixture(autouse=True)
 def close_teams():
     yield
-    while OPEN_TEAMS:
-        OPEN_TEAMS.pop().close()
+    while OPEN_POOLS:
+        OPEN_POOLS.pop().close()
 
 
 @pytest.fixture

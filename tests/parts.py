@@ -6,13 +6,13 @@ from scipy.special import log_softmax
 
 from cmlr._data.batch import Batch
 from cmlr._data.design import as_design
-from cmlr._native.matrix import Matrix
-from cmlr._native.team import Team
-from cmlr._objective.objective import Objective, Point
-from cmlr._objective.reducer import Resident
 from cmlr._penalties.ridge import Ridge
+from cmlr._runtime.matrix import Matrix
+from cmlr._runtime.pool import ThreadPool
+from cmlr._solvers.objective import Objective, Point
+from cmlr._sources.resident import Resident
 
-OPEN_TEAMS = []  # closed after each test: their threads would keep the interpreter from exiting
+OPEN_POOLS = []  # closed after each test: their threads would keep the interpreter from exiting
 
 
 class Small:
@@ -20,8 +20,8 @@ class Small:
 
     def __init__(self, n_classes=4, n=200, d=7, is_sparse=False, has_shares=False, **penalty):
         self.rng = rng = np.random.default_rng(n_classes)
-        self.team, self.n_vectors = Team(lambda: 2), 1 if n_classes == 2 else n_classes
-        OPEN_TEAMS.append(self.team)
+        self.pool, self.n_vectors = ThreadPool(lambda: 2), 1 if n_classes == 2 else n_classes
+        OPEN_POOLS.append(self.pool)
         self.X = (rng.normal(size=(n, d)) + 0.5) * (rng.random((n, d)) < 0.6)
         self.Z = np.column_stack([self.X, np.ones(n)])
         codes = rng.integers(n_classes, size=n, dtype=np.int32)
@@ -32,9 +32,9 @@ class Small:
         self.ridge = np.append(rng.uniform(0.5, 2, d), 0) * penalty.get("ridge", 0.01)
         self.lasso = np.append(rng.uniform(0.5, 2, d), 0) * penalty.get("lasso", 0)
         self.penalty = penalty.get("kind", Ridge)(
-            self.team, self.n_vectors, self.ridge, self.lasso, penalty.get("bounds")
+            self.pool, self.n_vectors, self.ridge, self.lasso, penalty.get("bounds")
         )
-        self.reducer = Resident(self.batch, n_classes, self.team, True, True)
+        self.reducer = Resident(self.batch, n_classes, self.pool, True, True)
         self.objective = Objective(self.reducer, self.penalty, self.n_vectors, True)
         self.theta = self.random() * 0.3
 
@@ -44,7 +44,7 @@ class Small:
         return values - values.mean(axis=1, keepdims=True) * (self.n_vectors > 1)
 
     def matrix(self, array=None):
-        return Matrix(self.team, array)
+        return Matrix(self.pool, array)
 
     def point(self, theta=None):
         return Point.at(self.objective, self.theta if theta is None else theta)

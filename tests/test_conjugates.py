@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cmlr._native.buffer import Vector
-from cmlr._native.matrix import Matrix
-from cmlr._native.team import Team
 from cmlr._penalties.group_lasso import GroupLasso
 from cmlr._penalties.lasso import Lasso
 from cmlr._penalties.ridge import Ridge
+from cmlr._runtime.buffer import Vector
+from cmlr._runtime.matrix import Matrix
+from cmlr._runtime.pool import ThreadPool
 
 
 class Row:
     def __init__(self, kind, seed, ridge=0.7, is_bounded=False):
-        self.rng, self.team, self.kind = np.random.default_rng(seed), Team(), kind
+        self.rng, self.pool, self.kind = np.random.default_rng(seed), ThreadPool(), kind
         self.ridge, self.lasso = ridge, 0 if kind is Ridge else 0.8
         self.low, self.high = np.full(3, -np.inf), np.full(3, np.inf)
         if is_bounded:
@@ -23,7 +23,7 @@ class Row:
                 self.rng.choice([0.6, 9], 3),
             )
         bounds = (self.low[None], self.high[None]) if is_bounded else None
-        self.penalty = kind(self.team, 3, [ridge], [self.lasso], bounds)
+        self.penalty = kind(self.pool, 3, [ridge], [self.lasso], bounds)
         is_used = self.rng.random(1 if kind is GroupLasso else 3) < 0.7
         self.x = (self.rng.normal(size=3) * is_used).clip(self.low, self.high)
 
@@ -53,7 +53,7 @@ class Row:
         )
 
     def matrix(self, x):
-        return Matrix(self.team, x[None])
+        return Matrix(self.pool, x[None])
 
 
 KINDS = [(Ridge, False), (Lasso, False), (Lasso, True), (GroupLasso, False), (GroupLasso, True)]

@@ -16,7 +16,7 @@ distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 pd = pytest.importorskip("pandas")
-on_dask = pytest.importorskip("cmlr._objective.distributed")
+on_dask = pytest.importorskip("cmlr._sources.distributed")
 OnDask = on_dask.OnDask
 
 X, y = reference.table(6, 2000, 6, 3)

@@ -45,11 +45,11 @@ def with_int64_indices(rows):
     return rows
 
 
-def with_gaps(rows):
+def with_missing(rows):
     return np.hstack([rows, rows])[::-1, : rows.shape[1]][::-1]
 
 
-LAYOUTS = np.array, with_gaps, np.asfortranarray, sparse.csr_array, with_int64_indices
+LAYOUTS = np.array, with_missing, np.asfortranarray, sparse.csr_array, with_int64_indices
 
 
 def draw(rng, shape, dtype, density=0.7):
@@ -206,7 +206,7 @@ assert os.waitpid(child, 0)[1] == 0 and not {"scipy", "sklearn"} & sys.modules.k
 @pytest.mark.parametrize(("n_rows", "asks"), [(100, False), (20_000, True)])
 def test_only_a_long_call_asks_for_threads(monkeypatch, n_rows, asks):
     asked = []
-    monkeypatch.setattr("cmlr._native.sharing.thread_count", lambda n: asked.append(n) or 2)
+    monkeypatch.setattr("cmlr._serving.sharing.thread_count", lambda n: asked.append(n) or 2)
     Model(np.ones((50, 50))).predict(np.ones((n_rows, 50)), n_jobs=7)
     assert asked == [7] * asks
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from cmlr._objective.blocks import Blocks
-from cmlr._objective.members import Members
+from cmlr._loss.blocks import Blocks
+from cmlr._loss.subset import CoefficientSubset
 from cmlr._solvers.cholesky import Cholesky
 from cmlr._solvers.lbfgs import Lbfgs
 from cmlr._solvers.line_search import Direction, LineSearch
@@ -14,9 +14,9 @@ from parts import Small, flat
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
-from cmlr._native.buffer import Vector
 from cmlr._penalties.group_lasso import GroupLasso
 from cmlr._penalties.lasso import Lasso
+from cmlr._runtime.buffer import Vector
 
 DIAGONAL, SKETCH, BY_CLASS, COUPLED = range(4)
 
@@ -42,11 +42,11 @@ def solve(small, built, x):
 def factor_of(small, is_coupled, dtype="f8"):
     mask = np.ones(small.theta.shape, bool)
     mask[:, 0] &= small.n_vectors == 1  # with a reference class, the Hessian is regular
-    blocks = Blocks(small.team, Members(mask))
+    blocks = Blocks(small.pool, CoefficientSubset(mask))
     recipe = {"by_pair": False, "rate": 0, "phase": 0, "blend": 0, "cutoff": -np.inf}
     recipe |= {"is_coupled": is_coupled, "terms": 0, "algebra": 0}
     small.objective.hessian(small.matrix(small.theta.astype(dtype)), recipe, None, blocks)
-    factor = Cholesky(small.team, blocks)
+    factor = Cholesky(small.pool, blocks)
     factor.forget(np.finfo(dtype).eps)
     return factor, blocks.to_array()
 
@@ -111,7 +111,7 @@ def test_lbfgs_is_bfgs_on_its_latest_pairs(n_pairs):
     small = Small(2, n=20_000)  # so many rows that the history is at its longest, 30
     built = preconditioner(small, DIAGONAL)
     inverse = np.array([solve(small, built, unit[:, None]) for unit in np.eye(8)])
-    lbfgs, direction = Lbfgs(built), Direction(small.team)
+    lbfgs, direction = Lbfgs(built), Direction(small.pool)
     thetas = [small.theta + 0.1 * small.random() for _ in range(n_pairs + 1)]
     gradients = [flat(small.point(theta).gradient.to_array()) for theta in thetas]
     for at in range(n_pairs):
@@ -161,7 +161,7 @@ def test_the_proximal_step_minimises_its_model(kind, is_bounded):
 
 
 def search(small, step, may_extend=False):
-    point, direction = small.point(), Direction(small.team)
+    point, direction = small.point(), Direction(small.pool)
     direction.step.assign(step)
     direction.slope = np.vdot(point.gradient, step)
     return LineSearch(small.objective).search(point, direction, may_extend), point, direction.slope

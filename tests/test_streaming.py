@@ -134,8 +134,8 @@ def test_one_online_pass_comes_close(options, n_parts):
 
 
 def test_wide_unscaled_rows_online(monkeypatch):
-    monkeypatch.setattr("cmlr._fitting.online.MAX_WHOLE_ENTRIES", 0)
-    monkeypatch.setattr("cmlr._fitting.online.MAX_BLOCK_ENTRIES", 0)
+    monkeypatch.setattr("cmlr._online.update.MAX_WHOLE_ENTRIES", 0)
+    monkeypatch.setattr("cmlr._online.update.MAX_BLOCK_ENTRIES", 0)
     assert excess(online(PARTS)) < 0.06
 
 

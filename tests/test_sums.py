@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
-from cmlr._objective.blocks import Blocks
-from cmlr._objective.members import Members
+from cmlr._loss.blocks import Blocks
+from cmlr._loss.subset import CoefficientSubset
 from numpy.testing import assert_allclose
 from parts import Small, flat
 from scipy.linalg import block_diag
 from scipy.special import rel_entr
 
-from cmlr._objective.arrays import moments_at
-from cmlr._objective.objective import DualPoint
+from cmlr._solvers.arrays import moments_at
+from cmlr._solvers.objective import DualPoint
 
 pytestmark = pytest.mark.usefixtures("every_isa")
 EXACT = {"rate": 0, "phase": 0, "blend": 0, "cutoff": -np.inf, "terms": 0, "algebra": 0}
@@ -58,7 +58,7 @@ def test_hessian_of_members(small, form, chosen, dtype, error):
     mask = {"all": draws >= 0, "some rows": draws[:, :1] + 0 * draws < 0.6}.get(chosen, draws < 0.6)
     by_pair = form == "by pair" and small.n_vectors > 1
     recipe = EXACT | {"is_coupled": form != "by class", "by_pair": by_pair}
-    blocks = Blocks(small.team, Members(mask))
+    blocks = Blocks(small.pool, CoefficientSubset(mask))
     small.objective.hessian(small.matrix(small.theta.astype(dtype)), recipe, None, blocks)
     H = small.hessian()
     if form == "by class":
@@ -69,7 +69,7 @@ def test_hessian_of_members(small, form, chosen, dtype, error):
 def test_samples_average_to_the_hessian(small):
     H, mask = small.hessian(), np.ones(small.theta.shape, bool)
     importance = small.matrix(1 / H.diagonal().reshape(small.n_vectors, -1).T)
-    blocks, samples = Blocks(small.team, Members(mask)), []
+    blocks, samples = Blocks(small.pool, CoefficientSubset(mask)), []
     for phase in (np.arange(200) + 0.5) / 200:
         recipe = {"is_coupled": True, "by_pair": small.n_vectors > 1, "rate": 4, "phase": phase}
         small.objective.hessian(small.matrix(small.theta), EXACT | recipe, importance, blocks)
@@ -84,7 +84,7 @@ def test_dual_point(small, length):
     change = small.scores(move)
     q = p * np.maximum(1 + change - (p * change).sum(axis=1, keepdims=True), 0)
     q /= q.sum(axis=1, keepdims=True)
-    dual = DualPoint(small.team, move)
+    dual = DualPoint(small.pool, move)
     small.objective.evaluate_dual(small.matrix(small.theta), dual)
     expected = small.gradient(q) + small.ridge[:, None] * small.theta
     assert_allclose(dual.gradient, expected, atol=1e-14)

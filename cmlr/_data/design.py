@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native.columns import columns_rise
-from .._native.storage import Coded, Dense, Sparse, Storage
 from .._types import Array
+from .columns import columns_rise
 from .matrices import as_numbers, check_structure
 from .schema import Table
+from .storage import Coded, Dense, Sparse, Storage
 
 # With the limit on classes, this keeps every BLAS size and column index within 32 bits.
 MAX_FEATURES = 2**28

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from .._native.records import are_records
 from .._types import MatrixLike
 from .._warn import warn
 from .frames import as_frame
 from .matrices import as_matrix
+from .records import are_records
 from .scan import Scan
 from .schema import Schema
 from .scoring import frame_rows

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._native.records import is_number
 from .._types import Array
 from .matrices import as_numbers, is_dask, plain_arrow
+from .records import is_number
 
 
 def as_frame(X: Any) -> Any:

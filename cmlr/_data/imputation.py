@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._native.records import GAP, NO_LEVEL
-from .._native.storage import Coded, Dense, Sparse, Storage
 from .._types import Array, Imputation
 from .batch import Batch
 from .design import Design, as_design
+from .records import MISSING, NO_LEVEL
+from .storage import Coded, Dense, Sparse, Storage
 
 
 class Imputer(NamedTuple):
@@ -22,7 +22,7 @@ class Imputer(NamedTuple):
     def apply(self, batch: Batch) -> Batch:
         """The rows with their gaps filled, in the same kind of storage. That takes a copy."""
         storage, rows = batch.design.storage, batch.design.rows
-        if not (len(self.features) or _has_gaps(storage)):
+        if not (len(self.features) or _has_missing(storage)):
             return batch
         chosen = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
         kinds: dict[type, Any] = {Dense: self._dense, Sparse: self._sparse, Coded: self._coded}
@@ -47,16 +47,18 @@ class Imputer(NamedTuple):
 
     def _dense(self, rows: Any, X: Array) -> Design:
         X, d = X[rows], len(self.fill)
-        filled, is_gap = np.empty((len(X), d + len(self.features)), X.dtype), np.isnan(X)
-        filled[:, :d], filled[:, d:] = X, is_gap[:, self.features]
-        np.copyto(filled[:, :d], self.fill, where=is_gap)
+        filled, is_missing = np.empty((len(X), d + len(self.features)), X.dtype), np.isnan(X)
+        filled[:, :d], filled[:, d:] = X, is_missing[:, self.features]
+        np.copyto(filled[:, :d], self.fill, where=is_missing)
         return Design.of(Dense(filled))
 
     def _sparse(self, rows: Any, values: Array, indices: Array, indptr: Array, d: int) -> Design:
         X = sparse.csr_array((values, indices, indptr), (len(indptr) - 1, d))[rows]
-        is_gap, pattern = np.isnan(X.data), (X.indices, X.indptr)
-        filled = np.where(is_gap, self.fill[X.indices], X.data).astype(X.dtype, copy=False)
-        indicators = sparse.csr_array((is_gap.astype(X.dtype), *pattern), X.shape)[:, self.features]
+        is_missing, pattern = np.isnan(X.data), (X.indices, X.indptr)
+        filled = np.where(is_missing, self.fill[X.indices], X.data).astype(X.dtype, copy=False)
+        indicators = sparse.csr_array((is_missing.astype(X.dtype), *pattern), X.shape)[
+            :, self.features
+        ]
         indicators.eliminate_zeros()
         parts = [sparse.csr_array((filled, *pattern), X.shape), indicators]
         return as_design(sparse.hstack(parts, format="csr"))
@@ -65,16 +67,16 @@ class Imputer(NamedTuple):
         """An indicator is a column of one level."""
         numbers, codes, is_coded = numbers[rows], codes[rows], n_levels > 0
         first_features = n_levels.clip(1).cumsum() - n_levels.clip(1)
-        is_gap = np.empty((len(codes), len(n_levels)), bool)
-        is_gap[:, is_coded], is_gap[:, ~is_coded] = codes == GAP, np.isnan(numbers)
+        is_missing = np.empty((len(codes), len(n_levels)), bool)
+        is_missing[:, is_coded], is_missing[:, ~is_coded] = codes == MISSING, np.isnan(numbers)
         numbers = np.where(np.isnan(numbers), self.fill[first_features[~is_coded]], numbers)
-        is_set = is_gap[:, np.searchsorted(first_features, self.features)]
+        is_set = is_missing[:, np.searchsorted(first_features, self.features)]
         indicators = np.where(is_set, np.int32(0), np.int32(NO_LEVEL))
         codes = np.hstack([np.maximum(codes, NO_LEVEL), indicators])
         n_levels = np.append(n_levels, np.ones(len(self.features), np.int32))
         return Design.of(Coded(numbers, codes, n_levels))
 
 
-def _has_gaps(storage: Storage) -> bool:
-    has_no_level = isinstance(storage, Coded) and storage.parts[1].min(initial=0) == GAP
+def _has_missing(storage: Storage) -> bool:
+    has_no_level = isinstance(storage, Coded) and storage.parts[1].min(initial=0) == MISSING
     return has_no_level or bool(np.isnan(storage.parts[0].min(initial=0)))

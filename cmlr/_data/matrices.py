@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._native.records import WrongTypeError
-from .._native.scorer import is_plain
 from .._types import Array, MatrixLike
+from .records import WrongTypeError
 
 MAX_CLASSES = 2**20
+FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
 def is_sparse(X: object) -> bool:
@@ -85,7 +85,7 @@ def as_matrix(X: MatrixLike, name: str = "X") -> Any:
 
     Whoever reads the result checks that its values are finite and, if it is CSR, its structure.
     """
-    if is_plain(X):
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS:
         return X
     if hasattr(X, "columns") and "category" in map(str, getattr(X, "dtypes", ())):
         raise ValueError(

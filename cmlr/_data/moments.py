@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._native.columns import power_sums
-from .._native.team import Team
+from .._runtime.pool import ThreadPool
 from .._types import Array
 from .batch import Batch
+from .columns import power_sums
 
 
 class Moments(NamedTuple):
@@ -22,7 +22,7 @@ class Moments(NamedTuple):
     is_level: Array
 
     @classmethod
-    def of(cls, batch: Batch, team: Team) -> "Moments":
+    def of(cls, batch: Batch, pool: ThreadPool) -> "Moments":
         """In two passes, so that a column far from zero loses no digits."""
         batch = batch.without_weightless_rows()
         design, d, is_level = batch.design, batch.design.n_columns, batch.design.is_level
@@ -30,13 +30,13 @@ class Moments(NamedTuple):
             total = float(batch.weight.sum())
             share = batch.weight / total
             n_stored, stored, missing, first, _, size = power_sums(
-                design, share, np.zeros(d), np.ones(d), team
+                design, share, np.zeros(d), np.ones(d), pool
             )
             zeros = np.where(n_stored < batch.n_rows, np.maximum(1 - stored - missing, 0), 0)
             zeros += missing * is_level
             present = stored + zeros
             centre, size = _ratio(first, present), np.maximum(size, 1e-300)
-            *_, first, second, _ = power_sums(design, share, centre, 1 / size, team)
+            *_, first, second, _ = power_sums(design, share, centre, 1 / size, pool)
             first = _ratio(first - zeros * (centre / size), present)
             second = _ratio(second + zeros * (centre / size) ** 2, present)
             mean, deviation = centre + size * first, size * np.sqrt((second - first**2).clip(0))

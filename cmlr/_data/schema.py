@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native.records import GAP, NO_LEVEL, Lookup, Rows, is_number, table_rows, wrong_type
 from .._types import Array
 from .frames import frame_numbers
+from .records import MISSING, NO_LEVEL, Lookup, Rows, is_number, table_rows, wrong_type
 from .values import Vocabulary, as_level
 
 
@@ -126,9 +126,9 @@ class Schema(_Columns):
 
     def _codes(self, column: Any, at: int, ignores_unseen: bool) -> Array:
         if column.null_count():
-            is_present, with_gaps = ~column.is_null().to_numpy(), np.full(len(column), GAP)
-            with_gaps[is_present] = self._codes(column.drop_nulls(), at, ignores_unseen)
-            return with_gaps
+            is_present, with_missing = ~column.is_null().to_numpy(), np.full(len(column), MISSING)
+            with_missing[is_present] = self._codes(column.drop_nulls(), at, ignores_unseen)
+            return with_missing
         values = column.unique().to_list()
         codes = [self.lookup.code(at, value, ignores_unseen) for value in values]
         return column.replace_strict(values, codes).to_numpy() if values else np.empty(0)
@@ -148,7 +148,7 @@ def _code_of_other(
     """
     vocabulary, text = known[name], as_level(value)
     if vocabulary.is_missing(text):
-        return GAP
+        return MISSING
     may_be_level = is_number(value) and abs(value) != math.inf and vocabulary.has_numbers
     if in_record and not (isinstance(value, str) or may_be_level):
         raise wrong_type(name, "text", value)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._native.records import Rows
 from .._types import Array
 from .frames import as_frame, holds_numbers, is_categorical
+from .records import Rows
 from .schema import Schema, Table
 
 FEW_VALUES = 2000  # up to here, a look at each value costs less than a call for each column

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.batch import Batch
+from .._data.columns import power_sums
 from .._data.units import Units
-from .._native.columns import power_sums
-from .._native.team import Team
 from .._penalties.request import Request
 from .._penalties.shifts import Shifts
+from .._runtime.pool import ThreadPool
 from .._types import Array
 from .dataset import Dataset
 
@@ -98,11 +98,11 @@ class RandomSums(NamedTuple):
 
     largest: int  # so small that the sums are exact
 
-    def over(self, batch: Batch, team: Team) -> Array:
+    def over(self, batch: Batch, pool: ThreadPool) -> Array:
         design = batch.without_weightless_rows().design
         weight = np.random.default_rng(0).integers(self.largest, size=len(design.rows)) + 1.0
         zeros = np.zeros(design.n_columns)
-        return np.append(power_sums(design, weight, zeros, zeros + 1, team)[3], weight.sum())
+        return np.append(power_sums(design, weight, zeros, zeros + 1, pool)[3], weight.sum())
 
     @staticmethod
     def merge(answer: Array, more: Array) -> Array:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.checks import class_weights
-from .._data.gaps import not_finite_error
 from .._data.imputation import Imputer
+from .._data.missing import not_finite_error
 from .._data.moments import Moments
 from .._data.schema import Schema
 from .._data.units import Units
-from .._native.team import Team
-from .._objective.source import InMemory, Source
-from .._objective.statistics import Measure, Statistics, Summarise
+from .._runtime.pool import ThreadPool
+from .._sources.source import InMemory, Source
+from .._sources.statistics import Measure, Statistics, Summarise
 from .._types import Array, Imputation
 from .settings import Settings
 
@@ -33,29 +33,34 @@ class Dataset(NamedTuple):
     source: Source  # its columns are the features, and then any indicators of gaps
     statistics: Statistics
     classes: Array
-    team: Team
+    pool: ThreadPool
     schema: Schema | None
     moments: Moments | None
     imputer: Imputer | None
 
     @classmethod
     def prepared(
-        cls, source: Source, classes: Array, team: Team, schema: Schema | None, settings: Settings
+        cls,
+        source: Source,
+        classes: Array,
+        pool: ThreadPool,
+        schema: Schema | None,
+        settings: Settings,
     ) -> "Dataset":
         """Measured and imputed, if the settings ask for that."""
         if not (settings.standardize or settings.missing == "impute"):
-            return cls.of(source, classes, team, schema)
+            return cls.of(source, classes, pool, schema)
         moments, imputer = source.reduce(Measure()), None
         if settings.missing == "impute":
             imputer = Imputer(moments.fill, np.flatnonzero(moments.missing))
-        return cls.of(source, classes, team, schema, moments, imputer)
+        return cls.of(source, classes, pool, schema, moments, imputer)
 
     @classmethod
     def of(
         cls,
         source: Source,
         classes: Array,
-        team: Team,
+        pool: ThreadPool,
         schema: Schema | None = None,
         moments: Moments | None = None,
         imputer: Imputer | None = None,
@@ -63,13 +68,13 @@ class Dataset(NamedTuple):
         source = source.mapped(imputer.apply) if imputer else source
         statistics = source.reduce(Summarise(len(classes)))
         if np.isnan(statistics.columns[2].sum()):
-            n_gaps = source.reduce(Measure(is_weighted=False)).missing
-            raise not_finite_error(n_gaps, np.isnan(statistics.columns[2]), schema)
+            n_missing = source.reduce(Measure(is_weighted=False)).missing
+            raise not_finite_error(n_missing, np.isnan(statistics.columns[2]), schema)
         if not statistics.n_rows:
             raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
         if isinstance(source, InMemory):
             source, statistics = source.compacted(statistics)
-        return cls(source, statistics, classes, team, schema, moments, imputer)
+        return cls(source, statistics, classes, pool, schema, moments, imputer)
 
     @property
     def n_columns(self) -> int:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._native import delivery
-from .._objective.objective import Objective, Point
 from .._penalties.request import Request, by_name
 from .._solvers.ascent import GradientAscent
 from .._solvers.monitor import Monitor
+from .._solvers.objective import Objective, Point
 from .._solvers.stop import BY_OUTCOME, Stop
 from .._solvers.working_set import WorkingSet
 from .._types import Array
+from . import delivery
 from .canonical import Canonical
 from .dataset import Dataset
 from .settings import Settings
@@ -49,7 +49,7 @@ class Problem:
     def __init__(
         self, dataset: Dataset, settings: Settings, least_C: float, is_partial: bool = False
     ) -> None:
-        self.dataset, self.settings, self.team = dataset, settings, dataset.team
+        self.dataset, self.settings, self.pool = dataset, settings, dataset.pool
         n_classes, fit_intercept = len(dataset.classes), bool(settings.fit_intercept)
         factors, totals = dataset.weigh_classes(settings)
         if n_classes < 2 or np.count_nonzero(totals) < 2 - is_partial:
@@ -72,8 +72,8 @@ class Problem:
             factors / self.total_weight, is_present, fit_intercept,
             self.request.least_spread(self.strength),
         )  # fmt: skip
-        self.reducer = dataset.source.reducer(self.units, dataset.statistics, self.team)
-        self.penalty = self.request.in_units(self.strength, self.units, self.team)
+        self.reducer = dataset.source.reducer(self.units, dataset.statistics, self.pool)
+        self.penalty = self.request.in_units(self.strength, self.units, self.pool)
         self.objective = Objective(
             self.reducer, self.penalty, self.units.n_solver_vectors, fit_intercept
         )
@@ -97,7 +97,7 @@ class Problem:
         return self.total_weight * (self.C if math.inf > self.C else 1)
 
     def monitor(self) -> Monitor:
-        return Monitor(self.team, min(self.settings.max_iter, 2**62))
+        return Monitor(self.pool, min(self.settings.max_iter, 2**62))
 
     def method(self, monitor: Monitor) -> Method:
         if self.settings.solver == "auto":
@@ -169,7 +169,7 @@ class Problem:
     def _rounded(self, theta: Array, columns: Array | None) -> tuple[Array, Array, float]:
         """The coefficients, and the most that their rounding changes any score."""
         theta = np.ascontiguousarray(theta, np.float64)
-        coef, intercept, error = delivery.to_user(self.units, theta, columns, self.dtype, self.team)
+        coef, intercept, error = delivery.to_user(self.units, theta, columns, self.dtype, self.pool)
         if not error < math.inf:
             raise ValueError(f"The coefficients overflow {coef.dtype}. Rescale X.")
         coef, intercept = self.units.with_absent(coef, intercept.astype(self.dtype, copy=False))

@@ -3,15 +3,15 @@
 import math
 from typing import NamedTuple
 
+from .._online import update as online
+from .._online.state import OnlineState, refilled
 from .._solvers.monitor import Monitor
 from .._solvers.stop import Stop
 from .._types import Array
-from . import online
 from .checkpoint import Checkpoint, Location
 from .dataset import Dataset, Parameters
 from .problem import Problem, Solution
 from .progress import History, progress_bar
-from .record import Record, refilled
 from .settings import Settings
 from .span import start_in_span
 
@@ -23,7 +23,7 @@ class Fit(NamedTuple):
     gap: float
     stop: Stop
     history: dict[str, Array]
-    record: Record | None
+    online_state: OnlineState | None
 
 
 def fit(
@@ -82,7 +82,7 @@ def update(
     settings: Settings,
     C: float,
     history: History,
-    past: tuple[Parameters, Record] | None,
+    past: tuple[Parameters, OnlineState] | None,
 ) -> Fit:
     earlier = None
     if past:

@@ -12,9 +12,9 @@ from functools import reduce
 import numpy as np
 
 from .._data.design import Design
-from .._native.storage import Dense
-from .._objective.source import InMemory
+from .._data.storage import Dense
 from .._solvers.monitor import Monitor
+from .._sources.source import InMemory
 from .._types import Array
 from .dataset import Dataset
 from .problem import Coefficients, Problem
@@ -40,8 +40,8 @@ def start_in_span(problem: Problem, monitor: Monitor) -> Coefficients | None:
     values, vectors = np.linalg.eigh(gram)
     is_kept = values > NOISE * values[-1]
     vectors, roots = vectors[:, is_kept], np.sqrt(values[is_kept])
-    rows = InMemory(batch._replace(design=Design.of(Dense(vectors * roots))), problem.team)
-    small = Problem(Dataset.of(rows, dataset.classes, problem.team), settings, problem.C)
+    rows = InMemory(batch._replace(design=Design.of(Dense(vectors * roots))), problem.pool)
+    small = Problem(Dataset.of(rows, dataset.classes, problem.pool), settings, problem.C)
     small.tol = problem.tol / 2
     coef, intercept = small.to_user(small.solve(small.method(monitor), small.start()).theta)
     of_rows = (coef / roots) @ vectors.T

@@ -2,9 +2,9 @@
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
 from .penalty cimport Penalty, Slack, clip, joined, norm_gap, shrink, unblocked
 
 
@@ -48,8 +48,9 @@ cdef class Lasso(Penalty):
         cdef size k
         for k in range(self.n_vectors):
             out.at[k] = slope[k] + copysign(lasso, x[k]) if x[k] else shrink(slope[k], lasso)
-        for k in range(self.n_vectors if self.has_bounds else 0):
-            out.at[k] = unblocked(out.at[k], x[k], self.low(j)[k], self.high(j)[k])
+        if self.has_bounds:
+            for k in range(self.n_vectors):
+                out.at[k] = unblocked(out.at[k], x[k], self.low(j)[k], self.high(j)[k])
 
     cpdef Slack fenchel_gap(
         self, Matrix theta, size j, Vector violation, double value
@@ -111,10 +112,11 @@ cdef class Lasso(Penalty):
         cdef double shift
         cdef size j
         self.breakpoints.resize(self.n_vectors)
-        for j in range(theta.view.n_rows if self.n_vectors > 1 else 0):
-            shift = self.best_shift(theta.row(j), self.ridge.at[j], self.lasso.at[j])
-            if shift:
-                self.shift_within_bounds(theta, j, shift)
+        if self.n_vectors > 1:
+            for j in range(theta.view.n_rows):
+                shift = self.best_shift(theta.row(j), self.ridge.at[j], self.lasso.at[j])
+                if shift:
+                    self.shift_within_bounds(theta, j, shift)
         return 0
 
     cdef double best_shift(self, const double *x, double ridge, double lasso) noexcept nogil:

@@ -1,7 +1,7 @@
-from .._native.buffer cimport Indices, Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._native.team cimport Team
+from .._runtime.buffer cimport Indices, Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .._runtime.pool cimport ThreadPool
 
 
 # What some rows of theta add to a duality gap: gap + infeasibility * the objective's value.
@@ -11,7 +11,7 @@ cdef struct Slack:
 
 
 cdef class Penalty:
-    cdef Team team
+    cdef ThreadPool pool
     cdef Vector ridge, lasso, given_ridge, given_lasso
     cdef Matrix lows, highs
     cdef readonly bint is_smooth

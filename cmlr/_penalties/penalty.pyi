@@ -1,10 +1,10 @@
-from .._native.team import Team
+from .._runtime.pool import ThreadPool
 from .._types import Array
 
 class Penalty:
     def __init__(
         self,
-        team: Team,
+        pool: ThreadPool,
         n_vectors: int,
         ridge: Array,
         lasso: Array,

@@ -7,9 +7,9 @@ the bounds are the non-smooth part, and need a float64 theta. The intercept's ro
 """
 from libc.math cimport INFINITY, fabs, hypot, sqrt
 
-from .._native.kernels cimport real
-from .._native.matrix cimport View, sum_of_squares
-from .._native.team cimport Piece
+from .._runtime.kernels cimport real
+from .._runtime.matrix cimport View, sum_of_squares
+from .._runtime.pool cimport Piece
 
 
 cdef struct Ridging:
@@ -20,11 +20,11 @@ cdef struct Ridging:
 cdef class Penalty:
     """`bounds` is None, or the arrays low and high in the shape of theta."""
 
-    def __init__(self, Team team, size n_vectors, ridge, lasso, bounds=None):
-        self.team, self.n_vectors, self.group_size = team, n_vectors, 1
+    def __init__(self, ThreadPool pool, size n_vectors, ridge, lasso, bounds=None):
+        self.pool, self.n_vectors, self.group_size = pool, n_vectors, 1
         self.has_bounds = bounds is not None
         low, high = bounds or (None, None)
-        self.lows, self.highs = Matrix(team, low), Matrix(team, high)
+        self.lows, self.highs = Matrix(pool, low), Matrix(pool, high)
         if not self.has_bounds:  # one row serves them all
             self.lows.zeros(1, n_vectors, False)
             self.highs.zeros(1, n_vectors, False)
@@ -44,18 +44,18 @@ cdef class Penalty:
 
     def twin(self):
         """Another penalty of this kind, which can `select` some of this one's rows."""
-        return type(self)(self.team, self.n_vectors, None, None)
+        return type(self)(self.pool, self.n_vectors, None, None)
 
     def admit(self, theta):
         """An array theta within bounds, at the best of the shifts that leave the loss as it is."""
-        cdef Matrix admitted = Matrix(self.team, theta)
+        cdef Matrix admitted = Matrix(self.pool, theta)
         self.clip(admitted)
         self.recentre(admitted)
         return admitted.to_array()
 
     def remove_from(self, theta, gradient):
         """The penalty at an array theta, and the gradient without the ridge's."""
-        cdef Matrix opposite = Matrix(self.team, theta), of_loss = Matrix(self.team, gradient)
+        cdef Matrix opposite = Matrix(self.pool, theta), of_loss = Matrix(self.pool, gradient)
         opposite.scale(-1)
         return self.add_to(opposite, of_loss), of_loss.to_array()
 
@@ -80,16 +80,18 @@ cdef class Penalty:
         cdef Ridging job = Ridging(theta.view, gradient.view, self.ridge.at)
         cdef double value = theta.by_rows(ridge_piece, &job)
         cdef size j
-        for j in range(0 if self.is_smooth else theta.view.n_rows):
-            value += self.lasso.at[j] * self.norm(theta, j)
+        if not self.is_smooth:
+            for j in range(theta.view.n_rows):
+                value += self.lasso.at[j] * self.norm(theta, j)
         return value
 
     cdef double rise(self, Matrix old, Matrix new) noexcept nogil:
         """Of the non-smooth part, between two points within bounds."""
         cdef double rise = 0
         cdef size j
-        for j in range(0 if self.is_smooth else old.view.n_rows):
-            rise += self.lasso.at[j] * self.norm_change(old, new, j)
+        if not self.is_smooth:
+            for j in range(old.view.n_rows):
+                rise += self.lasso.at[j] * self.norm_change(old, new, j)
         return rise
 
     cdef bint is_free(self, size j) noexcept nogil:
@@ -111,26 +113,29 @@ cdef class Penalty:
     cdef bint is_smooth_in(self, size j) noexcept nogil:
         """Whether this row has neither a lasso nor a bound."""
         cdef size k
-        for k in range(self.n_vectors if self.has_bounds else 0):
-            if self.low(j)[k] > -INFINITY or self.high(j)[k] < INFINITY:
-                return False
+        if self.has_bounds:
+            for k in range(self.n_vectors):
+                if self.low(j)[k] > -INFINITY or self.high(j)[k] < INFINITY:
+                    return False
         return not self.lasso.at[j]
 
     cdef double radius(self, size j, double value) noexcept nogil:
         """How large a coefficient of this row can be while the objective is below `value`."""
         cdef double radius = 0 if self.has_bounds else INFINITY
         cdef size k
-        for k in range(self.n_vectors if self.has_bounds else 0):
-            radius = max(radius, -self.low(j)[k], self.high(j)[k])
+        if self.has_bounds:
+            for k in range(self.n_vectors):
+                radius = max(radius, -self.low(j)[k], self.high(j)[k])
         if self.ridge.at[j]:
             radius = min(radius, sqrt(2 * value) / sqrt(self.ridge.at[j]))
         return min(radius, value / self.lasso.at[j]) if self.lasso.at[j] else radius
 
     cdef void clip(self, Matrix theta) noexcept nogil:
         cdef size j, k
-        for j in range(theta.view.n_rows if self.has_bounds else 0):
-            for k in range(self.n_vectors):
-                theta.row(j)[k] = clip(theta.row(j)[k], self.low(j)[k], self.high(j)[k])
+        if self.has_bounds:
+            for j in range(theta.view.n_rows):
+                for k in range(self.n_vectors):
+                    theta.row(j)[k] = clip(theta.row(j)[k], self.low(j)[k], self.high(j)[k])
 
     cdef double limit(self, size j, size k, double x, bint is_upward) noexcept nogil:
         """Where a coefficient that moves from x first meets a bound, or zero under a lasso."""
@@ -154,8 +159,9 @@ cdef class Penalty:
         """Add as much of a shift to a whole row as its bounds allow."""
         cdef double *row = theta.row(j)
         cdef size k
-        for k in range(self.n_vectors if self.has_bounds else 0):
-            shift = clip(shift, self.low(j)[k] - row[k], self.high(j)[k] - row[k])
+        if self.has_bounds:
+            for k in range(self.n_vectors):
+                shift = clip(shift, self.low(j)[k] - row[k], self.high(j)[k] - row[k])
         for k in range(self.n_vectors):
             row[k] = clip(row[k] + shift, self.low(j)[k], self.high(j)[k])
 

@@ -7,7 +7,7 @@ import numpy as np
 from .._data.matrices import as_finite, as_numbers
 from .._data.schema import Schema
 from .._data.units import Units
-from .._native.team import Team
+from .._runtime.pool import ThreadPool
 from .._types import Array
 from .group_lasso import GroupLasso
 from .lasso import Lasso
@@ -56,14 +56,14 @@ class Request(NamedTuple):
         lasso[:-1] = weight * self.l1_ratio * scale
         return ridge, lasso
 
-    def in_units(self, strength: float, units: Units, team: Team) -> Penalty:
+    def in_units(self, strength: float, units: Units, pool: ThreadPool) -> Penalty:
         """The simplest kind of penalty that serves this strength and any lesser one."""
         ridge, lasso = self.weights(strength, units)
         n_vectors, has_norm = units.n_solver_vectors, lasso.any()
         kind: type[Penalty] = Lasso if has_norm or self.bounds else Ridge
         if has_norm and self.grouped and n_vectors > 1:
             kind = GroupLasso
-        return kind(team, n_vectors, ridge, lasso, self.bounds_in(units))
+        return kind(pool, n_vectors, ridge, lasso, self.bounds_in(units))
 
     def clip(self, coef: Array, columns: Array | None) -> Array:
         """Undo, in place, what rounding did to these columns' coefficients at their bounds."""

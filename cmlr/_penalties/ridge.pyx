@@ -2,9 +2,9 @@
 cimport cython
 from libc.math cimport INFINITY
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix, sum_of_squares
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix, sum_of_squares
 from .penalty cimport Penalty, Slack
 
 

@@ -19,7 +19,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, fmax, fmin, sqrt
 from libc.stdint cimport int32_t
 
-from .._native.kernels cimport size
+from .._runtime.kernels cimport size
 
 cdef double NOISE = 1e-12  # relative differences below this are rounding
 cdef double TIE_BREAK = 1e-3  # the ridge's slope along any shift, at most, in least weights

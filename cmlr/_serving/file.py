@@ -8,8 +8,8 @@ import numpy as np
 
 from .._data.schema import Schema
 from .._data.values import missing_codes
-from .._native.handle import Handle
 from .._types import Array, Imputation
+from .handle import Handle
 
 MAGIC = b"\x89CMLR\r\n\x1a"
 # Before a model file, it marks coefficients that would score wrongly by themselves.

@@ -90,12 +90,14 @@ def matrix_scores(
 ) -> str:
     addend: str | Array = intercept
     if imputation:
-        is_gap = graph.add("IsNaN", graph.cast(x, np.float32))  # old runtimes lack it for doubles
+        is_missing = graph.add(
+            "IsNaN", graph.cast(x, np.float32)
+        )  # old runtimes lack it for doubles
         if len(features := imputation["features"]):
-            chosen = graph.add("Gather", is_gap, features.astype(np.int64), axis=1)
-            of_gaps = imputation["coef"].astype(coef.dtype)
-            addend = graph.add("Gemm", graph.cast(chosen, coef.dtype), of_gaps, addend, transB=1)
-        x = graph.add("Where", is_gap, imputation["fill"].astype(coef.dtype), x)
+            chosen = graph.add("Gather", is_missing, features.astype(np.int64), axis=1)
+            of_missing = imputation["coef"].astype(coef.dtype)
+            addend = graph.add("Gemm", graph.cast(chosen, coef.dtype), of_missing, addend, transB=1)
+        x = graph.add("Where", is_missing, imputation["fill"].astype(coef.dtype), x)
     return graph.add("Gemm", x, coef, addend, transB=1)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._data.matrices import as_finite, as_numbers
+from .._data.records import is_number
 from .._data.values import as_level, plain
-from .._native.records import is_number
 from .._types import Array, Imputation
 
 MAX_COEFFICIENTS, MAX_MISSING_VALUES = 2**30, 64  # the limits of libcmlr

@@ -53,21 +53,27 @@ class Line(NamedTuple):
     source: Source
     slope: float = 1
     base: float = 0  # NaN if every value becomes missing, as after scaling an empty column
-    at_gap: Any = np.nan  # NaN until it is filled, and perhaps a level until it is encoded
+    if_missing: Any = np.nan  # NaN until it is filled, and perhaps a level until it is encoded
     levels: Sequence[str] = ()
     encoding: Encoding | None = None
 
     def times(self, factor: float, plus: float = 0) -> "Line":
-        slope, base, at_gap = factor * self.slope, factor * self.base, factor * float(self.at_gap)
-        return self._replace(slope=slope, base=base + plus, at_gap=at_gap + plus)
+        slope, base, if_missing = (
+            factor * self.slope,
+            factor * self.base,
+            factor * float(self.if_missing),
+        )
+        return self._replace(slope=slope, base=base + plus, if_missing=if_missing + plus)
 
     def filled(self, value: Any) -> "Line":
         if math.isnan(self.base):
             return Line(self.source, 0, value, value)
-        return self._replace(at_gap=value) if is_missing(self.at_gap) else self
+        return self._replace(if_missing=value) if is_missing(self.if_missing) else self
 
     def indicator(self) -> "Line":
-        return Line(self.source, 0, float(math.isnan(self.base)), float(is_missing(self.at_gap)))
+        return Line(
+            self.source, 0, float(math.isnan(self.base)), float(is_missing(self.if_missing))
+        )
 
 
 Lines = list[Line]
@@ -93,13 +99,13 @@ def fold(
     elif any(line.encoding for line in lines):
         raise ValueError("A Model finds levels by their column's name. Fit on a data frame.")
 
-    parts, of_gaps = [], []
+    parts, of_missing = [], []
     categories: dict[Any, list[str]] = {}
     for source, found in uses.items():
         levels, part = _features(source.name, found, len(coef))
         categories |= {source.name: levels} if levels else {}
         parts.append(part)
-        of_gaps.append(sum(((x.at_gap - x.base) * w for x, w in found), np.zeros(len(coef))))
+        of_missing.append(sum(((x.if_missing - x.base) * w for x, w in found), np.zeros(len(coef))))
     is_strict = any(line.encoding and line.encoding.refuses_unseen for line in lines)
     return {
         "coef": np.hstack(parts),
@@ -107,7 +113,7 @@ def fold(
         "columns": None if names is None else [source.name for source in uses],
         "categories": categories,
         "unseen": "ignore" if categories and not is_strict else "error",
-        "imputation": _imputation(np.array(of_gaps).T, [part.shape[1] for part in parts]),
+        "imputation": _imputation(np.array(of_missing).T, [part.shape[1] for part in parts]),
     }, sources
 
 
@@ -125,13 +131,13 @@ def _features(name: Any, uses: list[tuple[Line, Array]], n_classes: int) -> tupl
     return levels, coef
 
 
-def _imputation(of_gaps: Array, widths: list[int]) -> Imputation | None:
+def _imputation(of_missing: Array, widths: list[int]) -> Imputation | None:
     """A gap counts as zero and sets an indicator, unless it reaches the classifier unfilled."""
-    is_refused, firsts = np.isnan(of_gaps).any(axis=0), np.cumsum(widths) - widths
+    is_refused, firsts = np.isnan(of_missing).any(axis=0), np.cumsum(widths) - widths
     if is_refused.all():
         return None
     fill = np.repeat(np.where(is_refused, np.nan, 0), widths)
-    return {"fill": fill, "features": firsts[~is_refused], "coef": of_gaps[:, ~is_refused]}
+    return {"fill": fill, "features": firsts[~is_refused], "coef": of_missing[:, ~is_refused]}
 
 
 def flattened(step: Any) -> list[Any]:
@@ -208,21 +214,21 @@ def _one_hot(encoder: Any, raw: Line, values: Array, rare: Array | None, dropped
     groups = [{level} for level in levels if level not in pooled] + [pooled] * bool(pooled)
     groups = [group for group in groups if dropped is None or levels[dropped] not in group]
     # An imputer of NaN lets None through, which the encoder has then learned.
-    gap = None if None in levels else _level(raw.at_gap)
+    gap = None if None in levels else _level(raw.if_missing)
     if is_indicator:
         return [Line(raw.source, 0, _level(raw.base) in group, gap in group) for group in groups]
 
     raw.source.values = values
     encoding = Encoding([x for x in levels if x is not None], encoder.handle_unknown == "error")
-    pools_unseen, is_gap_known = encoder.handle_unknown in POOLING, gap in levels
+    pools_unseen, is_missing_known = encoder.handle_unknown in POOLING, gap in levels
 
     def line_of(group: set[str | None]) -> Line:
         """The column that takes unseen levels is one, less the levels outside it."""
         base = float(pools_unseen and group is pooled)
         at_unseen = np.nan if encoding.refuses_unseen else base
-        at_gap = float(gap in group) if is_gap_known else at_unseen
+        if_missing = float(gap in group) if is_missing_known else at_unseen
         moving = [x for x in (set(levels) - group if base else group) if x is not None]
-        return Line(raw.source, 1 - 2 * base, base, at_gap, moving, encoding)
+        return Line(raw.source, 1 - 2 * base, base, if_missing, moving, encoding)
 
     return list(map(line_of, groups))
 

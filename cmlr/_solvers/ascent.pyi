@@ -1,6 +1,6 @@
-from .._objective.objective import Objective
 from .._types import Array
 from .monitor import Monitor
+from .objective import Objective
 
 class GradientAscent:
     theta: Array

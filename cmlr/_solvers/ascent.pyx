@@ -5,10 +5,10 @@ It shares only the line search with the solver, and the tests that say how it en
 cimport cython
 from libc.math cimport INFINITY, NAN
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._objective.costs cimport cost_of_pass
-from .._objective.objective cimport Objective, Point
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._loss.costs cimport cost_of_pass
+from .objective cimport Objective, Point
 from .certificate cimport Certificate, relative_gap
 from .line_search cimport Direction, LineSearch
 from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, STALLED, Monitor
@@ -34,7 +34,7 @@ cdef class GradientAscent:
     def __init__(self, Objective objective, Monitor monitor, shift, scale, double step):
         self.objective, self.monitor, self.step = objective, monitor, step
         self.shift, self.scale = Vector(shift), Vector(scale)
-        self.point, self.direction = Point(objective.team), Direction(objective.team)
+        self.point, self.direction = Point(objective.pool), Direction(objective.pool)
         self.line_search, self.certificate = LineSearch(objective), Certificate(objective, None)
         self.separation = Separation(objective)
 

@@ -1,9 +1,9 @@
 cimport cython
 
-from .._native.buffer cimport Indices, Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.objective cimport DualPoint, Objective, Point
+from .._runtime.buffer cimport Indices, Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .objective cimport DualPoint, Objective, Point
 from .._penalties.penalty cimport Penalty, Slack
 from .newton cimport NewtonSystem
 from .preconditioner cimport Preconditioner

@@ -16,7 +16,7 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, sqrt
 
-from .._objective.costs cimport MAX_ORDER, Recipe, cost_of, cost_of_pass, exact_recipe
+from .._loss.costs cimport MAX_ORDER, Recipe, cost_of, cost_of_pass, exact_recipe
 from .._penalties.penalty cimport joined, shrink, total_of
 
 cdef double HEADROOM = 0.9  # of tol; the rest is left for rounding the coefficients
@@ -50,10 +50,10 @@ cdef class Certificate:
 
     def __init__(self, Objective objective, Preconditioner preconditioner):
         self.objective, self.penalty = objective, objective.penalty
-        self.preconditioner, self.dual = preconditioner, DualPoint(objective.team)
+        self.preconditioner, self.dual = preconditioner, DualPoint(objective.pool)
         self.newton = NewtonSystem(objective, preconditioner)
         self.rows, self.violation, self.marks = Indices(), Vector(), Vector()
-        self.magnitudes = Matrix(objective.team)
+        self.magnitudes = Matrix(objective.pool)
         self.violation.resize(objective.shape.n_vectors)
         self.marks.resize(objective.shape.n_vectors)
 
@@ -150,10 +150,10 @@ cdef class Certificate:
         if is_whole_face:
             self.newton.choose_face(point.theta)
         else:
-            self.newton.members.clear(self.marks.length)
+            self.newton.subset.clear(self.marks.length)
             for j in range(self.rows.length):
                 self.newton.dense.add_active(point.theta, self.rows.at[j])
-            self.newton.members.finish()
+            self.newton.subset.finish()
         return is_factorised or self.preconditioner is not None
 
     cdef bint prove(self, Point point, double goal, bint needs_bound) except -1 nogil:
@@ -184,20 +184,20 @@ cdef class Certificate:
             if not self.newton.advance(point.theta, is_sharp, floor):
                 break
         self.debt = 2 * (attempt + self.newton.n_products) * cost_of_pass(self.objective.shape)
-        self.debt += self.cost_of_factor(self.newton.members.count) if self.is_factorised else 0
+        self.debt += self.cost_of_factor(self.newton.subset.count) if self.is_factorised else 0
         self.shortfall = max(self.shortfall, 1)
         return self.gap <= goal
 
     cdef double try_step(self, Point point, double goal) except? -1 nogil:
         """Set the gap from the dual point of the Newton step. Return the members' part of it."""
-        cdef size last = self.objective.shape.n_columns, count = self.newton.members.count, member
+        cdef size last = self.objective.shape.n_columns, count = self.newton.subset.count, member
         cdef double of_members
         # A move of the intercepts alone spares the pass a product.
-        cdef size first = 0 if count and self.newton.members.used_rows.at[0] < last else last
+        cdef size first = 0 if count and self.newton.subset.used_rows.at[0] < last else last
         self.dual.move.zeros(last + 1 - first, self.marks.length, False)
         for member in range(count):
             self.dual.move.set(
-                self.newton.members.rows.at[member] - first, self.newton.members.vectors.at[member],
+                self.newton.subset.rows.at[member] - first, self.newton.subset.vectors.at[member],
                 self.newton.step.at[member],
             )
         self.objective.evaluate_dual(point.theta, self.dual)
@@ -226,21 +226,22 @@ cdef class Certificate:
     cdef double bound(self, Point point, double *of_members) noexcept nogil:
         """The gap that the dual point shows, and the part that is the slack of the members."""
         cdef size n_columns = self.objective.shape.n_columns, rank = 0, j, k
-        cdef size n_used = self.newton.members.used_rows.length
-        cdef Slack members = Slack(0, 0), rest = Slack(0, 0), slack
+        cdef size n_used = self.newton.subset.used_rows.length
+        cdef Slack subset = Slack(0, 0), rest = Slack(0, 0), slack
         cdef double error = self.rounding(), magnitude
         for j in range(self.objective.shape.order):
             # The sizes of a row's residuals add up to at most twice its loss.
             magnitude = 2 * min(point.value, 1) if j == n_columns else 0
-            for k in range(self.marks.length if self.has_magnitudes and j < n_columns else 0):
-                magnitude += self.magnitudes.row(j)[k]
+            if self.has_magnitudes and j < n_columns:
+                for k in range(self.marks.length):
+                    magnitude += self.magnitudes.row(j)[k]
             slack = self.slack_of(point, self.dual.gradient, j, error * magnitude)
-            if rank < n_used and self.newton.members.used_rows.at[rank] == j:
-                members, rank = joined(members, slack), rank + 1
+            if rank < n_used and self.newton.subset.used_rows.at[rank] == j:
+                subset, rank = joined(subset, slack), rank + 1
             else:
                 rest = joined(rest, slack)
-        of_members[0] = total_of(members, point.value)
-        cdef double gap = self.dual.divergence + total_of(joined(members, rest), point.value)
+        of_members[0] = total_of(subset, point.value)
+        cdef double gap = self.dual.divergence + total_of(joined(subset, rest), point.value)
         return gap + UNSEEN if gap >= 0 else INFINITY  # NaN, after an overflow
 
     cdef double rounding(self) noexcept nogil:
@@ -251,6 +252,7 @@ cdef class Certificate:
     cdef Slack slack_of(self, Point point, Matrix gradient, size j, double rounding) noexcept nogil:
         cdef size k
         self.penalty.kkt_violation(point.theta, gradient, j, self.violation)
-        for k in range(self.violation.length if rounding else 0):
-            self.violation.at[k] = shrink(self.violation.at[k], rounding)
+        if rounding:
+            for k in range(self.violation.length):
+                self.violation.at[k] = shrink(self.violation.at[k], rounding)
         return self.penalty.fenchel_gap(point.theta, j, self.violation, point.value)

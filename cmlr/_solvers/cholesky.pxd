@@ -1,15 +1,15 @@
 cimport cython
 
-from .._native.buffer cimport Indices, Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._native.team cimport Task, Team
-from .._objective.blocks cimport Blocks
+from .._runtime.buffer cimport Indices, Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .._runtime.pool cimport Task, ThreadPool
+from .._loss.blocks cimport Blocks
 
 
 @cython.final
 cdef class Cholesky:
-    cdef Team team
+    cdef ThreadPool pool
     cdef Blocks blocks
     cdef Matrix factors
     cdef Vector diagonal, scratch
@@ -27,7 +27,7 @@ cdef class Cholesky:
     cdef void append(self, size member) noexcept nogil
     cdef void update_block(self, size block, const double *is_active) noexcept nogil
     cdef int factorise_pending(self) except -1 nogil
-    cdef int factorise_block(self, size block, Team team) except -1 nogil
+    cdef int factorise_block(self, size block, ThreadPool pool) except -1 nogil
     cdef int for_each_block(self, Task task, Vector operand, double per_entry) except -1 nogil
 
     cdef inline size index(self, size block, size i, size j) noexcept nogil:

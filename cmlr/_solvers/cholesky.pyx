@@ -8,11 +8,11 @@ cimport cython
 from libc.math cimport hypot, sqrt
 from libc.string cimport memmove
 
-from .._native cimport blas
-from .._native.factor cimport cholesky
-from .._native.kernels cimport least_curvature, real
-from .._native.matrix cimport address
-from .._native.team cimport Piece, count_pieces
+from .._runtime cimport blas
+from .._runtime.factor cimport cholesky
+from .._runtime.kernels cimport least_curvature, real
+from .._runtime.matrix cimport address
+from .._runtime.pool cimport Piece, count_pieces
 
 cdef double DAMPING = 8  # in units of the rounding error of the entries
 cdef double MORE_DAMPING = 30  # the factor after a failure
@@ -29,17 +29,17 @@ cdef class Cholesky:
     """`order` lists each block's active members as its factor has them, `position` is the inverse
     of that, and `counts` has their numbers."""
 
-    def __init__(self, Team team, Blocks blocks):
-        self.team, self.blocks = team, blocks
-        self.factors, self.diagonal, self.scratch = Matrix(team), Vector(), Vector()
+    def __init__(self, ThreadPool pool, Blocks blocks):
+        self.pool, self.blocks = pool, blocks
+        self.factors, self.diagonal, self.scratch = Matrix(pool), Vector(), Vector()
         self.is_pending = Indices()
         self.order, self.position, self.counts = Indices(), Indices(), Indices()
 
     cpdef int forget(self, double epsilon) except -1 nogil:
         """The blocks have changed. Their entries have this relative error."""
-        cdef size n_members = self.blocks.members.count
+        cdef size n_members = self.blocks.subset.count
         self.damping = DAMPING * epsilon
-        self.counts.fill(self.blocks.members.n_vectors, 0)
+        self.counts.fill(self.blocks.subset.n_vectors, 0)
         self.order.fill(n_members, 0)
         self.position.fill(n_members, -1)
         self.scratch.resize(n_members)
@@ -84,7 +84,7 @@ cdef class Cholesky:
         cdef Operands operands = Operands(<void *>self, operand.at)
         cdef size count = self.blocks.count
         cdef double work = per_entry * self.blocks.offsets.at[count]
-        self.team.run(task, &operands, count, count_pieces(count, work, 0))
+        self.pool.run(task, &operands, count, count_pieces(count, work, 0))
         return 0
 
     cdef void note_diagonal(self, size member) noexcept nogil:
@@ -125,12 +125,12 @@ cdef class Cholesky:
                 self.row(block, i)[j] = source[self.order.at[first + j] - first]
 
     cdef int factorise_pending(self) except -1 nogil:
-        """The team shares out several blocks, or the tiles of a lone one."""
+        """The pool shares out several blocks, or the tiles of a lone one."""
         if self.blocks.count == 1:
-            return self.factorise_block(0, self.team)
+            return self.factorise_block(0, self.pool)
         return self.for_each_block(factorise_piece, self.scratch, 3)
 
-    cdef int factorise_block(self, size block, Team team) except -1 nogil:
+    cdef int factorise_block(self, size block, ThreadPool pool) except -1 nogil:
         """In place. After a failure, the untouched lower triangle restores the upper one."""
         cdef size first = self.blocks.starts.at[block], count = self.counts.at[block], i, j
         cdef size stride = self.blocks.order(block)
@@ -142,13 +142,14 @@ cdef class Cholesky:
                 diagonal = self.diagonal.at[self.order.at[first + i]]
                 self.factors.set(self.index(block, i, i), 0, diagonal * (1 + damping))
             if self.factors.view.is_float32:
-                self.is_pending.at[block] = not cholesky(count, <float *>matrix, stride, team)
+                self.is_pending.at[block] = not cholesky(count, <float *>matrix, stride, pool)
             else:
-                self.is_pending.at[block] = not cholesky(count, <double *>matrix, stride, team)
-            for i in range(count if self.is_pending.at[block] else 0):
-                for j in range(i + 1, count):
-                    entry = self.factors.get(self.index(block, j, i), 0)
-                    self.factors.set(self.index(block, i, j), 0, entry)
+                self.is_pending.at[block] = not cholesky(count, <double *>matrix, stride, pool)
+            if self.is_pending.at[block]:
+                for i in range(count):
+                    for j in range(i + 1, count):
+                        entry = self.factors.get(self.index(block, j, i), 0)
+                        self.factors.set(self.index(block, i, j), 0, entry)
             damping *= MORE_DAMPING
         return 0
 

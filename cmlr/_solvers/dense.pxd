@@ -1,12 +1,12 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.blocks cimport Blocks
-from .._objective.costs cimport Recipe
-from .._objective.members cimport Members
-from .._objective.objective cimport Objective
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .._loss.blocks cimport Blocks
+from .._loss.costs cimport Recipe
+from .._loss.subset cimport CoefficientSubset
+from .objective cimport Objective
 from .._penalties.penalty cimport Penalty
 from .cholesky cimport Cholesky
 
@@ -15,7 +15,7 @@ from .cholesky cimport Cholesky
 cdef class DenseHessian:
     cdef Objective objective
     cdef Penalty penalty
-    cdef readonly Members members
+    cdef readonly CoefficientSubset subset
     cdef readonly Blocks blocks
     cdef Blocks bent
     cdef readonly Cholesky factor

@@ -1,10 +1,10 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.members cimport Members
-from .._objective.objective cimport Objective
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .._loss.subset cimport CoefficientSubset
+from .objective cimport Objective
 
 
 @cython.final
@@ -17,7 +17,7 @@ cdef class Diagonal:
 
     cpdef int rebuild(self, Matrix theta, double blend) except -1 nogil
     cdef void discard(self) noexcept nogil
-    cdef void leave_out(self, Members members) noexcept nogil
+    cdef void leave_out(self, CoefficientSubset subset) noexcept nogil
     cdef int match(self, Matrix x) except -1 nogil
     cpdef int solve(self, Matrix x, Matrix out, Vector moved_out) except -1 nogil
     cdef double inverse_square(self, Matrix x, Matrix step) except? -1 nogil

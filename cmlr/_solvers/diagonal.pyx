@@ -7,10 +7,10 @@ cimport cython
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.string cimport memcpy
 
-from .._native.arena cimport take_zeros
-from .._native.kernels cimport least_curvature, real
-from .._native.matrix cimport View, address, row_bytes
-from .._native.team cimport Piece
+from .._runtime.arena cimport take_zeros
+from .._runtime.kernels cimport least_curvature, real
+from .._runtime.matrix cimport View, address, row_bytes
+from .._runtime.pool cimport Piece
 
 cdef double NOISE = 100  # rounding errors of a square; less is not left once it is centred
 
@@ -28,8 +28,8 @@ cdef class Diagonal:
 
     def __init__(self, Objective objective):
         self.objective, self.partial_sums = objective, Vector()
-        self.moments, self.spare = Matrix(objective.team), Matrix(objective.team)
-        self.inverse, self.mean = Matrix(objective.team), Matrix(objective.team)
+        self.moments, self.spare = Matrix(objective.pool), Matrix(objective.pool)
+        self.inverse, self.mean = Matrix(objective.pool), Matrix(objective.pool)
 
     cpdef int rebuild(self, Matrix theta, double blend) except -1 nogil:
         cdef size piece
@@ -52,12 +52,12 @@ cdef class Diagonal:
         self.inverse.discard()
         self.mean.discard()
 
-    cdef void leave_out(self, Members members) noexcept nogil:
+    cdef void leave_out(self, CoefficientSubset subset) noexcept nogil:
         """Dense blocks take these coefficients over."""
         cdef size member
-        for member in range(members.count):
-            self.inverse.set(members.rows.at[member], members.vectors.at[member], 0)
-            self.mean.set(members.rows.at[member], members.vectors.at[member], 0)
+        for member in range(subset.count):
+            self.inverse.set(subset.rows.at[member], subset.vectors.at[member], 0)
+            self.mean.set(subset.rows.at[member], subset.vectors.at[member], 0)
 
     cdef int match(self, Matrix x) except -1 nogil:
         """Take on the precision of x."""
@@ -113,8 +113,9 @@ cdef inline void invert(Operands *on, Piece piece, real *per_total) noexcept nog
     cdef real *inverse
     if not per_total:
         return
-    for k in range(n_vectors if on.order == n_rows else 0):
-        per_total[k] = 1 / ((<real *>address(on.x, n_rows - 1))[k] + floor)
+    if on.order == n_rows:
+        for k in range(n_vectors):
+            per_total[k] = 1 / ((<real *>address(on.x, n_rows - 1))[k] + floor)
     for j in range(piece.start, min(piece.stop, n_rows - 1)):
         first, second = <real *>address(on.x, j), <real *>address(on.x, n_rows + j)
         mean, inverse = <real *>address(on.mean, j), <real *>address(on.inverse, j)

@@ -1,9 +1,9 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.members cimport Members
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .._loss.subset cimport CoefficientSubset
 from .._penalties.penalty cimport Penalty
 from .dense cimport DenseHessian
 
@@ -12,7 +12,7 @@ from .dense cimport DenseHessian
 cdef class Face:
     cdef DenseHessian dense
     cdef Penalty penalty
-    cdef Members members
+    cdef CoefficientSubset subset
     cdef Vector x, slope
     cdef double stretch
     cdef bint is_solved

@@ -2,7 +2,7 @@
 cimport cython
 from libc.math cimport INFINITY
 
-from .._native.matrix cimport sum_of_squares
+from .._runtime.matrix cimport sum_of_squares
 from .._penalties.penalty cimport clip
 
 cdef size MAX_TRIALS = 8  # a step that must be cut further is left to coordinate descent
@@ -13,8 +13,8 @@ cdef class Face:
     """It moves the members' values `x`, and keeps the quadratic's gradient `slope` in step."""
 
     def __init__(self, DenseHessian dense, Vector x, Vector slope):
-        self.dense, self.penalty, self.members = dense, dense.penalty, dense.members
-        self.x, self.slope, self.moved = x, slope, Matrix(dense.penalty.team)
+        self.dense, self.penalty, self.subset = dense, dense.penalty, dense.subset
+        self.x, self.slope, self.moved = x, slope, Matrix(dense.penalty.pool)
         self.violation, self.newton, self.low, self.high = Vector(), Vector(), Vector(), Vector()
         self.trial, self.move, self.bend = Vector(), Vector(), Vector()
 
@@ -36,7 +36,7 @@ cdef class Face:
         self.low.resize(self.x.length)
         self.high.resize(self.x.length)
         for member in range(self.x.length):
-            j, k = self.members.rows.at[member], self.members.vectors.at[member]
+            j, k = self.subset.rows.at[member], self.subset.vectors.at[member]
             x = self.x.at[member]
             if self.penalty.group_size == 1:
                 of_norm = self.penalty.lasso.at[j] * ((x > 0) - (x < 0))
@@ -57,7 +57,7 @@ cdef class Face:
         self.newton.resize(self.x.length)
         for block in range(self.dense.blocks.count):
             while self.walk_block(block):
-                self.penalty.team.poll()
+                self.penalty.pool.poll()
         return 0
 
     cdef bint walk_block(self, size block) noexcept nogil:
@@ -92,15 +92,16 @@ cdef class Face:
         self.newton.copy(self.trial)
         self.newton.add(-1, self.x)
         for _ in range(MAX_TRIALS):
-            for rank in range(self.members.used_rows.length):
+            for rank in range(self.subset.used_rows.length):
                 zero_at = self.way_to_zero(theta, rank)
                 first_zero = min(first_zero, zero_at)
-                for k in range(self.penalty.n_vectors if length < 1 or zero_at <= 1 else 0):
-                    member = self.members.find(rank, k)
-                    x = self.x.at[member] + length * self.newton.at[member]
-                    self.trial.at[member] = clip(
-                        0 if length >= zero_at else x, self.low.at[member], self.high.at[member]
-                    )
+                if length < 1 or zero_at <= 1:
+                    for k in range(self.penalty.n_vectors):
+                        member = self.subset.find(rank, k)
+                        x = self.x.at[member] + length * self.newton.at[member]
+                        self.trial.at[member] = clip(
+                            0 if length >= zero_at else x, self.low.at[member], self.high.at[member]
+                        )
             decrease = self.try_trial(theta)
             if decrease:
                 break
@@ -110,10 +111,10 @@ cdef class Face:
 
     cdef double way_to_zero(self, Matrix theta, size rank) noexcept nogil:
         """The share of the Newton step at which a group's length would be zero, to first order."""
-        cdef size j = self.members.used_rows.at[rank], k
+        cdef size j = self.subset.used_rows.at[rank], k
         cdef double inward = 0
         for k in range(self.penalty.n_vectors):
-            inward -= theta.row(j)[k] * self.newton.at[self.members.find(rank, k)]
+            inward -= theta.row(j)[k] * self.newton.at[self.subset.find(rank, k)]
         if inward > 0 and self.penalty.lasso.at[j]:
             return sum_of_squares(self.penalty.n_vectors, theta.row(j)) / inward
         return INFINITY
@@ -124,7 +125,7 @@ cdef class Face:
         self.move.add(-1, self.x)
         self.dense.blocks.multiply(self.move, self.bend)
         cdef double rise = self.move.dot(self.slope) + self.stretch * self.move.dot(self.bend) / 2
-        self.members.scatter(self.trial, self.moved)
+        self.subset.scatter(self.trial, self.moved)
         rise += self.penalty.rise(theta, self.moved)
         if not rise < 0:
             return 0

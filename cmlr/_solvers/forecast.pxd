@@ -1,7 +1,7 @@
 cimport cython
 
-from .._native.buffer cimport Indices
-from .._native.matrix cimport Matrix
+from .._runtime.buffer cimport Indices
+from .._runtime.matrix cimport Matrix
 from .._penalties.penalty cimport Penalty
 
 

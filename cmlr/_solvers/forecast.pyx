@@ -2,7 +2,7 @@
 cimport cython
 from libc.math cimport log
 
-from .._native.kernels cimport size
+from .._runtime.kernels cimport size
 from .._penalties.penalty cimport clip
 
 cdef double NEAR = log(3)  # within this distance, a solution says much of the next
@@ -15,7 +15,7 @@ cdef class Forecast:
 
     def __init__(self, Penalty penalty):
         self.penalty = penalty
-        self.last, self.before = Matrix(penalty.team), Matrix(penalty.team)
+        self.last, self.before = Matrix(penalty.pool), Matrix(penalty.pool)
 
     cdef int note(self, Matrix theta, Indices rows, double position) except -1 nogil:
         cdef size rank, j, k

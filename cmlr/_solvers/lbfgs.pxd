@@ -1,9 +1,9 @@
 cimport cython
 
-from .._native.buffer cimport Indices, Vector
-from .._native.matrix cimport Matrix
-from .._native.stack cimport Stack
-from .._objective.objective cimport Point
+from .._runtime.buffer cimport Indices, Vector
+from .._runtime.matrix cimport Matrix
+from .._runtime.stack cimport Stack
+from .objective cimport Point
 from .._penalties.penalty cimport Penalty
 from .line_search cimport Direction
 from .preconditioner cimport Preconditioner

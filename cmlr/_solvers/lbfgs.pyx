@@ -9,8 +9,8 @@ the active set. Once that has settled, the method is plain L-BFGS on it.
 cimport cython
 from libc.stdint cimport int32_t
 
-from .._native.kernels cimport size
-from .._objective.costs cimport cost_of_pass
+from .._runtime.kernels cimport size
+from .._loss.costs cimport cost_of_pass
 
 cdef size LEAST_HISTORY = 3
 cdef double PER_PAIR = 3  # nanoseconds that a pair costs a step, for each coefficient
@@ -26,7 +26,7 @@ cdef class Lbfgs:
         self.proximal = None if self.penalty.is_smooth else Proximal(preconditioner)
         self.steps, self.changes, self.slots = Stack(), Stack(), Indices()
         self.alpha, self.beta, self.row = Vector(), Vector(), Vector()
-        self.modified, self.stretch = Matrix(self.penalty.team), 1
+        self.modified, self.stretch = Matrix(self.penalty.pool), 1
         self.row.resize(self.penalty.n_vectors)
 
     cpdef void forget(self) noexcept nogil:
@@ -101,10 +101,11 @@ cdef class Lbfgs:
         """Return False if the history belongs to another active set, and spoils the step."""
         cdef size n_rows = point.theta.view.n_rows, j, k
         self.modified.zeros_like(point.theta)
-        for j in range(n_rows if self.slots.length else 0):
-            self.penalty.kkt_violation(point.theta, point.gradient, j, self.row)
-            for k in range(self.row.length):
-                self.modified.row(j)[k] = self.row.at[k]
+        if self.slots.length:
+            for j in range(n_rows):
+                self.penalty.kkt_violation(point.theta, point.gradient, j, self.row)
+                for k in range(self.row.length):
+                    self.modified.row(j)[k] = self.row.at[k]
         self.first_loop(self.modified)
         self.alpha.scale(-1)
         self.changes.combine(self.alpha, 1, point.gradient, self.modified)

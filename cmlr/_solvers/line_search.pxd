@@ -1,7 +1,7 @@
 cimport cython
 
-from .._native.matrix cimport Matrix
-from .._objective.objective cimport Objective, Point
+from .._runtime.matrix cimport Matrix
+from .objective cimport Objective, Point
 from .._penalties.penalty cimport Penalty
 
 

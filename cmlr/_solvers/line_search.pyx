@@ -2,8 +2,8 @@
 cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
-from .._native.kernels cimport size
-from .._native.team cimport Team
+from .._runtime.kernels cimport size
+from .._runtime.pool cimport ThreadPool
 
 cdef double ARMIJO = 1e-4  # the share of the predicted decrease that a step must bring
 cdef double WOLFE = 0.7  # the share of the slope that may be left after a step that was cut
@@ -27,8 +27,8 @@ cdef class Direction:
     `end`, and the slope has that part of the penalty as a chord between the two points.
     """
 
-    def __init__(self, Team team):
-        self.step, self.end = Matrix(team), Matrix(team)
+    def __init__(self, ThreadPool pool):
+        self.step, self.end = Matrix(pool), Matrix(pool)
 
     cdef int aim(self, Point point, Penalty penalty) except -1 nogil:
         """Find the rest from the end, for a float64 point."""
@@ -41,7 +41,7 @@ cdef class Direction:
 @cython.final
 cdef class LineSearch:
     def __init__(self, Objective objective):
-        self.objective, self.other = objective, Point(objective.team)
+        self.objective, self.other = objective, Point(objective.pool)
 
     cpdef double search(self, Point point, Direction direction, bint may_extend) except? -1 nogil:
         """Move the point down the line, and return the share of the step, or zero if none helps.
@@ -128,12 +128,13 @@ cdef class LineSearch:
         """How many steps keep to the face."""
         cdef double longest = LONGEST, x, step, end
         cdef size j, k
-        for j in range(0 if self.objective.penalty.is_smooth else point.theta.view.n_rows):
-            for k in range(point.theta.view.n_columns):
-                x, step = point.theta.row(j)[k], direction.step.row(j)[k]
-                if step:
-                    end = self.objective.penalty.limit(j, k, x, step > 0)
-                    longest = min(longest, (end - x) / step)
+        if not self.objective.penalty.is_smooth:
+            for j in range(point.theta.view.n_rows):
+                for k in range(point.theta.view.n_columns):
+                    x, step = point.theta.row(j)[k], direction.step.row(j)[k]
+                    if step:
+                        end = self.objective.penalty.limit(j, k, x, step > 0)
+                        longest = min(longest, (end - x) / step)
         return longest
 
 

@@ -1,8 +1,8 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.team cimport Team
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.pool cimport ThreadPool
 
 
 # Why a solver stopped, in the order of `Stop` in stop.py.
@@ -12,7 +12,7 @@ cdef enum Outcome:
 
 @cython.final
 cdef class Monitor:
-    cdef Team team
+    cdef ThreadPool pool
     cdef public object watch
     cdef public size steps_left
     cdef readonly Vector values, seconds

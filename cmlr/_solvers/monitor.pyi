@@ -1,11 +1,11 @@
 from collections.abc import Callable
 
-from .._native.buffer import Vector
-from .._native.team import Team
+from .._runtime.buffer import Vector
+from .._runtime.pool import ThreadPool
 
 class Monitor:
     steps_left: int
     values: Vector
     seconds: Vector
     watch: Callable[[float], None] | None
-    def __init__(self, team: Team, max_iter: int) -> None: ...
+    def __init__(self, pool: ThreadPool, max_iter: int) -> None: ...

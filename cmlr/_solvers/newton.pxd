@@ -1,10 +1,10 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.members cimport Members
-from .._objective.objective cimport Objective, Point
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .._loss.subset cimport CoefficientSubset
+from .objective cimport Objective, Point
 from .._penalties.penalty cimport Penalty
 from .dense cimport DenseHessian
 from .line_search cimport Direction
@@ -22,7 +22,7 @@ cdef class NewtonSystem:
     cdef Objective objective
     cdef Penalty penalty
     cdef DenseHessian dense
-    cdef Members members
+    cdef CoefficientSubset subset
     cdef Preconditioner preconditioner
     cdef bint is_factorised
     cdef Vector step, residual, solved, search, product, row

@@ -8,7 +8,7 @@ needs it in such a valley.
 cimport cython
 from libc.math cimport INFINITY
 
-from .._objective.costs cimport exact_recipe
+from .._loss.costs cimport exact_recipe
 from .._penalties.penalty cimport clip
 
 cdef size MAX_ITERATIONS = 40  # a sampled Hessian gains a digit in about two
@@ -23,10 +23,10 @@ cdef class NewtonSystem:
     def __init__(self, Objective objective, Preconditioner preconditioner):
         self.objective, self.penalty = objective, objective.penalty
         self.preconditioner, self.dense = preconditioner, DenseHessian(objective)
-        self.members = self.dense.members
+        self.subset = self.dense.subset
         self.step, self.residual, self.solved = Vector(), Vector(), Vector()
         self.search, self.product, self.row = Vector(), Vector(), Vector()
-        self.spread, self.spread_out = Matrix(objective.team), Matrix(objective.team)
+        self.spread, self.spread_out = Matrix(objective.pool), Matrix(objective.pool)
         self.row.resize(objective.shape.n_vectors)
 
     cdef int refine(self, Point point, Direction direction) except -1 nogil:
@@ -50,9 +50,9 @@ cdef class NewtonSystem:
         self.spread_out.set_sum(self.spread_out, 1, point.gradient)
         self.set_residual(direction.end, self.spread_out)
         self.precondition(point.theta)
-        self.iterate(point.theta, direction.end, ROUNDING * self.members.count * point.value, &met)
-        for member in range(self.members.count):
-            j, k = self.members.rows.at[member], self.members.vectors.at[member]
+        self.iterate(point.theta, direction.end, ROUNDING * self.subset.count * point.value, &met)
+        for member in range(self.subset.count):
+            j, k = self.subset.rows.at[member], self.subset.vectors.at[member]
             x = direction.end.row(j)[k] + self.step.at[member]
             x = clip(x, self.penalty.low(j)[k], self.penalty.high(j)[k])
             direction.end.row(j)[k] = met.value if member == met.member else x
@@ -60,42 +60,42 @@ cdef class NewtonSystem:
 
     cdef int choose_face(self, Matrix theta) except -1 nogil:
         cdef size j
-        self.members.clear(self.row.length)
+        self.subset.clear(self.row.length)
         for j in range(self.objective.shape.order):
             self.dense.add_active(theta, j)
-        return self.members.finish()
+        return self.subset.finish()
 
     cdef int start(self, Matrix theta, bint is_factorised) except -1 nogil:
         """Precondition with the members' own Hessian if it `is_factorised`, else as the solver."""
         self.is_factorised, self.n_products, self.last_square = is_factorised, 0, INFINITY
         if is_factorised:
             self.dense.build(
-                theta, exact_recipe(self.objective.shape, self.members.count, True), None
+                theta, exact_recipe(self.objective.shape, self.subset.count, True), None
             )
             self.dense.factorise(theta)
         elif not self.penalty.is_smooth:
             self.preconditioner.dense.factorise_face(theta)
-        return self.step.fill(self.members.count, 0)
+        return self.step.fill(self.subset.count, 0)
 
     cdef int set_residual(self, Matrix face, Matrix gradient) except -1 nogil:
         """To the members' KKT violation."""
         cdef size rank, k
-        self.residual.resize(self.members.count)
-        for rank in range(self.members.used_rows.length):
-            self.penalty.kkt_violation(face, gradient, self.members.used_rows.at[rank], self.row)
+        self.residual.resize(self.subset.count)
+        for rank in range(self.subset.used_rows.length):
+            self.penalty.kkt_violation(face, gradient, self.subset.used_rows.at[rank], self.row)
             for k in range(self.row.length):
-                if self.members.find(rank, k) >= 0:
-                    self.residual.at[self.members.find(rank, k)] = self.row.at[k]
+                if self.subset.find(rank, k) >= 0:
+                    self.residual.at[self.subset.find(rank, k)] = self.row.at[k]
         return 0
 
     cdef int add_penalty_product(self, Matrix face, Vector x, Vector out) except -1 nogil:
         """Add the penalty's Hessian on the face, times x."""
         self.spread.zeros_like(face)
         self.spread_out.zeros_like(face)
-        self.members.scatter(x, self.spread)
+        self.subset.scatter(x, self.spread)
         self.penalty.add_to(self.spread, self.spread_out)
         self.penalty.add_curvature_times(face, self.spread, self.spread_out)
-        self.members.gather(self.spread_out, self.solved)
+        self.subset.gather(self.spread_out, self.solved)
         out.add(1, self.solved)
         return 0
 
@@ -120,7 +120,7 @@ cdef class NewtonSystem:
         cdef double square, last_square = INFINITY, curvature, length
         cdef Limit nearest = Limit(-1, 0, INFINITY)
         cdef size _
-        self.search.fill(self.members.count, 0)
+        self.search.fill(self.subset.count, 0)
         for _ in range(MAX_ITERATIONS):
             square = self.residual.dot(self.solved)
             if not square > floor:
@@ -149,9 +149,9 @@ cdef class NewtonSystem:
         cdef size k
         if not self.has_intercepts_alone():
             self.spread.zeros_like(theta)
-            self.members.scatter(self.search, self.spread)
+            self.subset.scatter(self.search, self.spread)
             self.objective.hessian_product(theta, self.spread, self.spread_out)
-            self.members.gather(self.spread_out, self.product)
+            self.subset.gather(self.spread_out, self.product)
             return self.add_penalty_product(face, self.search, self.product)
         self.spread.zeros(1, self.search.length, False)
         self.product.resize(self.search.length)
@@ -164,8 +164,8 @@ cdef class NewtonSystem:
 
     cdef bint has_intercepts_alone(self) noexcept nogil:
         return (
-            self.members.used_rows.length == 1 and self.objective.memory is None
-            and self.members.used_rows.at[0] == self.objective.shape.n_columns
+            self.subset.used_rows.length == 1 and self.objective.memory is None
+            and self.subset.used_rows.at[0] == self.objective.shape.n_columns
         )
 
     cdef Limit nearest_limit(self, Matrix face) noexcept nogil:
@@ -173,12 +173,13 @@ cdef class NewtonSystem:
         cdef Limit nearest = Limit(-1, 0, INFINITY)
         cdef double x, speed, end
         cdef size member, j, k
-        for member in range(0 if self.penalty.is_smooth else self.members.count):
-            j, k = self.members.rows.at[member], self.members.vectors.at[member]
-            x, speed = face.row(j)[k], self.search.at[member]
-            end = self.penalty.limit(j, k, x if self.penalty.group_size == 1 else 0, speed > 0)
-            if speed and (end - x - self.step.at[member]) / speed < nearest.room:
-                nearest = Limit(member, end, max((end - x - self.step.at[member]) / speed, 0))
+        if not self.penalty.is_smooth:
+            for member in range(self.subset.count):
+                j, k = self.subset.rows.at[member], self.subset.vectors.at[member]
+                x, speed = face.row(j)[k], self.search.at[member]
+                end = self.penalty.limit(j, k, x if self.penalty.group_size == 1 else 0, speed > 0)
+                if speed and (end - x - self.step.at[member]) / speed < nearest.room:
+                    nearest = Limit(member, end, max((end - x - self.step.at[member]) / speed, 0))
         return nearest
 
     cdef int precondition(self, Matrix theta) except -1 nogil:
@@ -188,6 +189,6 @@ cdef class NewtonSystem:
         if self.has_intercepts_alone() and self.preconditioner.has_sketch:
             return self.preconditioner.sketched.solve_intercepts(self.residual, self.solved)
         self.spread.zeros_like(theta)
-        self.members.scatter(self.residual, self.spread)
+        self.subset.scatter(self.residual, self.spread)
         self.preconditioner.solve(self.spread, self.spread_out)
-        return self.members.gather(self.spread_out, self.solved)
+        return self.subset.gather(self.spread_out, self.solved)

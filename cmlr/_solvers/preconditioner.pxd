@@ -1,9 +1,9 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.objective cimport Objective, Point
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .objective cimport Objective, Point
 from .._penalties.penalty cimport Penalty
 from .dense cimport DenseHessian
 from .diagonal cimport Diagonal

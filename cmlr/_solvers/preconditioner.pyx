@@ -6,7 +6,7 @@ hide a narrow valley from a diagonal, as a start and an end time do, so they alw
 cimport cython
 from libc.math cimport INFINITY, sqrt
 
-from .._objective.costs cimport Recipe, cheapest_recipe
+from .._loss.costs cimport Recipe, cheapest_recipe
 from .schedule cimport COUPLED, DIAGONAL, SKETCH
 
 cdef double STIFF = 1e4  # L-BFGS soon learns a valley whose condition number is less
@@ -31,7 +31,7 @@ cdef class Preconditioner:
 
     cpdef int rebuild(self, Point point, Plan plan) except -1 nogil:
         cdef size n_vectors = self.objective.shape.n_vectors, order = self.objective.shape.order, j
-        self.dense.members.clear(n_vectors)
+        self.dense.subset.clear(n_vectors)
         self.has_sketch = plan.form == SKETCH
         if self.has_sketch:
             self.has_diagonal = self.is_exact = False
@@ -43,8 +43,8 @@ cdef class Preconditioner:
         else:
             for j in range(order):
                 self.add_movable(point, j, NEARLY if plan.is_newton else SOON)
-        self.dense.members.finish()
-        cdef size count = self.dense.members.count
+        self.dense.subset.finish()
+        cdef size count = self.dense.subset.count
         # An outlier stiffens only the difference between its classes, which takes one block to see.
         cdef bint is_coupled = plan.form == COUPLED or (
             plan.form == DIAGONAL and count <= min(MOST_STIFF, sqrt(plan.step))
@@ -62,7 +62,7 @@ cdef class Preconditioner:
         if plan.form != DIAGONAL and (self.has_diagonal or recipe.rate) and not is_guided:
             self.diagonal.rebuild(point.theta, plan.blend)
         if self.has_diagonal:
-            self.diagonal.leave_out(self.dense.members)
+            self.diagonal.leave_out(self.dense.subset)
         if is_guided:
             self.dense.build(point.theta, recipe, None)
         else:
@@ -82,21 +82,22 @@ cdef class Preconditioner:
         cdef size last = x.view.n_rows - 1, k
         if self.has_sketch:
             return self.sketched.solve(x, out)
-        self.dense.members.gather(x, self.values)
+        self.dense.subset.gather(x, self.values)
         self.dense.factor.solve(self.values)
         if self.has_diagonal:
             self.diagonal.solve(x, out, self.moved)
         else:
             out.zeros_like(x)
-        self.dense.members.scatter(self.values, out)
-        for k in range(x.view.n_columns if self.has_diagonal else 0):
-            out.set(last, k, out.get(last, k) - self.moved.at[k])
+        self.dense.subset.scatter(self.values, out)
+        if self.has_diagonal:
+            for k in range(x.view.n_columns):
+                out.set(last, k, out.get(last, k) - self.moved.at[k])
         return 0
 
     cdef double stretch(self, Matrix step, Matrix change) except? -1 nogil:
         """y' M^-1 y on the active set, for the change y in the gradient along a step."""
         cdef double total = self.diagonal.inverse_square(change, step) if self.has_diagonal else 0
-        self.dense.members.gather(change, self.values)
+        self.dense.subset.gather(change, self.values)
         self.product.copy(self.values)
         self.dense.factor.solve(self.product)
         return total + self.product.dot(self.values)
@@ -105,11 +106,12 @@ cdef class Preconditioner:
         """About x' M x, under a non-smooth penalty."""
         cdef double total = 0
         cdef size j, k
-        for j in range(x.view.n_rows if self.has_diagonal else 0):
-            for k in range(x.view.n_columns):
-                if x.row(j)[k] and self.diagonal.inverse.row(j)[k]:
-                    total += x.row(j)[k] * x.row(j)[k] / self.diagonal.inverse.row(j)[k]
-        self.dense.members.gather(x, self.values)
+        if self.has_diagonal:
+            for j in range(x.view.n_rows):
+                for k in range(x.view.n_columns):
+                    if x.row(j)[k] and self.diagonal.inverse.row(j)[k]:
+                        total += x.row(j)[k] * x.row(j)[k] / self.diagonal.inverse.row(j)[k]
+        self.dense.subset.gather(x, self.values)
         self.dense.blocks.multiply(self.values, self.product)
         return total + self.values.dot(self.product)
 
@@ -136,7 +138,7 @@ cdef class Preconditioner:
             self.penalty.kkt_ratios(point.theta, point.gradient, j, self.shares)
         for k in range(self.shares.length):
             if self.shares.at[k] >= least:
-                self.dense.members.add(j, k)
+                self.dense.subset.add(j, k)
         return 0
 
     cdef int add_stiffest(self, Point point, size most) except -1 nogil:
@@ -159,8 +161,8 @@ cdef class Preconditioner:
         if self.ranked.length > most:
             least = self.ranked.nth_greatest(most)
         for j in range(n_columns):
-            if self.stiffness.at[j] >= least and self.dense.members.used_rows.length < most:
-                self.dense.members.add_row(j)
+            if self.stiffness.at[j] >= least and self.dense.subset.used_rows.length < most:
+                self.dense.subset.add_row(j)
         if self.objective.shape.order > n_columns:
-            self.dense.members.add_row(n_columns)
+            self.dense.subset.add_row(n_columns)
         return 0

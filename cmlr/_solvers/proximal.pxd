@@ -1,10 +1,10 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.blocks cimport Blocks
-from .._objective.members cimport Members
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .._loss.blocks cimport Blocks
+from .._loss.subset cimport CoefficientSubset
 from .._penalties.penalty cimport Penalty
 from .face cimport Face
 from .preconditioner cimport Preconditioner
@@ -14,7 +14,7 @@ from .preconditioner cimport Preconditioner
 cdef class Proximal:
     cdef Preconditioner preconditioner
     cdef Penalty penalty
-    cdef Members members
+    cdef CoefficientSubset subset
     cdef Blocks blocks
     cdef Face face
     cdef double stretch

@@ -8,7 +8,7 @@ A Newton step on the others, the active set, crosses those at once. The two take
 cimport cython
 from libc.math cimport fabs
 
-from .._native.kernels cimport least_curvature
+from .._runtime.kernels cimport least_curvature
 
 cdef size LEAST_SWEEPS = 3  # enough to find most of the active set
 cdef size SWEEPS_PER_FACTOR = 8  # a block's order over this many sweeps cost one factorisation
@@ -24,7 +24,7 @@ cdef class Proximal:
 
     def __init__(self, Preconditioner preconditioner):
         self.preconditioner, self.penalty = preconditioner, preconditioner.penalty
-        self.members, self.blocks = preconditioner.dense.members, preconditioner.dense.blocks
+        self.subset, self.blocks = preconditioner.dense.subset, preconditioner.dense.blocks
         self.x, self.slope, self.metric, self.moved = Vector(), Vector(), Vector(), Vector()
         self.group_metric, self.group_linear, self.group_x = Vector(), Vector(), Vector()
         self.face = Face(preconditioner.dense, self.x, self.slope)
@@ -39,11 +39,11 @@ cdef class Proximal:
         out.copy(theta)
         if self.preconditioner.has_diagonal:
             self.solve_diagonal(gradient, out)
-        if self.members.count:
-            self.members.gather(theta, self.x)
-            self.members.gather(gradient, self.slope)
+        if self.subset.count:
+            self.subset.gather(theta, self.x)
+            self.subset.gather(gradient, self.slope)
             self.solve_dense(much, out)
-            self.members.scatter(self.x, out)
+            self.subset.scatter(self.x, out)
         for k in range(self.moved.length):
             out.row(out.view.n_rows - 1)[k] -= self.moved.at[k]
         return 0
@@ -76,16 +76,17 @@ cdef class Proximal:
         cdef size n_sweeps = LEAST_SWEEPS, _
         cdef double total = 0, swept = 0, stepped
         if not is_whole:
-            n_sweeps += self.members.count // self.blocks.count // SWEEPS_PER_FACTOR
+            n_sweeps += self.subset.count // self.blocks.count // SWEEPS_PER_FACTOR
         self.set_metric()
-        for _ in range(0 if self.is_settled else n_sweeps):
-            swept = self.sweep()
-            total += swept
-            if swept <= SOLVED * total:
-                break
+        if not self.is_settled:
+            for _ in range(n_sweeps):
+                swept = self.sweep()
+                total += swept
+                if swept <= SOLVED * total:
+                    break
         # Sweeps also slow down in a valley, so there is always a Newton step.
         for _ in range(MAX_TURNS if is_whole else MAX_ROUGH_TURNS):
-            self.members.scatter(self.x, theta)
+            self.subset.scatter(self.x, theta)
             stepped = self.face.step(theta, self.stretch)
             swept = self.sweep()
             total += stepped + swept
@@ -101,20 +102,21 @@ cdef class Proximal:
         cdef bint is_joint = self.blocks.is_coupled and self.penalty.group_size > 1
         cdef size member, k
         cdef double total
-        self.metric.resize(self.members.count)
-        for member in range(self.members.count):
+        self.metric.resize(self.subset.count)
+        for member in range(self.subset.count):
             total = 0 if is_joint else self.blocks.get(member, member)
-            for k in range(self.penalty.group_size if is_joint else 0):
-                total += fabs(
-                    self.blocks.get(member, self.members.find(self.members.ranks.at[member], k))
-                )
+            if is_joint:
+                for k in range(self.penalty.group_size):
+                    total += fabs(
+                        self.blocks.get(member, self.subset.find(self.subset.ranks.at[member], k))
+                    )
             self.metric.at[member] = self.stretch * total + least_curvature(False)
         return 0
 
     cdef double sweep(self) except? -1 nogil:
         """Minimise over each group in turn. Return at least the decrease, and note whether the
         active set `has_grown`: in a valley, a newcomer gains far more than a sweep shows."""
-        cdef size width = self.penalty.group_size, n_groups = self.members.count // width
+        cdef size width = self.penalty.group_size, n_groups = self.subset.count // width
         cdef size group, member, k
         cdef double decrease = 0, move
         self.resize_group(width)
@@ -128,7 +130,7 @@ cdef class Proximal:
                     self.metric.at[member] * self.x.at[member] - self.slope.at[member]
                 )
             self.penalty.prox(
-                self.members.rows.at[group], self.members.vectors.at[group], self.group_metric,
+                self.subset.rows.at[group], self.subset.vectors.at[group], self.group_metric,
                 self.group_linear, self.group_x,
             )
             for k in range(width):
@@ -139,7 +141,7 @@ cdef class Proximal:
                     self.x.at[member] = self.group_x.at[k]
                     self.blocks.add_column(member, self.stretch * move, self.slope)
                     decrease += self.metric.at[member] * move * move / 2
-        self.penalty.team.poll()
+        self.penalty.pool.poll()
         return decrease
 
     cdef int resize_group(self, size length) except -1 nogil:

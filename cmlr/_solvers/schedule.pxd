@@ -1,8 +1,8 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._objective.costs cimport Shape
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._loss.costs cimport Shape
 from .._penalties.penalty cimport Penalty
 
 

@@ -6,7 +6,7 @@ once the steps have cost about as much as it does, which is never far from the b
 cimport cython
 from libc.math cimport INFINITY, fmod, log, sqrt
 
-from .._objective.costs cimport (
+from .._loss.costs cimport (
     Recipe,
     cheapest_recipe,
     cost_of,

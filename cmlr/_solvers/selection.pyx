@@ -3,8 +3,8 @@ over the lasso's weight. It is above one where the KKT conditions are violated."
 cimport cython
 from libc.math cimport INFINITY
 
-from .._native.team cimport Piece
-from .._objective.costs cimport Shape, cost_of_pass, cost_of_prox
+from .._runtime.pool cimport Piece
+from .._loss.costs cimport Shape, cost_of_pass, cost_of_prox
 from .._penalties.penalty cimport Slack, joined, total_of
 
 cdef double MOST = 0.9  # of the columns: a copy of more saves nothing
@@ -25,8 +25,9 @@ cdef class Selection:
         self.rows, self.chosen = Indices(), Indices()
         self.violation, self.ratios, self.ranked = Vector(), Vector(), Vector()
         self.violation.resize(whole.shape.n_vectors)
-        for j in range(whole.shape.n_columns + 1 if part is whole else 0):
-            self.rows.append(j)
+        if part is whole:
+            for j in range(whole.shape.n_columns + 1):
+                self.rows.append(j)
 
     cdef bint choose(self, bint may_drop, bint is_near) except -1 nogil:
         """Choose the columns in use and the likeliest others. Return whether no violator waits."""
@@ -34,8 +35,9 @@ cdef class Selection:
         cdef double least = POSSIBLE if is_near else LIKELY
         self.find_ratios()
         cdef double *ratios = self.ratios.at
-        for j in range(0 if may_drop else self.rows.length - 1):
-            ratios[self.rows.at[j]] = INFINITY
+        if not may_drop:
+            for j in range(self.rows.length - 1):
+                ratios[self.rows.at[j]] = INFINITY
         self.ranked.length = self.chosen.length = 0
         for j in range(n_columns):
             if ratios[j] >= least:
@@ -63,8 +65,9 @@ cdef class Selection:
         """Return whether the set stays the same."""
         cdef bint is_same = self.chosen.length == self.rows.length
         cdef size j
-        for j in range(self.rows.length if is_same else 0):
-            is_same &= self.chosen.at[j] == self.rows.at[j]
+        if is_same:
+            for j in range(self.rows.length):
+                is_same &= self.chosen.at[j] == self.rows.at[j]
         if is_same:
             self.part.penalty.select(self.whole.penalty, self.rows)
         else:

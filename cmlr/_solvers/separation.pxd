@@ -1,9 +1,9 @@
 cimport cython
 
-from .._native.buffer cimport Vector
-from .._native.matrix cimport Matrix
-from .._objective.costs cimport Recipe
-from .._objective.objective cimport Margins, Objective, Point
+from .._runtime.buffer cimport Vector
+from .._runtime.matrix cimport Matrix
+from .._loss.costs cimport Recipe
+from .objective cimport Margins, Objective, Point
 from .dense cimport DenseHessian
 
 

@@ -8,9 +8,9 @@ coefficients have grown along it, so their projection on that space is tried on 
 cimport cython
 from libc.math cimport INFINITY
 
-from .._native.duality cimport DEEP
-from .._native.kernels cimport size
-from .._objective.costs cimport MAX_ORDER, cheapest_recipe, exact_recipe
+from .._loss.duality cimport DEEP
+from .._runtime.kernels cimport size
+from .._loss.costs cimport MAX_ORDER, cheapest_recipe, exact_recipe
 
 cdef double FLAT = 1e-12  # a direction with less than this share of its columns' curvature has none
 cdef size PROJECTIONS = 4  # each shrinks the other directions by FLAT over their share
@@ -28,8 +28,8 @@ cdef class Separation:
 
     def __init__(self, Objective objective):
         self.objective, self.dense = objective, DenseHessian(objective)
-        self.anchor, self.direction = Matrix(objective.team), Matrix(objective.team)
-        self.origin, self.moments = Matrix(objective.team), Matrix(objective.team)
+        self.anchor, self.direction = Matrix(objective.pool), Matrix(objective.pool)
+        self.origin, self.moments = Matrix(objective.pool), Matrix(objective.pool)
         self.values, self.product = Vector(), Vector()
 
     cdef void start(self) noexcept nogil:
@@ -54,12 +54,12 @@ cdef class Separation:
         self.measure(self.origin, -INFINITY, &margins)
         if margins.gain > LEAST_GAIN and not margins.harm:
             return True
-        self.dense.members.clear(point.theta.view.n_columns)
+        self.dense.subset.clear(point.theta.view.n_columns)
         for j in range(self.objective.shape.order):
             if self.objective.penalty.is_free(j):
                 self.dense.add_active(point.theta, j)
-        self.dense.members.finish()
-        cdef size count = self.dense.members.count
+        self.dense.subset.finish()
+        cdef size count = self.dense.subset.count
         if count > MAX_ORDER:
             self.direction.set_sum(point.theta, -1, self.anchor)
             self.measure(self.anchor, 2 * DEEP, &margins)
@@ -94,13 +94,13 @@ cdef class Separation:
     cdef int project(self) except -1 nogil:
         """Take from the direction all that the damped Hessian can see."""
         cdef size _
-        self.dense.members.gather(self.direction, self.values)
+        self.dense.subset.gather(self.direction, self.values)
         for _ in range(PROJECTIONS):
             self.dense.blocks.multiply(self.values, self.product)
             self.dense.factor.solve(self.product)
             self.values.add(-1, self.product)
         self.direction.zeros_like(self.origin)
-        self.dense.members.scatter(self.values, self.direction)
+        self.dense.subset.scatter(self.values, self.direction)
         return 0
 
     cdef int measure(self, Matrix start, double cutoff, Margins *out) except -1 nogil:

@@ -1,12 +1,12 @@
 cimport cython
 
-from .._native.arena cimport Arena
-from .._native.buffer cimport Vector
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._native.sketch cimport Sketch
-from .._native.team cimport Task
-from .._objective.objective cimport Objective
+from .._runtime.arena cimport Arena
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .._loss.sketch cimport Sketch
+from .._runtime.pool cimport Task
+from .objective cimport Objective
 
 
 @cython.final

@@ -8,12 +8,12 @@ cimport cython
 from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY
 
-from .._native cimport blas, kernels
-from .._native.arena cimport take, take_zeros
-from .._native.kernels cimport least_curvature
-from .._native.matrix cimport address, row_bytes, sum_of
-from .._native.team cimport Piece, count_pieces
-from .._objective.costs cimport Recipe, cost_of_entry
+from .._runtime cimport blas, kernels
+from .._runtime.arena cimport take, take_zeros
+from .._runtime.kernels cimport least_curvature
+from .._runtime.matrix cimport address, row_bytes, sum_of
+from .._runtime.pool cimport Piece, count_pieces
+from .._loss.costs cimport Recipe, cost_of_entry
 
 cdef size MAX_ITERATIONS = 40  # they cost several new sketches, which would do more
 cdef double DAMPING = 0.6  # in entries that were left to chance, each of which weighs 1 / rate
@@ -29,10 +29,10 @@ cdef class SketchedNewton:
     """Its `ridges` are the penalty's, plus damping for the entries that the sample left out."""
 
     def __init__(self, Objective objective):
-        team = objective.team
-        self.objective, self.sketch = objective, Sketch(team)
-        self.solution, self.residual, self.search = Matrix(team), Matrix(team), Matrix(team)
-        self.inverse, self.mean, self.ridges = Matrix(team), Matrix(team), Matrix(team)
+        pool = objective.pool
+        self.objective, self.sketch = objective, Sketch(pool)
+        self.solution, self.residual, self.search = Matrix(pool), Matrix(pool), Matrix(pool)
+        self.inverse, self.mean, self.ridges = Matrix(pool), Matrix(pool), Matrix(pool)
         self.scores, self.group_means = Vector(), Vector()
 
     cpdef bint suits(self) except -1 nogil:
@@ -113,7 +113,7 @@ cdef class SketchedNewton:
         cdef size n = self.inverse.view.n_rows
         cdef double work = self.sketch.count * cost_of_entry(self.objective.shape)
         work += n * self.objective.shape.n_columns
-        return self.objective.team.run(task, <void *>self, n, count_pieces(n, work, 0))
+        return self.objective.pool.run(task, <void *>self, n, count_pieces(n, work, 0))
 
     cdef void invert_diagonal(self, size k) noexcept nogil:
         cdef size d = self.objective.shape.n_columns, j
@@ -156,7 +156,7 @@ cdef class SketchedNewton:
         for j in range(d + 1):
             search[j] = scratch[j] + turn * search[j]
         kernels.add_row_dots(
-            self.objective.team.target, self.sketch.rows_of(k), <float *>self.sketch.tile.values,
+            self.objective.pool.target, self.sketch.rows_of(k), <float *>self.sketch.tile.values,
             search, scores,
         )
         for j in range(count):
@@ -177,7 +177,7 @@ cdef class SketchedNewton:
                 residuals[e] = <float>self.scores.at[first + e]
             self.regularise(k, row(self.search, k), product)
             kernels.add_row_multiples(
-                self.objective.team.target, self.sketch.rows_of(k),
+                self.objective.pool.target, self.sketch.rows_of(k),
                 <float *>self.sketch.tile.values, residuals, product,
             )
             product[d] += sum_of(count, residuals)

@@ -1,8 +1,8 @@
 cimport cython
 
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.objective cimport Objective, Point
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .objective cimport Objective, Point
 from .certificate cimport Certificate
 from .lbfgs cimport Lbfgs
 from .line_search cimport Direction, LineSearch

@@ -6,7 +6,7 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, sqrt
 
-from .._objective.costs cimport cost_of_prox
+from .._loss.costs cimport cost_of_prox
 from .line_search cimport noise
 from .monitor cimport CONVERGED, MAX_ITER, SEPARATION, STALLED
 from .schedule cimport COUPLED, DIAGONAL, SKETCH, Plan
@@ -27,7 +27,7 @@ cdef class Solver:
 
     def __init__(self, Objective objective, Monitor monitor, double phase):
         self.objective, self.monitor = objective, monitor
-        self.point, self.direction = Point(objective.team), Direction(objective.team)
+        self.point, self.direction = Point(objective.pool), Direction(objective.pool)
         self.schedule = Schedule(objective.penalty, phase)
         self.preconditioner = Preconditioner(objective)
         self.certificate = Certificate(objective, self.preconditioner)

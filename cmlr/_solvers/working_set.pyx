@@ -8,10 +8,10 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY, NAN
 
-from .._native.buffer cimport Indices
-from .._native.kernels cimport size
-from .._native.matrix cimport Matrix
-from .._objective.objective cimport DualPoint, Objective, Point
+from .._runtime.buffer cimport Indices
+from .._runtime.kernels cimport size
+from .._runtime.matrix cimport Matrix
+from .objective cimport DualPoint, Objective, Point
 from .certificate cimport relative_gap
 from .forecast cimport Forecast
 from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, Monitor
@@ -45,7 +45,7 @@ cdef class WorkingSet:
         may_select &= objective.memory is None
         self.whole, self.part = objective, objective.twin() if may_select else objective
         self.monitor, self.solver = monitor, Solver(self.part, monitor, phase)
-        self.point, self.start = Point(objective.team), Matrix(objective.team)
+        self.point, self.start = Point(objective.pool), Matrix(objective.pool)
         self.selection = Selection(self.whole, self.part, self.point)
         self.forecast = Forecast(objective.penalty)
 

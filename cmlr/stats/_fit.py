@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._data.labels import check_classes, recoded, settled_classes
-from .._objective.workers import one_blas_thread
+from .._runtime.threads import one_blas_thread
 from .._types import Array
 from . import _estimate, _separation
 from ._analysis import Analysis

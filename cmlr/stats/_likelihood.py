@@ -14,11 +14,11 @@ from .._data.design import as_design
 from .._fitting.dataset import Dataset
 from .._fitting.problem import DEFAULT_TOL, LEAST_TOL, Problem
 from .._fitting.settings import Settings
-from .._objective.arrays import hessian_at
-from .._objective.source import InMemory
-from .._objective.workers import working
+from .._runtime.threads import working
+from .._solvers.arrays import hessian_at
 from .._solvers.stop import Stop
 from .._solvers.working_set import WorkingSet
+from .._sources.source import InMemory
 from .._types import Array
 from ._sample import Sample, clean_product, probabilities
 
@@ -102,6 +102,6 @@ def _problem(sample: Sample, counts: Array | None = None) -> Iterator[Problem]:
         target, weight = as_shares(counts[:, order])
     offset = None if sample.offset is None else np.ascontiguousarray(sample.offset[:, order])
     batch = Batch(as_design(sample.rows), target, weight, offset)
-    with working(None) as team:
-        dataset = Dataset.of(InMemory(batch, team), order, team)
+    with working(None) as pool:
+        dataset = Dataset.of(InMemory(batch, pool), order, pool)
         yield Problem(dataset, Settings(fit_intercept=False, tol=LEAST_TOL), math.inf)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from .._native import scorer
+from .._serving import scorer
 from .._types import Array
 
 ALIASED = 1e-11  # a column with less of its own than this share is a sum of the ones before

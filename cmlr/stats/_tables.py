@@ -10,9 +10,9 @@ import pandas as pd
 from .._data.frames import as_frame, column_types, holds_numbers, is_text
 from .._data.labels import by_class
 from .._data.matrices import as_numbers
+from .._data.records import is_number
 from .._data.scan import text_levels
 from .._data.values import Vocabulary, as_level
-from .._native.records import is_number
 from .._types import Array
 
 

@@ -1,5 +1,5 @@
 /* The log-likelihood and its gradient for one call's arrays, through the kernels of a fit.
- * cmlr/_native/likelihood.pyx has the formulas, and the same loop for any storage and for threads.
+ * cmlr/_loss/likelihood.pyx has the formulas, and the same loop for any storage and for threads.
  */
 #ifndef CMLR_LIKELIHOOD_H
 #define CMLR_LIKELIHOOD_H

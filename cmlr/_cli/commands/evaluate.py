@@ -36,7 +36,9 @@ def run(options: Namespace) -> None:
             raise ValueError(f"Name the column of classes with --target. {piece.header.hint}")
         labels = piece.column(piece.header.find(target))
         codes = np.array(positions_in(classes, labels).fill_null(-1))
-        is_gap = np.asarray(matches(as_text(labels), MISSING_NUMBER).fill_null(True)) & (codes < 0)
+        is_missing = np.asarray(matches(as_text(labels), MISSING_NUMBER).fill_null(True)) & (
+            codes < 0
+        )
         codes[codes < 0] = len(card.names)
         weights = np.ones(piece.n_rows)
         if options.weight:
@@ -45,7 +47,7 @@ def run(options: Namespace) -> None:
             numbers = notation.numbers(column, is_trusted=True)
             column.refuse_first(pc.less(numbers, 0), "the weight {cell} is negative.")
             weights = np.asarray(numbers)
-        is_used = is_scored & ~is_gap & ~np.isnan(weights)
+        is_used = is_scored & ~is_missing & ~np.isnan(weights)
         if not is_used[is_scored].all():
             rows = np.flatnonzero(is_used[is_scored])
             X = X[rows] if options.format == "libsvm" else X.take(rows)

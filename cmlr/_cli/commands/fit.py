@@ -99,7 +99,7 @@ def _check(options: Namespace) -> None:
 def _fit(data: "Training", options: Namespace, unseen: str) -> tuple[Any, "Model"]:
     estimator = _estimator(options).fit(data.features, data.labels, data.weights)
     model = estimator.to_model()
-    imputation = _with_gaps_as_na(model) if options.missing == "impute" else None
+    imputation = _with_missing_as_na(model) if options.missing == "impute" else None
     # Other scorers know a code such as -99,9 only as a number.
     dotted = [text.replace(",", ".") for text in options.na if data.conventions.decimal == ","]
     missing_values = [*options.na, *filter(NUMBER.fullmatch, dotted)]
@@ -111,7 +111,7 @@ def _fit(data: "Training", options: Namespace, unseen: str) -> tuple[Any, "Model
     )
 
 
-def _with_gaps_as_na(model: "Model") -> Imputation:
+def _with_missing_as_na(model: "Model") -> Imputation:
     """A level such as NA reaches Python as NaN, if pandas reads the file. Both score alike."""
     import numpy as np
 
@@ -154,7 +154,7 @@ def _scorecard(model: "Model", data: "Training") -> dict[str, Any]:
 
 
 def _describe(name: str, model: "Model", data: "Training") -> str:
-    gaps = f" ({data.n_gaps[name]:,} missing, imputed)" if name in data.n_gaps else ""
+    gaps = f" ({data.n_missing[name]:,} missing, imputed)" if name in data.n_missing else ""
     return describe_column(model.categories.get(name)) + gaps
 
 
@@ -185,7 +185,7 @@ def _facts(estimator: Any, data: "Training") -> list[tuple[str, str]]:
     ]
     if not hasattr(estimator, "C_"):
         return [*facts, ("C", f"{estimator.C:g}")]
-    from ..._fitting.folds import mean_and_error
+    from ..._selection.folds import mean_and_error
 
     means = mean_and_error(estimator.scores_, estimator.fold_weights_)[0]
     held_out = -means[estimator.Cs_ == estimator.C_][0]

@@ -116,9 +116,9 @@ def _rows_to_score(
         warn(f"Some rows have no values, and are {fate}.", UserWarning)
     if model.imputation is not None:
         return ~none
-    for name, is_gap in gaps.items():
+    for name, is_missing in gaps.items():
         columns[name].refuse_first(
-            pa.array(is_gap & ~is_empty),
+            pa.array(is_missing & ~is_empty),
             "the value is missing. To leave such rows out, use --skip-missing. To score them, "
             "fit with --missing impute.",
         )

@@ -28,7 +28,7 @@ class Training(NamedTuple):
     weights: Array | None
     conventions: Conventions
     roles: dict[str, str | None]  # every column of a table, with what became of it if no feature
-    n_gaps: dict[str, int]  # of the features that have any
+    n_missing: dict[str, int]  # of the features that have any
     n_skipped: int
 
     def take(self, rows: Array) -> "Training":
@@ -62,9 +62,9 @@ def read_training(options: Namespace) -> Training:
 
     is_kept = _rows_to_keep(table, needed, features, options)
     rows = pa.table(features | needed).filter(is_kept)
-    n_gaps = {name: rows[name].null_count for name in features if rows[name].null_count}
-    if n_gaps:
-        counts = [f"{count:,} in {name!r}" for name, count in n_gaps.items()]
+    n_missing = {name: rows[name].null_count for name in features if rows[name].null_count}
+    if n_missing:
+        counts = [f"{count:,} in {name!r}" for name, count in n_missing.items()]
         warn(f"Missing values are imputed: {listed(counts, 20)}.", UserWarning)
     return Training(
         pa.table({name: _as_stated(rows[name]) for name in features}),
@@ -72,7 +72,7 @@ def read_training(options: Namespace) -> Training:
         rows[weight].to_numpy() if weight else None,
         _conventions(header, notation, target, list(features)),
         roles,
-        n_gaps,
+        n_missing,
         int((~is_kept).sum()),
     )
 
@@ -86,10 +86,12 @@ def _read_libsvm(options: Namespace) -> Training:
     labels = as_labels(piece.column(libsvm.TARGET))
     if labels.null_count:
         raise ValueError(f"{options.table} has a label that is NaN.")
-    if n_gaps := np.isnan(X.data).sum():
+    if n_missing := np.isnan(X.data).sum():
         if options.missing == "error":
-            raise ValueError(f"{n_gaps:,} values are missing. To use them, give --missing impute.")
-        warn(f"{n_gaps:,} values are missing, and are imputed.", UserWarning)
+            raise ValueError(
+                f"{n_missing:,} values are missing. To use them, give --missing impute."
+            )
+        warn(f"{n_missing:,} values are missing, and are imputed.", UserWarning)
     labels = np.asarray(labels, object).view(StatedLabels)
     return Training(X, labels, None, Conventions(first_index=first_index), {}, {}, 0)
 
@@ -186,17 +188,17 @@ def _rows_to_keep(
     """Nothing can stand in for what is `needed`: the target, and then any weight."""
     imputes = options.missing == "impute" and not options.skip_missing
     checked = needed if imputes else needed | features
-    n_gaps = {name: values.null_count for name, values in checked.items() if values.null_count}
-    if not n_gaps:
+    n_missing = {name: values.null_count for name, values in checked.items() if values.null_count}
+    if not n_missing:
         return np.ones(table.n_rows, bool)
-    worst_first = sorted(n_gaps, key=lambda name: -n_gaps[name])
-    counts = listed([f"{n_gaps[name]:,} in {name!r}" for name in worst_first], 1000)
+    worst_first = sorted(n_missing, key=lambda name: -n_missing[name])
+    counts = listed([f"{n_missing[name]:,} in {name!r}" for name in worst_first], 1000)
     if not (imputes or options.skip_missing):
         raise ValueError(
             f"Values are missing: {counts}. Give --missing impute to use those rows, "
             "or --skip-missing to leave them out."
         )
-    is_kept = np.logical_and.reduce([np.asarray(checked[name].is_valid()) for name in n_gaps])
+    is_kept = np.logical_and.reduce([np.asarray(checked[name].is_valid()) for name in n_missing])
     advice = "" if imputes else " Without --skip-missing, missing features are imputed."
     if not is_kept.any():
         raise ValueError(f"Every row has a missing value: {counts}.{advice}")

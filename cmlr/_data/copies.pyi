@@ -1,0 +1,6 @@
+from typing import Any
+
+from .._runtime.pool import ThreadPool
+from .storage import Storage
+
+def compacted(design: Any, pool: ThreadPool) -> Storage: ...

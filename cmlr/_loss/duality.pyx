@@ -1,0 +1,103 @@
+"""The float64 sums that prove an optimum, or that there is none. See `certificate.pyx`."""
+from libc.math cimport INFINITY, exp, fabs
+
+from .._runtime cimport blas
+from .._runtime.kernels cimport size
+from .likelihood cimport subtract_targets
+from .sweep cimport (
+    add_gradient,
+    add_transposed,
+    multiply_tile,
+    next_tile,
+    per_score,
+    per_value,
+    predict,
+    target_of,
+)
+
+
+cdef void add_dual(Sweep *sweep, Totals *totals) noexcept nogil:
+    """For the dual point q, which is p as it would be after the `move`, to first order.
+
+    The matrix gets the gradient with q for p. Unless q had to be clipped, that is the gradient
+    plus the Hessian times the move. `value` bounds the sum of w KL(q | p), and `harm` is the
+    greatest share of its probability that a class loses, unless it is DEEP.
+    """
+    cdef double *residual = <double *>sweep.proba
+    cdef double *change = <double *>per_score(sweep)
+    while next_tile(sweep):
+        predict(sweep, True, residual)
+        multiply_tile(sweep, <const double *>sweep.reader.tile.values, sweep.job.move, change)
+        if sweep.is_binary:
+            totals.value += tilt_binary(sweep, change, &totals.harm)
+        else:
+            totals.value += sweep.target.f64.tilt(
+                sweep.reader.n_rows, sweep.width, residual, sweep.weight, -1, exp(DEEP), change,
+                &totals.harm,
+            )
+        subtract_targets(sweep, residual)
+        blas.add_multiple(sweep.reader.n_rows * sweep.width, 1.0, change, residual)
+        add_gradient(sweep, residual, <double *>totals.matrix.data)
+
+
+cdef double tilt_binary(Sweep *sweep, double *change, double *harm) noexcept nogil:
+    """As the kernel `tilt`, for the second of two classes."""
+    cdef const double *second = <const double *>sweep.proba
+    cdef const double *first = <const double *>sweep.other
+    cdef const double *weight = <const double *>sweep.weight
+    cdef double divergence = 0, least = exp(DEEP), giver, taker, lost, moved
+    cdef size i
+    for i in range(sweep.reader.n_rows):
+        giver = first[i] if change[i] > 0 else second[i]
+        taker = second[i] if change[i] > 0 else first[i]
+        lost = min(fabs(change[i]) * taker, 1)
+        moved = weight[i] * giver * lost
+        divergence += moved * (lost * (1 + lost) + fabs(change[i]) * giver) / 2
+        harm[0] = max(harm[0], lost if giver > least else 0)
+        change[i] = moved if change[i] > 0 else -moved
+    return divergence
+
+
+cdef void add_magnitudes(Sweep *sweep, Totals *totals) noexcept nogil:
+    """The gradient with every term taken as positive, which sets the size of its rounding error."""
+    cdef double *residual = <double *>sweep.proba
+    cdef double *sizes = <double *>per_value(sweep)
+    cdef size i
+    while next_tile(sweep):
+        predict(sweep, True, residual)
+        subtract_targets(sweep, residual)
+        for i in range(sweep.reader.n_rows * sweep.width):
+            residual[i] = fabs(residual[i])
+        for i in range(sweep.reader.tile.n_values):
+            sizes[i] = fabs((<const double *>sweep.reader.tile.values)[i])
+        add_transposed(sweep, sizes, residual, <double *>totals.matrix.data)
+
+
+cdef void add_margins(Sweep *sweep, Totals *totals) noexcept nogil:
+    """The most that the `move` takes from any margin (`harm`) and adds to any (`gain`).
+
+    A margin is the score of a class that a row has, less that of another class. A gain counts only
+    against classes above the cutoff: the margins of a well-fitted outlier grow with any move.
+    """
+    cdef double *proba = <double *>sweep.proba
+    cdef double *changes = <double *>per_score(sweep)
+    cdef double low, high, own_low, own_high, change, chance
+    cdef size i, k
+    while next_tile(sweep):
+        predict(sweep, False, proba)
+        multiply_tile(sweep, <const double *>sweep.reader.tile.values, sweep.job.move, changes)
+        for i in range(sweep.reader.n_rows):
+            low = own_low = INFINITY
+            high = own_high = -INFINITY
+            for k in range(sweep.rows.n_classes):
+                if sweep.is_binary:
+                    change, chance = k * changes[i], proba[i] if k else (<double *>sweep.other)[i]
+                else:
+                    change, chance = changes[i * sweep.width + k], proba[i * sweep.width + k]
+                high = max(high, change)
+                if chance > 0:
+                    low = min(low, change)
+                if target_of(sweep, i, k) > 0:
+                    own_low, own_high = min(own_low, change), max(own_high, change)
+            totals.harm = max(totals.harm, high - own_low)
+            totals.gain = max(totals.gain, own_high - low)

@@ -1,0 +1,235 @@
+"""A sample of the Hessian that stays in the rows, for when no matrix could hold it.
+
+Most rows confuse only a few classes. So the sketch keeps some *entries*, each a row i and a class
+k, with a chance that follows their leverage. A row's entries form a *group*, and
+
+    H is about  sum_i (diag(w_i) - w_i s_i') kron x_i x_i'
+
+where the weights w_i are the row's weighted probabilities over their chances, and the shares s_i
+are those scaled to a sum of one. The rows must be ready in float32.
+"""
+cimport cython
+from libc.float cimport FLT_EPSILON
+from libc.math cimport INFINITY
+from libc.string cimport memcpy, memset
+
+from .._runtime cimport blas
+from .._runtime.arena cimport take, take_zeros
+from .hessian cimport next_variances
+from .._runtime.matrix cimport address, sum_of
+from .._data.storage cimport row_start, whole_tile
+from .sums cimport add_up, cost_of_rows
+from .sweep cimport MOMENTS, Sweep, Totals, add_column_sums, open_sweep, per_score, rows_between
+from .._runtime.pool cimport Piece, count_pieces
+
+cdef double LEAST_PICKS = 4  # for a row that is kept at all; curvature lies between its classes
+cdef double EVERY_ENTRY = 1e30  # a rate that leaves nothing to chance
+cdef size SPARE = 2  # room for this many times the entries that are asked for
+cdef enum:
+    STRIDE = 16  # classes whose chances are added up before any is looked at
+
+
+cdef struct Drawing:
+    void *sketch
+    const Sum *job
+    Rows rows
+
+
+@cython.final
+cdef class Sketch:
+    """Class k has the entries from starts[k] to starts[k + 1]. For each class, `totals` has the
+    exact curvature of the intercept, and `shortfalls` what the entries lack of that."""
+
+    def __init__(self, ThreadPool pool):
+        self.pool, self.drawn, self.moments = pool, Buffer(), Matrix(pool)
+        self.starts, self.rows, self.groups = Indices(), Indices(), Indices()
+        self.variances, self.units, self.lengths = Vector(), Vector(), Vector()
+        self.weights, self.shares = Vector(), Vector()
+        self.totals, self.shortfalls = Vector(), Vector()
+
+    cdef int measure(self, Rows rows) except -1 nogil:
+        """Find the rows' squared `lengths`, and the columns' `variances`. A column's `units` are
+        the mean length, but less for one whose stored values are smaller than usual."""
+        cdef size n = rows.design.n_rows, d = rows.design.n_columns, j
+        cdef Drawing drawing = Drawing(<void *>self, NULL, rows)
+        self.tile = whole_tile(rows.design)
+        self.lengths.resize(n)
+        self.mean_length = self.pool.run(
+            measure_piece, &drawing, n, count_pieces(n, cost_of_rows(rows.design, 1), 0)
+        )
+        self.find_variances(rows)
+        self.units.fill(d, 0 if self.tile.pattern.indptr else n)
+        cdef double *units = self.units.at
+        if self.tile.pattern.indptr:
+            for j in range(self.tile.n_values):
+                units[self.tile.pattern.indices[j]] += 1
+        for j in range(d):
+            units[j] = self.variances.at[j] * self.tile.n_values / max(units[j], 1)
+            units[j] = min(units[j], self.mean_length)
+        return 0
+
+    cdef int find_variances(self, Rows rows) except -1 nogil:
+        """From the moments of two classes at zero, whose curvature is a quarter in every row."""
+        cdef size order = rows.design.n_columns + 1, j
+        cdef double mean, square
+        cdef Sum job
+        self.moments.zeros(3 * order, 1, True)
+        memset(&job, 0, sizeof(Sum))
+        job.kind, job.cutoff, job.theta, rows.offset = MOMENTS, -INFINITY, self.moments.view, NULL
+        job.theta.data, job.theta.n_rows = address(job.theta, 2 * order), order
+        cdef Totals totals = Totals(self.moments.view, 0, 0, 0)
+        add_up(&job, rows, self.pool, &totals)
+        self.variances.resize(order - 1)
+        for j in range(order - 1):
+            mean, square = 4 * self.moments.get(j, 0), 4 * self.moments.get(order + j, 0)
+            self.variances.at[j] = max(square - mean * mean, FLT_EPSILON * square)
+        return 0
+
+    cdef int draw(self, const Sum *job, Rows rows, size count) except -1 nogil:
+        """About `count` entries. The `rate` of chance to leverage is set by the last draw."""
+        cdef Drawing drawing = Drawing(<void *>self, job, rows)
+        cdef size n = rows.design.n_rows, n_vectors = job.theta.n_columns
+        cdef size n_pieces = count_pieces(n, cost_of_rows(rows.design, n_vectors), 0)
+        self.rate = self.rate * count / max(self.count, count // 4) or count
+        self.rate, self.capacity = min(self.rate, EVERY_ENTRY), SPARE * count
+        self.drawn.reserve(self.capacity * sizeof(Entry), 0)
+        while True:
+            self.count = 0
+            self.totals.fill(n_vectors, 0)
+            self.pool.run(draw_piece, &drawing, n, n_pieces)
+            if self.count <= self.capacity:
+                return self.sort()
+            self.rate *= <double>count / self.count
+
+    cdef int sort(self) except -1 nogil:
+        """From the order of the rows to that of the classes, by counting."""
+        cdef const Entry *drawn = <const Entry *>self.drawn.memory.data
+        cdef size n_vectors = self.totals.length, first, stop = self.count, at, e, k
+        cdef double total
+        self.starts.fill(n_vectors + 1, 0)
+        for e in range(self.count):
+            self.starts.at[drawn[e].vector] = self.starts.at[drawn[e].vector] + 1
+        for k in range(n_vectors):
+            self.starts.at[k + 1] = self.starts.at[k + 1] + self.starts.at[k]
+        self.rows.fill(self.count, 0)
+        self.groups.fill(self.count, 0)
+        self.weights.resize(self.count)
+        self.shares.resize(self.count)
+        self.shortfalls.copy(self.totals)
+        cdef double *shortfalls = self.shortfalls.at
+        self.n_groups = 0
+        while stop:
+            first, total = stop, 0
+            while first and drawn[first - 1].row == drawn[stop - 1].row:
+                first, total = first - 1, total + drawn[first - 1].weight
+            for e in range(first, stop):
+                self.starts.at[drawn[e].vector] = at = self.starts.at[drawn[e].vector] - 1
+                self.rows.at[at], self.groups.at[at] = drawn[e].row, self.n_groups
+                self.weights.at[at], self.shares.at[at] = drawn[e].weight, drawn[e].weight / total
+                shortfalls[drawn[e].vector] -= drawn[e].weight * (1 - self.shares.at[at])
+            stop, self.n_groups = first, self.n_groups + 1
+        for k in range(n_vectors):
+            shortfalls[k] = max(shortfalls[k], 0)
+        return 0
+
+    cdef float add_moments(self, size k, float *first, float *second) noexcept nogil:
+        """Add a class's sums of v x and v x^2, and return that of its curvatures v."""
+        cdef const float *values = <const float *>self.tile.values
+        cdef const int32_t *columns = self.tile.pattern.indices
+        cdef size e, start, s
+        cdef float variance, total = 0
+        for e in range(self.starts.at[k], self.starts.at[k + 1]):
+            variance = <float>(self.weights.at[e] * (1 - self.shares.at[e]))
+            total, start = total + variance, row_start(&self.tile, self.rows.at[e])
+            if columns:
+                for s in range(start, row_start(&self.tile, self.rows.at[e] + 1)):
+                    first[columns[s]] += variance * values[s]
+                    second[columns[s]] += variance * values[s] * values[s]
+            else:
+                for s in range(self.tile.n_columns):
+                    first[s] += variance * values[start + s]
+                    second[s] += variance * values[start + s] * values[start + s]
+        return total
+
+
+cdef double measure_piece(void *context, Piece piece) noexcept nogil:
+    """Return the weighted sum of the lengths."""
+    cdef Drawing *on = <Drawing *>context
+    cdef Tile tile = (<Sketch>on.sketch).tile
+    cdef const float *row
+    cdef double total = 0, length
+    cdef size i
+    for i in range(piece.start, piece.stop):
+        row = <const float *>tile.values + row_start(&tile, i)
+        length = blas.dot(row_start(&tile, i + 1) - row_start(&tile, i), row, row)
+        (<Sketch>on.sketch).lengths.at[i] = length
+        total += on.rows.weight[i] * length
+    return total
+
+
+cdef double draw_piece(void *context, Piece piece) noexcept nogil:
+    cdef Drawing *on = <Drawing *>context
+    draw_rows(<Sketch>on.sketch, on.job, on.rows, piece)
+    return 0
+
+
+cdef void draw_rows(Sketch sketch, const Sum *job, Rows rows, Piece piece) noexcept nogil:
+    """Sampling is systematic, of rows and then of their classes, as in `hessian.pyx`."""
+    cdef Sweep sweep = open_sweep(
+        rows_between(rows, piece.start, piece.stop), job, sketch.pool.target, piece.arena
+    )
+    cdef size width = sweep.width, count = 0, row, i, k
+    cdef float *variances = <float *>per_score(&sweep)
+    cdef float *totals = <float *>take_zeros(piece.arena, width * sizeof(float))
+    cdef Entry *entries = <Entry *>take(piece.arena, (sketch.capacity + width) * sizeof(Entry))
+    cdef double[2] credits = [job.terms.phase, job.terms.phase]
+    cdef double per_length = 1 / (sketch.mean_length or 1), variance, picks, chance
+    while next_variances(&sweep, variances):
+        add_column_sums(&sweep, variances, totals)
+        for i in range(sweep.reader.n_rows):
+            row = piece.start + sweep.reader.first_row + i
+            variance = sum_of(width, &variances[i * width])
+            picks = sketch.rate * variance * (1 + sketch.lengths.at[row] * per_length) / 2
+            chance = min(picks / LEAST_PICKS, 1)
+            credits[0] += chance
+            if credits[0] >= 1:
+                credits[0] -= 1
+                count += draw_classes(
+                    &sweep, i, &variances[i * width], picks / chance / variance, &credits[1],
+                    Entry(row, 0, rows.weight[row] / chance),
+                    &entries[min(count, sketch.capacity)],
+                )
+    sketch.pool.await_turn(piece)
+    if not piece.arena.is_exhausted and sketch.count + count <= sketch.capacity:
+        memcpy(<Entry *>sketch.drawn.memory.data + sketch.count, entries, count * sizeof(Entry))
+        for k in range(sweep.n_vectors):
+            sketch.totals.at[k] = sketch.totals.at[k] + totals[k]
+    sketch.count += count
+    sketch.pool.end_turn()
+
+
+cdef inline size draw_classes(
+    Sweep *sweep, size i, const float *variance, double rate, double *credit, Entry of_row,
+    Entry *out,
+) noexcept nogil:
+    """Write the entries of a row of the tile, and return their count."""
+    cdef const float *proba = <const float *>sweep.proba + i * sweep.width
+    cdef size count = 0, stride, first, stop, k
+    cdef double total = 0, chance
+    for stride in range((sweep.width + STRIDE - 1) // STRIDE):
+        first, stop = stride * STRIDE, min((stride + 1) * STRIDE, sweep.width)
+        chance = rate * sum_of(stop - first, &variance[first])
+        if credit[0] + chance < 1:
+            credit[0] += chance
+            continue
+        for k in range(first, stop):
+            chance = min(rate * variance[k], 1)
+            credit[0] += chance
+            if credit[0] >= 1 and chance:
+                credit[0] -= 1
+                out[count] = Entry(of_row.row, k, proba[k] / chance)
+                total += out[count].weight
+                count += 1
+    for k in range(count):
+        out[k].weight *= <float>(of_row.weight / total)
+    return count if count > 1 else 0

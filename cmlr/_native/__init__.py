@@ -1,1 +1,0 @@
-"""Cython: typed loops over tiles of rows, the BLAS calls, and the scorer."""

@@ -1,9 +1,0 @@
-from .kernels cimport size
-from .storage cimport Design
-from .sweep cimport Rows, Sum, Totals
-from .team cimport Team
-
-
-cdef double pass_cost(size n_rows, double row_length, bint is_sparse, size n_vectors) noexcept nogil
-cdef double cost_of_rows(Design design, size n_vectors) noexcept nogil
-cdef int add_up(const Sum *job, Rows rows, Team team, Totals *totals) except -1 nogil

@@ -1,1 +1,0 @@
-"""The objective, as sums over rows, and the sources and reducers that run them."""

@@ -1,0 +1,1 @@
+"""All of `partial_fit`: its update, and the state that it keeps between calls."""

@@ -1,0 +1,154 @@
+"""What an estimator keeps between online updates: plain arrays, in the units of the last fit.
+
+Estimators are pickled with it, so every form that a release has written must stay readable.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.batch import Batch
+from .._data.columns import to_array
+from .._data.design import Design
+from .._data.storage import Dense
+from .._fitting.problem import Coefficients, Problem
+from .._types import Array
+from .spread import Spread
+
+OnlineState = dict[str, Any]
+
+ABSENT_BELOW = -1e4  # release 1.0 gave this intercept to a class with no weight
+MOVING = {"shift", "span", "outlier_rows"}  # the entries that hold values of the features
+COMEBACK = 5  # how far such a class starts behind the others, once it may have rows
+
+
+class Past(NamedTuple):
+    """The rows so far: a quadratic model about the anchor, and stand-ins for the outliers."""
+
+    anchor: Array
+    loss: float
+    gradient: Array
+    spread: Spread
+    coupled: Array | None  # (n_vectors, n_columns + 1) twice: more of the model's Hessian
+    outliers: Batch
+
+    @classmethod
+    def empty(cls, problem: Problem) -> "Past":
+        zero = np.zeros((problem.dataset.n_columns + 1, problem.n_vectors))
+        return cls(zero, 0, zero, Spread(zero[0], zero[1:], zero[1:]), None, _outliers(problem, {}))
+
+    def discounted(self, factor: float) -> "Past":
+        """With that share of its Hessian."""
+        coupled = None if self.coupled is None else factor * self.coupled
+        return self._replace(spread=self.spread.scaled(factor), coupled=coupled)
+
+    def diagonal(self) -> Spread:
+        """Of all its Hessian."""
+        if self.coupled is None:
+            return self.spread.diagonal()
+        first, second = (
+            np.einsum("kjk->jk", self.coupled[..., -1]),
+            np.einsum("kjkj->jk", self.coupled),
+        )
+        return self.spread.diagonal().plus(Spread.of(first, second, len(first) - 1))
+
+
+def write(
+    problem: Problem, loss: float, gradient: Array, outliers: Batch | None = None, **more: Any
+) -> OnlineState:
+    units, order = problem.units, problem.dataset.n_columns + problem.units.fit_intercept
+    record = more | {
+        "loss": loss,
+        "gradient": gradient[:order],
+        "weight": problem.total_weight,
+        "shift": units.shift,
+        "scale": units.scale,
+        "has_vector": units.has_vector,
+    }
+    if moments := problem.dataset.moments:
+        record["moments"] = moments._asdict()
+    if outliers is not None:
+        record["outlier_rows"] = to_array(outliers.design._replace(shift=None), problem.pool)
+        record["outlier_counts"] = outliers.target * outliers.weight[:, None] * problem.total_weight
+    return record
+
+
+def read(problem: Problem, coefficients: Coefficients, record: OnlineState) -> Past:
+    """In this problem's units, and anchored at the live coefficients."""
+    units, d, kept = problem.units, problem.dataset.n_columns, record["has_vector"]
+    coef, intercept = np.asarray(coefficients[0]), np.array(coefficients[1], np.float64)
+    order = d + units.fit_intercept
+    if coef.shape != (len(kept), d) or (len(record["scale"]), len(record["gradient"])) != (
+        d,
+        order,
+    ):
+        raise ValueError("fit_intercept or the shape of coef_ has changed. Start afresh with fit.")
+
+    def padded(array: Array) -> Array:
+        out = np.zeros((d + 1, len(kept)))
+        out[: len(array), kept] = array
+        return out
+
+    if "first" in record:
+        spread = Spread.of(padded(record["first"]), padded(record["second"]), d)
+    else:
+        spread = Spread(record["total"], record["mean"], record["scatter"])
+    ratio = (units.scale / record["scale"])[:, None]
+    shift = ((record["shift"] - units.shift) * units.scale)[:, None]
+    squares = ratio * ratio.T if spread.scatter.ndim == 3 else ratio**2
+    spread = Spread(spread.total, ratio * spread.mean + shift, squares * spread.scatter)
+    gradient = padded(record["gradient"])
+    gradient[:d] = ratio * gradient[:d] + shift * gradient[d]
+
+    anchor = units.to_solver(coef, intercept)
+    is_absent = ~kept & (intercept <= ABSENT_BELOW)
+    if is_absent.any() and units.fit_intercept:
+        anchor[-1, is_absent] = anchor[-1, kept].min() - COMEBACK
+    coupled = record.get("coupled")
+    if coupled is not None and ((ratio != 1).any() or shift.any()):
+        factor, addend = np.append(ratio, 1), np.append(shift, 0)
+        coupled = coupled * factor + coupled[..., -1:] * addend
+        coupled = coupled * factor[:, None, None] + coupled[:, -1:] * addend[:, None, None]
+    factor, outliers = record["weight"] / problem.total_weight, _outliers(problem, record)
+    past = Past(anchor, factor * record["loss"], factor * gradient, spread, coupled, outliers)
+    return past.discounted(factor)
+
+
+def refilled(record: OnlineState, change: Array) -> OnlineState:
+    """After a change of the fills. A feature that has had only gaps is a constant, which moves."""
+    change = np.where(record["moments"]["present"], 0, change)
+    change = np.pad(change, (0, len(record["shift"]) - len(change)))
+    return record | {key: record[key] + change for key in record.keys() & MOVING}
+
+
+def span_of(columns: Array, n_rows: int) -> Array:
+    """The least and the greatest values, from `summarise`. Sparse rows leave out their zeros."""
+    low, high, n_non_zero = columns
+    has_zero = n_non_zero < n_rows
+    return np.where(has_zero, [np.minimum(low, 0), np.maximum(high, 0)], [low, high])
+
+
+def blurred(*values: Array) -> Array:
+    """Limits on each column of these rows, rounded outwards so that they show no single value."""
+    rows = np.vstack(values)
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    step = np.ldexp(1.0, np.maximum(np.frexp(high - low)[1] - 4, -1000))
+    return np.where(low < high, [np.floor(low / step) * step, np.ceil(high / step) * step], low)
+
+
+def weight_seen(record: OnlineState | None) -> float:
+    """Of all the rows so far. Release 1.0 noted only that of the last batch."""
+    return float(record.get("weight_seen") or record["weight"]) if record else 0
+
+
+def _outliers(problem: Problem, record: OnlineState) -> Batch:
+    rows = record.get("outlier_rows", np.empty((0, problem.dataset.n_columns)))
+    counts = record.get("outlier_counts", np.empty((0, len(problem.dataset.classes))))
+    totals = counts.sum(axis=1)
+    return dense_batch(problem, rows, counts / totals[:, None], totals / problem.total_weight)
+
+
+def dense_batch(problem: Problem, rows: Array, shares: Array, weight: Array) -> Batch:
+    """Rows in the user's units, read in the problem's."""
+    design = Design(Dense(rows), range(len(rows)), problem.units.shift, problem.units.scale)
+    return Batch(design, shares, weight)

@@ -1,0 +1,1 @@
+"""Choosing the penalty: grids, folds and their scores."""

@@ -1,0 +1,92 @@
+"""The values of C for a path: the user's own, or a grid that the data suggests."""
+
+import math
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._data.matrices import as_numbers
+from .._fitting.dataset import Dataset
+from .._fitting.problem import Problem
+from .._fitting.settings import Settings
+from .._penalties.lasso import Lasso
+from .._solvers.monitor import Monitor
+from .._solvers.objective import Objective
+from .._solvers.working_set import WorkingSet
+from .._types import Array
+
+MAX_VALUES = 10_000
+BARELY = 1e-3  # the share of the loss that the first ridge fit gains over intercepts alone
+IRRESISTIBLE = 1e30  # a lasso that no gradient in the solver's units comes near
+NULL_TOL = 1e-13  # the gradient is only as exact as the root of this
+
+
+def grid_of(Cs: Any, dataset: Dataset, settings: Settings) -> Array:
+    """Rising values of C."""
+    if isinstance(Cs, Integral) and not isinstance(Cs, bool):
+        if not 1 <= int(Cs) <= MAX_VALUES:
+            raise ValueError(f"As a count, Cs must be from 1 to {MAX_VALUES:,}; got {Cs}.")
+        problem = Problem(dataset, replace(settings, solver="auto"), math.inf)
+        first = _first_C(problem)
+        return np.geomspace(first, first * _span(problem), int(Cs))
+    values = as_numbers(Cs, "Cs").astype(np.float64)
+    if values.ndim != 1 or not 1 <= len(values) <= MAX_VALUES or not (values > 0).all():
+        raise ValueError(
+            f"Cs must be a count, or a list of up to {MAX_VALUES:,} numbers above zero."
+        )
+    return np.sort(values)
+
+
+def _first_C(problem: Problem) -> float:
+    """From the gradient of the penalised coefficients when only the others are fitted."""
+    settings, factor = problem.settings, problem.request.factor
+    held, (loss, gradient) = np.flatnonzero(factor), _null_fit(problem)
+    slope = gradient[held] / (problem.units.scale * problem.request.spread)[held, None]
+    largest = np.abs(slope).max(initial=0)
+    if not largest:
+        return 1.0  # every C gives the same fit
+    norms = np.linalg.norm(slope / largest, axis=1) * largest
+    with np.errstate(over="ignore"):
+        strength = (norms**2 / factor[held]).sum() / (2 * BARELY * loss)
+        if settings.l1_ratio:
+            sizes = norms if settings.grouped else np.abs(slope).max(axis=1)
+            # The margin keeps rounding from letting the first coefficient in.
+            strength = (sizes / factor[held]).max() / settings.l1_ratio * (1 + 1e-6)
+    if not 1e-200 < strength < 1e200:
+        raise ValueError(
+            "X is too large or too small to suggest values of C. Rescale it, or give Cs."
+        )
+    return 1 / strength / problem.total_weight
+
+
+def _null_fit(problem: Problem) -> tuple[float, Array]:
+    """The loss with every penalised coefficient at zero, and the gradient that bounds let act."""
+    units, pool, is_held = problem.units, problem.pool, np.append(problem.request.factor > 0, False)
+    bounds = problem.request.bounds_in(units)
+    low, high = bounds or (-np.inf, np.inf)
+    if bounds:
+        bounds = np.where(is_held[:, None], -np.inf, low), np.where(is_held[:, None], np.inf, high)
+    n_vectors = units.n_solver_vectors
+    penalty = Lasso(pool, n_vectors, 0.0 * is_held, IRRESISTIBLE * is_held, bounds)
+    objective = Objective(problem.reducer, penalty, n_vectors, units.fit_intercept)
+    method = WorkingSet(objective, Monitor(pool, Settings.max_iter), 0)
+    method.solve(penalty.admit(np.where(is_held[:, None], 0, problem.start())), NULL_TOL)
+    gradient = method.gradient
+    return method.value, np.where(np.where(gradient > 0, low >= 0, high <= 0), 0, gradient)
+
+
+def _span(problem: Problem) -> float:
+    """The last C over the first. The widest columns set the first, and narrow ones need more."""
+    dataset, settings = problem.dataset, problem.settings
+    low, high, _ = dataset.statistics.columns
+    if dataset.statistics.any_sparse:
+        low, high = np.minimum(low, 0), np.maximum(high, 0)
+    # Standardising evens the columns out.
+    ranges = (high - low)[(high > low) & (not settings.standardize)]
+    disparity = min(max(ranges.max() / np.quantile(ranges, 0.1) / 10, 1), 1e6) if len(ranges) else 1
+    n_rows = dataset.statistics.class_totals.sum()
+    if settings.l1_ratio:
+        return (1e4 if n_rows > dataset.n_columns else 1e3) * disparity
+    return min(max(1e8, 1e5 * n_rows), 1e12) * disparity**2

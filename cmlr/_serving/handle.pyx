@@ -1,0 +1,132 @@
+# cython: binding=False
+"""A model of libcmlr."""
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.stdlib cimport calloc, free
+
+from .._runtime.kernels cimport size
+from .scoring cimport CMLR_NO_MEMORY, CMLR_SHORT_BUFFER, cmlr_weights_expand
+
+cnp.import_array()
+
+
+cdef int check(cmlr_status status) except -1:
+    if status:
+        error = MemoryError if status == CMLR_NO_MEMORY else ValueError
+        raise error(cmlr_status_message(status).decode())
+    return 0
+
+
+cdef cmlr_sections pointing_to(dict sections) except *:
+    """From the bytes of sections, by tag."""
+    cdef cmlr_sections found
+    cdef bytes data
+    cdef int kind
+    for kind in range(<int>CMLR_N_KINDS):
+        data = sections.get(cmlr_tag(<cmlr_kind>kind).decode())
+        found.of[kind] = cmlr_section(NULL, 0) if data is None else cmlr_section(data, len(data))
+    return found
+
+
+cdef class Zeros:
+    """Memory of which only the written pages count. NumPy's own would come in large pages."""
+
+    cdef void *data
+
+    def __cinit__(self, size_t count, size_t item_size):
+        self.data = calloc(count, item_size)
+        if not self.data:
+            check(CMLR_NO_MEMORY)
+
+    def __dealloc__(self):
+        free(self.data)
+
+
+cdef class Handle:
+    """Owns the C model. The arrays that view its memory keep it alive."""
+
+    def __dealloc__(self):
+        cmlr_model_free(self.model)
+
+    @staticmethod
+    def create(cnp.ndarray coef, cnp.ndarray intercept, dict sections):
+        """From packed arrays of one float type and of matching shapes, and IMPU and MISS if any."""
+        cdef Handle handle = Handle()
+        cdef void *weights = cnp.PyArray_DATA(coef)
+        cdef void *biases = cnp.PyArray_DATA(intercept)
+        cdef size n_classes = cnp.PyArray_DIM(coef, 0), n_features = cnp.PyArray_DIM(coef, 1)
+        if cnp.PyArray_TYPE(coef) == cnp.NPY_FLOAT32:
+            check(cmlr_model_create_f32(weights, biases, n_classes, n_features, &handle.model))
+        else:
+            check(cmlr_model_create_f64(weights, biases, n_classes, n_features, &handle.model))
+        cdef cmlr_sections of_missing = pointing_to(sections)
+        check(cmlr_model_read_missing(handle.model, &of_missing))
+        return handle
+
+    @staticmethod
+    def read(bytes data):
+        cdef Handle handle = Handle()
+        check(cmlr_model_load_memory(<const char *>data, len(data), &handle.model))
+        return handle
+
+    def write(self, dict sections):
+        """The model file, with these sections beside the coefficients."""
+        cdef cmlr_sections extras = pointing_to(sections)
+        cdef size_t n_bytes = 0
+        cdef cmlr_status status = cmlr_model_write(self.model, &extras, NULL, 0, &n_bytes)
+        if status != CMLR_SHORT_BUFFER:
+            check(status)
+        cdef bytes data = PyBytes_FromStringAndSize(NULL, n_bytes)
+        check(cmlr_model_write(self.model, &extras, <char *>data, n_bytes, &n_bytes))
+        return data
+
+    @property
+    def shape(self):
+        return self.model.n_classes, self.model.n_features
+
+    def intercept(self):
+        return self.view(1, self.model.intercept, self)
+
+    def coef(self):
+        """A read-only view. If the model is sparse, it views an array that is made for it."""
+        if self.model.coef:
+            return self.view(2, self.model.coef, self)
+        cdef size_t count = self.model.n_classes * self.model.n_features
+        cdef Zeros zeros = Zeros(count, sizeof(float) if self.model.is_float32 else sizeof(double))
+        cmlr_weights_expand(&self.model.weights, self.model.is_float32, zeros.data)
+        return self.view(2, zeros.data, zeros)
+
+    cdef view(self, int n_axes, void *data, owner):
+        cdef cnp.npy_intp[2] shape = [self.model.n_classes, self.model.n_features]
+        cdef int number_type = cnp.NPY_FLOAT32 if self.model.is_float32 else cnp.NPY_FLOAT64
+        cdef cnp.ndarray array = cnp.PyArray_SimpleNewFromData(n_axes, shape, number_type, data)
+        cnp.set_array_base(array, owner)
+        array.setflags(write=False)
+        return array
+
+    def class_names(self):
+        """Of a model that was read: the name of the labels' type, and the labels as text."""
+        names = [self.model.class_names[k].decode() for k in range(self.model.n_classes)]
+        return self.model.class_type.decode(), names
+
+    def columns(self):
+        """Of a model that was read: each column's levels, by name."""
+        cdef cmlr_feature *features = self.model.features
+        cdef size_t j
+        columns = {}
+        if features:
+            for j in range(self.model.n_features):
+                if not j or features[j].name != features[j - 1].name:
+                    columns[features[j].name.decode()] = levels = []
+                if features[j].level:
+                    levels.append(features[j].level.decode())
+        return columns
+
+    def sections(self):
+        """Of a model that was read: the bytes of its sections beside the coefficients, by tag."""
+        cdef cmlr_section *kept = self.model.kept.of
+        return {
+            cmlr_tag(<cmlr_kind>kind).decode(): kept[kind].data[:kept[kind].size]
+            for kind in range(<int>CMLR_N_KINDS)
+            if kept[kind].data
+        }

@@ -1,0 +1,9 @@
+from typing import Any
+
+from .._loss.reducer import Reducer
+from .._types import Array
+from .objective import Objective
+
+def loss_at(reducer: Reducer, theta: Array, with_gradient: bool) -> tuple[float, Any]: ...
+def moments_at(objective: Objective, theta: Array) -> tuple[Array, Array]: ...
+def hessian_at(objective: Objective, theta: Array, is_coupled: bool) -> Array: ...

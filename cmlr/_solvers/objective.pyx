@@ -1,0 +1,250 @@
+"""What the solvers minimise: the mean loss plus the penalty, in the solver's units."""
+cimport cython
+from libc.math cimport INFINITY, isfinite
+from libc.string cimport memset
+
+from .._runtime.kernels cimport size
+from .._loss.sweep cimport (
+    CROSS_GRAM,
+    DUAL,
+    GRADIENT,
+    GRAMS,
+    MAGNITUDES,
+    MARGINS,
+    MOMENTS,
+    PRODUCT,
+    Rows,
+    Terms,
+)
+from .._loss.assembly cimport BETWEEN_CLASSES, CLASS_GRAMS, PAIR_GRAMS, assemble, mirror
+
+cdef double EVERY_TERM = 1e250  # a rate at which only terms too small to matter are left to chance
+
+
+@cython.final
+cdef class Point:
+    """theta, with the objective's `value` and the `gradient` of the loss and the ridge."""
+
+    def __init__(self, ThreadPool pool, theta=None):
+        self.theta, self.gradient = Matrix(pool, theta), Matrix(pool)
+
+    @staticmethod
+    def at(Objective objective, theta):
+        """Evaluated at a float64 array."""
+        cdef Point point = Point(objective.pool, theta)
+        objective.is_float32 = False
+        with nogil:
+            objective.evaluate(point)
+        return point
+
+    cdef void swap(self, Point other) noexcept nogil:
+        self.theta.swap(other.theta)
+        self.gradient.swap(other.gradient)
+        self.value, other.value = other.value, self.value
+
+
+@cython.final
+cdef class DualPoint:
+    """The probabilities q that a `move` of theta predicts, known by their sums over the rows.
+
+    `gradient` is a point's, with q for p. `divergence` bounds the mean of KL(q | p). `loss_share`
+    is the most that a class gives up of its probability, in any row where it has some.
+    """
+
+    def __init__(self, ThreadPool pool, move=None):
+        self.move, self.gradient = Matrix(pool, move), Matrix(pool)
+
+
+@cython.final
+cdef class Objective:
+    """Sums run in the precision of theta. While `is_float32`, so do gradients at a float64 one."""
+
+    def __init__(
+        self, Reducer reducer, Penalty penalty, size n_vectors, bint fit_intercept,
+        QuadraticSurrogate memory=None,
+    ):
+        self.reducer, self.penalty, self.memory, self.pool = reducer, penalty, memory, reducer.pool
+        self.shape = Shape(
+            reducer.n_rows, reducer.n_columns, n_vectors, reducer.n_columns + fit_intercept,
+            reducer.row_length, reducer.is_sparse,
+            reducer.lends_rows and penalty.is_smooth and n_vectors > 1,
+        )
+        self.narrow_theta, self.sums = Matrix(self.pool), Matrix(self.pool)
+        self.list_starts, self.columns = Indices(), Indices()
+
+    def twin(self):
+        """Another objective, which can `select` some of this one's columns."""
+        return Objective(
+            self.reducer.twin(), self.penalty.twin(), self.shape.n_vectors,
+            self.shape.order > self.shape.n_columns,
+        )
+
+    cdef int select(self, Objective whole, Indices rows) except -1 nogil:
+        """Become `whole` with only these rows of theta, of which the last is the intercept's."""
+        self.columns.copy(rows)
+        self.columns.length = rows.length - 1
+        self.reducer.select(self.columns)
+        self.penalty.select(whole.penalty, rows)
+        self.shape.order += self.columns.length - self.shape.n_columns
+        self.shape.n_columns = self.columns.length
+        self.shape.row_length = min(self.reducer.row_length, self.columns.length)
+        return 0
+
+    cpdef int evaluate(self, Point point) except -1 nogil:
+        """Fill in the value, infinite if it overflows, and the gradient."""
+        cdef Totals totals
+        if self.is_float32 and not point.theta.view.is_float32:
+            self.narrow_theta.convert(point.theta, True)
+            self.sums.zeros_like(self.narrow_theta)
+            ask(self.reducer, question(GRADIENT, self.narrow_theta, None), self.sums, &totals)
+            point.gradient.convert(self.sums, False)
+        else:
+            point.gradient.zeros_like(point.theta)
+            ask(self.reducer, question(GRADIENT, point.theta, None), point.gradient, &totals)
+        self.add_to_gradient(point.theta, point.gradient, &totals.value)
+        point.value = totals.value if isfinite(totals.value) else INFINITY
+        return 0
+
+    cpdef int evaluate_dual(self, Matrix theta, DualPoint dual) except -1 nogil:
+        """For a float64 theta, and no memory. A move of one row is the intercept's."""
+        cdef Totals totals
+        dual.gradient.zeros_like(theta)
+        ask(self.reducer, question(DUAL, theta, dual.move), dual.gradient, &totals)
+        dual.divergence, dual.loss_share = totals.value, totals.harm
+        return self.add_to_gradient(theta, dual.gradient, &totals.value)
+
+    cdef int unselected_gradient(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
+        """The loss's gradient at a float64 theta, or that of a `move`'s dual point, for every
+        column of the objective that this one was selected from."""
+        cdef Sum job = question(GRADIENT if move is None else DUAL, theta, move)
+        cdef Totals totals
+        job.is_unselected = True
+        out.zeros(self.reducer.n_columns + 1, self.shape.n_vectors, False)
+        return ask(self.reducer, job, out, &totals)
+
+    cdef int add_to_gradient(self, Matrix theta, Matrix gradient, double *value) except -1 nogil:
+        cdef size k
+        value[0] += self.penalty.add_to(theta, gradient)
+        if self.memory is not None:
+            value[0] += self.memory.add_to(theta, gradient)
+        if self.shape.order == self.shape.n_columns:  # the intercept stays at zero
+            for k in range(self.shape.n_vectors):
+                gradient.set(self.shape.n_columns, k, 0)
+        return 0
+
+    cpdef int moments(self, Matrix theta, double blend, Matrix out) except -1 nogil:
+        """The sums of v x, and below them those of v x^2, which are the loss's diagonal."""
+        cdef Sum job = question(MOMENTS, theta, None)
+        cdef Totals totals
+        job.blend = blend
+        out.zeros(2 * theta.view.n_rows, theta.view.n_columns, theta.view.is_float32)
+        ask(self.reducer, job, out, &totals)
+        if self.memory is not None:
+            self.memory.add_moments(out)
+        return 0
+
+    cpdef int hessian(
+        self, Matrix theta, Recipe recipe, Matrix importance, Blocks out
+    ) except -1 nogil:
+        """The loss's Hessian on the members of `out`. A sample needs each one's `importance`."""
+        cdef Sum job = question(GRAMS, theta, importance)
+        job.blend, job.cutoff = recipe.blend, recipe.cutoff
+        if not recipe.rate:
+            job.move.n_rows = 0
+        job.terms = Terms(
+            self.shape.n_vectors, out.subset.starts.at, out.subset.rows.at, recipe.by_pair,
+            recipe.rate or EVERY_TERM, recipe.phase, recipe.terms / self.shape.n_rows,
+        )
+        out.lay_out(recipe.is_coupled, theta.view.is_float32)
+        if not out.subset.count:
+            return 0
+        cdef bint is_crossed = out.is_coupled and self.shape.n_vectors > 1 and not recipe.by_pair
+        if is_crossed:
+            self.add_cross_gram(job, out)
+        if not (is_crossed and out.subset.is_uniform()):
+            self.add_grams(job, out)
+        if self.memory is not None:
+            self.memory.add_hessian(out)
+        return mirror(out)
+
+    cdef int add_grams(self, Sum job, Blocks out) except -1 nogil:
+        cdef size n_vectors = self.shape.n_vectors, n_values = 0, order, k
+        cdef Totals totals
+        for k in range(n_vectors):
+            order = job.terms.starts[k + 1] - job.terms.starts[k]
+            n_values += order * order
+        if job.terms.by_pair or out.subset.is_uniform():
+            order = out.subset.used_rows.length
+            self.list_starts.fill(2, 0)
+            self.list_starts.at[1] = order
+            job.terms.n_lists, job.terms.starts = 1, self.list_starts.at
+            job.terms.columns = out.subset.used_rows.at
+        if out.count == n_vectors:  # the sums are the blocks
+            return ask(self.reducer, job, out.values, &totals)
+        if job.terms.by_pair:
+            n_values = n_vectors * (n_vectors - 1) // 2 * order * order
+        self.sums.zeros(n_values, 1, job.theta.is_float32)
+        ask(self.reducer, job, self.sums, &totals)
+        return assemble(out, self.sums, PAIR_GRAMS if job.terms.by_pair else CLASS_GRAMS)
+
+    cdef int add_cross_gram(self, Sum job, Blocks out) except -1 nogil:
+        cdef Totals totals
+        job.kind = CROSS_GRAM
+        self.sums.zeros_like(out.values)
+        ask(self.reducer, job, self.sums, &totals)
+        return assemble(out, self.sums, BETWEEN_CLASSES)
+
+    cdef int measure(self, Sketch sketch) except -1 nogil:
+        """Prepare a sketch for these rows, unless that has been done."""
+        cdef Rows rows
+        self.reducer.lend_rows(&rows)
+        return 0 if sketch.lengths.length else sketch.measure(rows)
+
+    cpdef int sketch(self, Matrix theta, Recipe recipe, Sketch out) except -1 nogil:
+        """The loss's Hessian as a sample of about `recipe.rate` entries."""
+        cdef Rows rows
+        cdef Sum job = question(GRAMS, theta, None)
+        if not theta.view.is_float32:
+            self.narrow_theta.convert(theta, True)
+            job.theta = self.narrow_theta.view
+        job.blend, job.terms.phase = recipe.blend, recipe.phase
+        self.reducer.lend_rows(&rows)
+        return out.draw(&job, rows, <size>recipe.rate)
+
+    cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
+        """The loss's Hessian at a float64 theta, times a move. With no memory, a move of one row
+        asks for the intercepts alone."""
+        cdef Totals totals
+        out.zeros_like(move)
+        ask(self.reducer, question(PRODUCT, theta, move), out, &totals)
+        return 0 if self.memory is None else self.memory.add_product(move, out)
+
+    cpdef int magnitudes(self, Matrix theta, Matrix out) except -1 nogil:
+        """The sums of the sizes of the terms in the loss's gradient, for a float64 theta."""
+        cdef Totals totals
+        out.zeros_like(theta)
+        return ask(self.reducer, question(MAGNITUDES, theta, None), out, &totals)
+
+    cdef int margins(self, Matrix theta, Matrix move, double cutoff, Margins *out) except -1 nogil:
+        """The most that a move takes from any row's margins, and the most that it adds."""
+        cdef Sum job = question(MARGINS, theta, move)
+        cdef Totals totals
+        job.cutoff = cutoff
+        self.sums.zeros(0, 1, False)
+        ask(self.reducer, job, self.sums, &totals)
+        out[0] = Margins(totals.harm, totals.gain)
+        return 0
+
+
+cdef Sum question(Kind kind, Matrix theta, Matrix move) noexcept nogil:
+    cdef Sum job
+    memset(&job, 0, sizeof(Sum))
+    job.kind, job.theta, job.cutoff = kind, theta.view, -INFINITY
+    if move is not None:
+        job.move = move.view
+    return job
+
+
+cdef int ask(Reducer reducer, Sum job, Matrix zeros, Totals *totals_out) except -1 nogil:
+    totals_out[0] = Totals(zeros.view, 0, 0, 0)
+    return reducer.reduce(&job, totals_out)
