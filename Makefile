@@ -3,7 +3,7 @@ BIN = .venv/bin
 ACTIVATED = PATH="$(CURDIR)/$(BIN):$$PATH"
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LIBCMLR = $(wildcard src/*/*.c src/*/*/*.c)
-CYTHON = $(wildcard cmlr/*.pyx cmlr/*.pxd cmlr/*/*.pyx cmlr/*/*.pxd)
+CYTHON = $(shell find cmlr -name "*.pyx" -o -name "*.pxd")
 NATIVE = $(LIBCMLR) $(CYTHON) $(wildcard src/*/*.h src/*/*.hpp src/packaging/*)
 
 STRICT = -std=c99 -Wall -Wextra -Werror -ffp-contract=fast -Isrc/include

@@ -60,6 +60,7 @@ DIRECTIVES = {
     "wraparound": False,
     "initializedcheck": False,
     "cdivision": True,
+    "cpow": True,
     "auto_pickle": False,
 }
 

@@ -24,7 +24,7 @@ from ._online.state import OnlineState
 from ._pickles import State, with_version, without_version
 from ._selectors import SeenBySelectors, by_column
 from ._serving import scorer
-from ._solvers.stop import Stop
+from ._solvers.solution import Stop
 from ._types import Array, MatrixLike
 from .model import Model, described_model
 
@@ -269,6 +269,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             stop_reason_=fit.stop.value,
             history_=fit.history,
             n_iter_=np.array([len(fit.history["objective"])], np.int32),
+            _work_=fit.work,
             _online_state_=fit.online_state,
             **more,
         )

@@ -217,4 +217,5 @@ def regularization_path(
         columns=columns,
         categories=dict(categories),
         needs_offset=offset is not None,
+        _work=problem.objective.counters.as_dict(),
     )

@@ -12,6 +12,8 @@ from cmlr._runtime.pool import ThreadPool
 from cmlr._solvers.objective import Objective, Point
 from cmlr._sources.resident import Resident
 
+EXACT = dict.fromkeys(["by_pair", "rate", "phase", "blend", "terms", "algebra", "solve"], 0)
+EXACT |= {"cutoff": -np.inf}  # a recipe for a Hessian, but for `is_coupled`
 OPEN_POOLS = []  # closed after each test: their threads would keep the interpreter from exiting
 
 

@@ -111,12 +111,16 @@ def test_timestamps_among_thousands_of_words(options):
     assert np.ptp(fit.coef_[:, 1]) == pytest.approx(np.ptp(twin.coef_[:, 0]) / 30, rel=0.1)
 
 
-def test_where_no_bound_is_sought():
+def test_an_online_update_has_no_bound():
     X, y = reference.table(4, 3000, 3, 2, raw=False)
     assert np.isnan(SoftmaxRegression().partial_fit(X, y, [0, 1]).gap_)
+
+
+def test_more_free_coefficients_than_a_factor_holds_are_proved():
     levels = sparse.eye_array(5000, format="csr")[np.arange(10_000) // 2]
     fit = SoftmaxRegression(C=np.inf).fit(levels, np.arange(10_000) % 2, np.arange(10_000) % 3 + 1)
-    assert (fit.converged_, np.isnan(fit.gap_)) == (True, True)
+    assert fit.converged_
+    assert fit.gap_ <= 1e-6
     assert fit.decision_function(levels[:1]) == pytest.approx(np.log(2), abs=1e-5)
 
 

@@ -11,6 +11,8 @@ from cmlr._runtime.buffer import Vector
 from cmlr._runtime.matrix import Matrix
 from cmlr._runtime.pool import ThreadPool
 
+GROUP = {"first": 0, "stop": 1}
+
 
 class Row:
     def __init__(self, kind, seed, ridge=0.7, is_bounded=False):
@@ -44,12 +46,12 @@ class Row:
 
     def violation(self, loss_gradient):
         out, gradient = Vector(np.zeros(3)), loss_gradient + self.ridge * self.x
-        self.penalty.kkt_violation(self.matrix(self.x), self.matrix(gradient), 0, out)
+        self.penalty.violation(self.matrix(self.x), self.matrix(gradient), GROUP, out)
         return out
 
     def slack(self, loss_gradient, value):
         return self.penalty.fenchel_gap(
-            self.matrix(self.x), 0, self.violation(loss_gradient), value
+            self.matrix(self.x), GROUP, self.violation(loss_gradient), value
         )
 
     def matrix(self, x):
@@ -64,7 +66,7 @@ KINDS = [(Ridge, False), (Lasso, False), (Lasso, True), (GroupLasso, False), (Gr
 def test_prox(kind, is_bounded, seed):
     row = Row(kind, seed, is_bounded=is_bounded)
     metric, linear, x = 10 ** row.rng.uniform(-1, 1, 3), row.rng.normal(size=3), Vector(row.x)
-    row.penalty.prox(0, 0, Vector(metric), Vector(linear), x)
+    row.penalty.prox(GROUP, 0, Vector(metric), Vector(linear), x)
     assert_allclose(x.to_array(), row.least(metric, linear), atol=1e-5)
 
 

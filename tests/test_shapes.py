@@ -4,7 +4,7 @@ start in the span of the rows for wide data."""
 import numpy as np
 import pytest
 import reference
-from cmlr._solvers.sketched import SketchedNewton
+from cmlr._solvers.curvature.sketched import SketchedSystem
 from numpy.testing import assert_allclose, assert_array_equal
 from parts import Small, flat
 from scipy import sparse
@@ -15,7 +15,7 @@ from cmlr._fitting import run
 
 def sketch_solves(small, count, phase=0.5, n_steps=1):
     """The share of a Newton step's gain that steps on the sketch make."""
-    newton, out, x = SketchedNewton(small.objective), small.matrix(), small.random()
+    newton, out, x = SketchedSystem(small.objective), small.matrix(), small.random()
     assert newton.suits()
     for _ in range(3):  # each draw sets the rate for the next
         newton.rebuild(small.matrix(small.theta), count, 0, phase)
@@ -42,7 +42,7 @@ def test_a_sketch_of_a_tenth_of_the_entries_gives_much_of_one(phase):
 
 def test_a_sketch_does_not_suit_a_column_that_the_ridge_cannot_hold():
     small = Small(ridge=np.where(np.arange(8) == 2, 1e-12, 0.01))
-    assert not SketchedNewton(small.objective).suits()
+    assert not SketchedSystem(small.objective).suits()
 
 
 def words(seed, n=900, d=1500, n_classes=12):

@@ -2,35 +2,34 @@
 
 import numpy as np
 import pytest
-from cmlr._loss.blocks import Blocks
-from cmlr._loss.subset import CoefficientSubset
-from cmlr._solvers.cholesky import Cholesky
-from cmlr._solvers.lbfgs import Lbfgs
-from cmlr._solvers.line_search import Direction, LineSearch
-from cmlr._solvers.preconditioner import Preconditioner
-from cmlr._solvers.proximal import Proximal
 from numpy.testing import assert_allclose, assert_array_equal
-from parts import Small, flat
+from parts import EXACT, Small, flat
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
 from cmlr._penalties.group_lasso import GroupLasso
 from cmlr._penalties.lasso import Lasso
 from cmlr._runtime.buffer import Vector
+from cmlr._solvers.arrays import blocks_at
+from cmlr._solvers.curvature.cholesky import Cholesky
+from cmlr._solvers.curvature.preconditioner import Preconditioner
+from cmlr._solvers.line_search import Direction, LineSearch
+from cmlr._solvers.methods.history import History
+from cmlr._solvers.methods.subproblem import Subproblem
+from cmlr._solvers.plan import Form
 
-DIAGONAL, SKETCH, BY_CLASS, COUPLED = range(4)
+DIAGONAL, SKETCH, BY_CLASS, WHOLE = Form
 
 
-def plan_of(form):
+def rebuild(built, point, form, step=1e5):
     """With so much oversampling that every term is kept."""
-    plan = {"form": form, "build": 0, "step": 1e5, "is_newton": False, "blend": 0, "phase": 0}
-    return plan | {"oversampling": 1e30, "n_entries": 10**5}
-
-
-def preconditioner(small, form, theta=None):
-    built = Preconditioner(small.objective)
-    built.rebuild(small.point(theta), plan_of(form))
+    plan = {"form": form, "build": 0, "step": step, "is_newton": False, "n_entries": 0}
+    built.rebuild(point, plan, 0, 0, 1e30)
     return built
+
+
+def preconditioner(small, form):
+    return rebuild(Preconditioner(small.objective), small.point(), form)
 
 
 def solve(small, built, x):
@@ -42,10 +41,8 @@ def solve(small, built, x):
 def factor_of(small, is_coupled, dtype="f8"):
     mask = np.ones(small.theta.shape, bool)
     mask[:, 0] &= small.n_vectors == 1  # with a reference class, the Hessian is regular
-    blocks = Blocks(small.pool, CoefficientSubset(mask))
-    recipe = {"by_pair": False, "rate": 0, "phase": 0, "blend": 0, "cutoff": -np.inf}
-    recipe |= {"is_coupled": is_coupled, "terms": 0, "algebra": 0}
-    small.objective.hessian(small.matrix(small.theta.astype(dtype)), recipe, None, blocks)
+    recipe = EXACT | {"is_coupled": is_coupled}
+    blocks = blocks_at(small.objective, small.theta.astype(dtype), mask, recipe)
     factor = Cholesky(small.pool, blocks)
     factor.forget(np.finfo(dtype).eps)
     return factor, blocks.to_array()
@@ -80,7 +77,7 @@ def test_a_factor_of_several_tiles(dtype, error):
 def test_the_whole_preconditioner_inverts_the_hessian(n_classes):
     small = Small(n_classes)
     x = small.random()
-    solved = solve(small, preconditioner(small, COUPLED), x)
+    solved = solve(small, preconditioner(small, WHOLE), x)
     assert_allclose(small.hessian(with_ridge=True) @ solved, flat(x), atol=1e-10)
 
 
@@ -108,25 +105,19 @@ def test_the_diagonal_keeps_the_intercept_and_the_stiff_columns_whole(stiff):
 
 @pytest.mark.parametrize("n_pairs", [1, 3, 40])
 def test_lbfgs_is_bfgs_on_its_latest_pairs(n_pairs):
-    small = Small(2, n=20_000)  # so many rows that the history is at its longest, 30
-    built = preconditioner(small, DIAGONAL)
-    inverse = np.array([solve(small, built, unit[:, None]) for unit in np.eye(8)])
-    lbfgs, direction = Lbfgs(built), Direction(small.pool)
-    thetas = [small.theta + 0.1 * small.random() for _ in range(n_pairs + 1)]
-    gradients = [flat(small.point(theta).gradient.to_array()) for theta in thetas]
-    for at in range(n_pairs):
-        lbfgs.learn(small.point(thetas[at + 1]), small.point(thetas[at]), True)
-    pairs = list(
-        zip(np.diff(thetas, axis=0)[-30:, :, 0], np.diff(gradients, axis=0)[-30:], strict=True)
-    )
-    s, y = pairs[-1]
-    inverse *= s @ y / (y @ inverse @ y)
+    small, history = Small(2), History()
+    steps = small.rng.normal(size=(n_pairs, 8))
+    pairs = [(s, small.hessian(with_ridge=True) @ s + 0.01 * s**3) for s in steps]
     for s, y in pairs:
+        assert history.add(small.matrix(s[:, None]), small.matrix(y[:, None]), np.inf)
+    inverse = 3 * np.eye(8)
+    for s, y in pairs[-30:]:
         away = np.eye(8) - np.outer(s, y) / (s @ y)
         inverse = away @ inverse @ away.T + np.outer(s, s) / (s @ y)
-    lbfgs.find_direction(small.point(thetas[-1]), direction)
-    assert_allclose(flat(direction.step), -inverse @ gradients[-1], atol=1e-10)
-    assert direction.slope == pytest.approx(gradients[-1] @ flat(direction.step))
+    gradient, step = small.point().gradient, small.matrix()
+    history.first_loop(gradient, gradient, -3, step)
+    history.second_loop(step)
+    assert_allclose(flat(step), -inverse @ flat(gradient), atol=1e-10)
 
 
 @pytest.mark.parametrize("is_bounded", [False, True])
@@ -144,7 +135,7 @@ def test_the_proximal_step_minimises_its_model(kind, is_bounded):
         norms = np.sqrt(squares + softness**2).sum(axis=1)
         return flat(gradient) @ step + step @ H @ step / 2 + small.lasso @ norms
 
-    Proximal(preconditioner(small, COUPLED)).solve(point.theta, point.gradient, 1.5, np.inf, out)
+    Subproblem(preconditioner(small, WHOLE)).solve(point.theta, point.gradient, 1.5, np.inf, out)
     rival, box = small.theta.ravel(), np.column_stack([-limit.ravel(), limit.ravel()])
     for softness in 1e-2, 1e-4, 1e-6:
         rival = minimize(
@@ -160,11 +151,11 @@ def test_the_proximal_step_minimises_its_model(kind, is_bounded):
     assert (np.asarray(out)[:-1] == 0).any()
 
 
-def search(small, step, may_extend=False):
+def search(small, step):
     point, direction = small.point(), Direction(small.pool)
     direction.step.assign(step)
     direction.slope = np.vdot(point.gradient, step)
-    return LineSearch(small.objective).search(point, direction, may_extend), point, direction.slope
+    return LineSearch(small.objective).search(point, direction), point, direction.slope
 
 
 def newton_step(small):
@@ -181,12 +172,6 @@ def test_the_line_search_meets_the_conditions_of_armijo_and_wolfe(factor):
     assert_allclose(point.theta, small.theta + length * step)
     assert point.value <= small.point().value + 1e-4 * length * slope
     assert np.vdot(point.gradient, step) >= 0.7 * slope
-
-
-def test_the_line_search_extends_a_short_step_only_if_it_may():
-    small = Small(2)
-    assert search(small, newton_step(small) / 10)[0] == 1
-    assert search(small, newton_step(small) / 10, may_extend=True)[0] == 9
 
 
 def test_the_line_search_goes_by_slopes_once_values_are_noise():
@@ -208,8 +193,7 @@ def test_the_line_search_leaves_the_point_if_no_trial_is_finite():
 def test_a_preconditioner_of_groups_leaves_no_block_behind():
     small = Small(d=300, kind=GroupLasso, lasso=0.03)
     point, x, built = small.point(), small.random(), preconditioner(small, BY_CLASS)
-    Proximal(built).solve(point.theta, point.gradient, 1, np.inf, small.matrix())
-    built.rebuild(point, plan_of(DIAGONAL) | {"step": 1})
-    fresh = Preconditioner(small.objective)
-    fresh.rebuild(point, plan_of(DIAGONAL) | {"step": 1})
+    Subproblem(built).solve(point.theta, point.gradient, 1, np.inf, small.matrix())
+    rebuild(built, point, DIAGONAL, step=1)
+    fresh = rebuild(Preconditioner(small.objective), point, DIAGONAL, step=1)
     assert_array_equal(solve(small, built, x), solve(small, fresh, x))

@@ -2,18 +2,14 @@
 
 import numpy as np
 import pytest
-from cmlr._loss.blocks import Blocks
-from cmlr._loss.subset import CoefficientSubset
 from numpy.testing import assert_allclose
-from parts import Small, flat
+from parts import EXACT, Small, flat
 from scipy.linalg import block_diag
 from scipy.special import rel_entr
 
-from cmlr._solvers.arrays import moments_at
-from cmlr._solvers.objective import DualPoint
+from cmlr._solvers.arrays import blocks_at, dual_at, magnitudes_at, moments_at, product_at
 
 pytestmark = pytest.mark.usefixtures("every_isa")
-EXACT = {"rate": 0, "phase": 0, "blend": 0, "cutoff": -np.inf, "terms": 0, "algebra": 0}
 
 
 @pytest.fixture(params=[(k, s, c) for k in (2, 3, 9) for s, c in [(0, 0), (1, 0), (0, 1)]], ids=str)
@@ -31,14 +27,14 @@ def test_every_piece_of_a_long_sum_counts():
 
 
 def test_hessian_product(small):
-    move, out = small.rng.normal(size=small.theta.shape) * 50, small.matrix()
-    small.objective.hessian_product(small.matrix(small.theta), small.matrix(move), out)
+    move = small.rng.normal(size=small.theta.shape) * 50
+    out = product_at(small.objective, small.theta, move)
     assert_allclose(flat(out), small.hessian() @ flat(move), atol=1e-12)
 
 
 def test_hessian_product_for_the_intercepts_alone(small):
-    move, out = small.rng.normal(size=(1, small.n_vectors)), small.matrix()
-    small.objective.hessian_product(small.matrix(small.theta), small.matrix(move), out)
+    move = small.rng.normal(size=(1, small.n_vectors))
+    out = product_at(small.objective, small.theta, move)
     assert_allclose(flat(out), small.hessian()[7::8, 7::8] @ move[0], atol=1e-14)
 
 
@@ -58,8 +54,7 @@ def test_hessian_of_members(small, form, chosen, dtype, error):
     mask = {"all": draws >= 0, "some rows": draws[:, :1] + 0 * draws < 0.6}.get(chosen, draws < 0.6)
     by_pair = form == "by pair" and small.n_vectors > 1
     recipe = EXACT | {"is_coupled": form != "by class", "by_pair": by_pair}
-    blocks = Blocks(small.pool, CoefficientSubset(mask))
-    small.objective.hessian(small.matrix(small.theta.astype(dtype)), recipe, None, blocks)
+    blocks = blocks_at(small.objective, small.theta.astype(dtype), mask, recipe)
     H = small.hessian()
     if form == "by class":
         H *= block_diag(*np.ones((small.n_vectors, len(mask), len(mask))))
@@ -68,11 +63,10 @@ def test_hessian_of_members(small, form, chosen, dtype, error):
 
 def test_samples_average_to_the_hessian(small):
     H, mask = small.hessian(), np.ones(small.theta.shape, bool)
-    importance = small.matrix(1 / H.diagonal().reshape(small.n_vectors, -1).T)
-    blocks, samples = Blocks(small.pool, CoefficientSubset(mask)), []
+    importance, samples = 1 / H.diagonal().reshape(small.n_vectors, -1).T, []
     for phase in (np.arange(200) + 0.5) / 200:
         recipe = {"is_coupled": True, "by_pair": small.n_vectors > 1, "rate": 4, "phase": phase}
-        small.objective.hessian(small.matrix(small.theta), EXACT | recipe, importance, blocks)
+        blocks = blocks_at(small.objective, small.theta, mask, EXACT | recipe, importance)
         samples.append(blocks.to_array())
     assert np.abs(samples[0] - H).max() > 0.05 * H.max()
     assert np.abs(np.mean(samples, axis=0) - H).max() < 0.01 * H.max()
@@ -84,8 +78,7 @@ def test_dual_point(small, length):
     change = small.scores(move)
     q = p * np.maximum(1 + change - (p * change).sum(axis=1, keepdims=True), 0)
     q /= q.sum(axis=1, keepdims=True)
-    dual = DualPoint(small.pool, move)
-    small.objective.evaluate_dual(small.matrix(small.theta), dual)
+    dual = dual_at(small.objective, small.theta, move)
     expected = small.gradient(q) + small.ridge[:, None] * small.theta
     assert_allclose(dual.gradient, expected, atol=1e-14)
     divergence = small.weight @ rel_entr(q, p).sum(axis=1)
@@ -94,7 +87,7 @@ def test_dual_point(small, length):
 
 
 def test_magnitudes(small):
-    residual, out = np.exp(small.log_proba(small.theta)) - small.t, small.matrix()
-    small.objective.magnitudes(small.matrix(small.theta), out)
+    residual = np.exp(small.log_proba(small.theta)) - small.t
+    out = magnitudes_at(small.objective, small.theta)
     expected = np.abs(small.Z).T @ np.abs(small.weight[:, None] * residual)[:, -small.n_vectors :]
     assert_allclose(out, expected)

@@ -7,6 +7,7 @@ from libc.string cimport memcpy, memset
 
 from .._runtime.arena cimport take
 from .._runtime.kernels cimport size
+from .._runtime.pool cimport Piece, ThreadPool, count_pieces
 from .storage cimport (
     Design,
     Reader,
@@ -18,7 +19,6 @@ from .storage cimport (
     some_rows,
     view_of,
 )
-from .._runtime.pool cimport Piece, ThreadPool, count_pieces
 
 cdef double PER_VALUE = 0.5, PER_COLUMN = 5  # nanoseconds to summarise, and to merge two summaries
 

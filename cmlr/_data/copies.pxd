@@ -2,8 +2,8 @@ cimport cython
 
 from .._runtime.buffer cimport Buffer
 from .._runtime.kernels cimport size
-from .storage cimport Design, Storage
 from .._runtime.pool cimport ThreadPool
+from .storage cimport Design, Storage
 
 
 @cython.final

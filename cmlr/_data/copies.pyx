@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 
 from .._runtime.arena cimport take
 from .._runtime.kernels cimport cmlr_strided, item_size, real
+from .._runtime.pool cimport Piece, count_pieces
 from .storage cimport (
     Dense,
     Reader,
@@ -15,7 +16,6 @@ from .storage cimport (
     some_rows,
     view_of,
 )
-from .._runtime.pool cimport Piece, count_pieces
 
 cdef double PER_VALUE = 3  # nanoseconds, mostly for fresh memory
 

@@ -5,8 +5,8 @@ from libc.float cimport DBL_EPSILON, FLT_EPSILON, FLT_MAX
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 
-from .._runtime.kernels cimport real, size
 from .._data.storage cimport data_of
+from .._runtime.kernels cimport real, size
 from .._runtime.pool cimport Piece, ThreadPool, count_pieces
 
 cdef double PER_COEFFICIENT = 2  # nanoseconds

@@ -1,16 +1,17 @@
 """The user's problem in the solver's units, and its solution in the user's."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from .._penalties.request import Request, by_name
-from .._solvers.ascent import GradientAscent
+from .._solvers.certificate.separation import Separation
+from .._solvers.methods.gradient_ascent import GradientAscent
+from .._solvers.minimise import minimise
 from .._solvers.monitor import Monitor
 from .._solvers.objective import Objective, Point
-from .._solvers.stop import BY_OUTCOME, Stop
-from .._solvers.working_set import WorkingSet
+from .._solvers.path.continuation import Continuation
+from .._solvers.solution import Solution, Stop
 from .._types import Array
 from . import delivery
 from .canonical import Canonical
@@ -19,25 +20,9 @@ from .settings import Settings
 
 LEAST_TOL = 1e-14  # float64 sums can confirm no smaller gap
 DEFAULT_TOL: dict[type, float] = {np.float32: 1e-4, np.float64: 1e-6}
-FOR_ROUNDING = 0.01  # the share of tol that the solver leaves for rounding the coefficients
+FOR_ROUNDING = 0.1  # the share of tol that the solver leaves for rounding the coefficients
 
 Coefficients = tuple[Array, Array]  # coef (n_vectors, n_columns) and intercept (n_vectors,)
-Method = WorkingSet | GradientAscent
-
-
-class Solution(NamedTuple):
-    theta: Array
-    value: float
-    gap: float
-    stop: Stop
-    columns: Array | None = None  # those that theta has rows for, if the others are all zero
-
-    def widened(self, n_columns: int) -> Array:
-        if self.columns is None:
-            return self.theta
-        theta = np.zeros((n_columns + 1, self.theta.shape[1]))
-        theta[self.columns], theta[-1] = self.theta[:-1], self.theta[-1]
-        return theta
 
 
 class Problem:
@@ -78,10 +63,13 @@ class Problem:
             self.reducer, self.penalty, self.units.n_solver_vectors, fit_intercept
         )
         self._canonical: dict[bool, Canonical] = {}
+        self._prepare()
 
     def move_to(self, C: float) -> None:
         self.C = C
         self.penalty.weaken(self._least_C / C if self._least_C < C else 1)
+        if math.inf == C:
+            self._prepare()
 
     @property
     def strength(self) -> float:
@@ -99,24 +87,30 @@ class Problem:
     def monitor(self) -> Monitor:
         return Monitor(self.pool, min(self.settings.max_iter, 2**62))
 
-    def method(self, monitor: Monitor) -> Method:
-        if self.settings.solver == "auto":
-            return WorkingSet(self.objective, monitor, self.settings.random_phase())
-        step = (self.settings.step or 0) * self.total_weight
-        return GradientAscent(self.objective, monitor, self.units.shift, self.units.scale, step)
+    def solve(self, start: Array | Continuation, monitor: Monitor) -> Solution:
+        method, units = None, self.units
+        if self.settings.solver != "auto":
+            step = (self.settings.step or 0) * self.total_weight
+            method = GradientAscent(self.objective, units.shift, units.scale, step)
+        return minimise(
+            self.objective, start, self.solver_tol, monitor, phase=self.settings.random_phase(),
+            method=method, separation=self.separation,
+        )  # fmt: skip
 
-    def solve(self, method: Method, start: Array) -> Solution:
-        stop = BY_OUTCOME[method.solve(start, self.solver_tol)]
-        return Solution(method.theta, method.value, method.relative_gap, stop)
+    def _prepare(self) -> None:
+        """For a new strength of the penalty. With no free column, an optimum is sure to exist."""
+        self.separation = None
+        if self.penalty.has_free_columns():
+            rows = self.dataset.source.mapped(self.units.convert)
+            self.separation = Separation(self.objective, rows.reduce, self.units.fit_intercept)
 
     def start(self, warm: Coefficients | None = None) -> Array:
         """The warm coefficients if they are of use. Else the optimum of the intercepts alone, or
-        for gradient ascent zero."""
+        for gradient ascent zero. That may be out of bounds."""
         cold = np.zeros((self.dataset.n_columns + 1, self.units.n_solver_vectors))
         if self.units.fit_intercept and self.settings.solver == "auto":
             logs = np.log(self._class_totals)
             cold[-1] = logs - logs.sum() / len(logs) if self.n_vectors > 1 else logs[1] - logs[0]
-        cold = self.penalty.admit(cold) if self.request.bounds else cold
         if warm is None:
             return cold
         with np.errstate(over="ignore", invalid="ignore"):
@@ -125,7 +119,7 @@ class Problem:
         if not np.isfinite(theta).all():
             return cold
         theta = self.penalty.admit(theta)
-        return theta if self.value_at(theta) < self.value_at(cold) else cold
+        return theta if self.value_at(theta) < self.value_at(self.penalty.admit(cold)) else cold
 
     def canonical(self, solution: Solution) -> Solution:
         """Among the coefficients with the same probabilities and no more penalty, the smallest."""
@@ -149,21 +143,22 @@ class Problem:
     def deliver(self, solution: Solution) -> tuple[Array, Array, float, Stop]:
         """The user's coefficients for the solution's columns, with the gap and the verdict that
         hold once they are rounded."""
-        theta, value, gap, stop, columns = solution
+        theta, value, gap, stop, columns, _ = solution
         coef, intercept, error = self._rounded(theta, columns)
         if gap == math.inf or not value:
             return coef, intercept, gap, stop
         # Rounding adds a step whose square costs at most `square`, and whose slope the gap limits.
         square = error * error / 2 / value
-        known = 0 if math.isnan(gap) else gap
-        rise = square + 2 * math.sqrt(square * known)
+        rise = square + 2 * math.sqrt(square * gap)
         is_clipped = self.request.bounds is not None and self.dtype == np.float32
-        if is_clipped or not rise <= max(self.tol - known, FOR_ROUNDING * known):
+        if is_clipped or not rise <= max(self.tol - gap, gap / 100):
             rounded = self.to_user(solution.widened(self.dataset.n_columns))
             rise = max(self.value_at(self.units.to_solver(*rounded)) / value - 1, 0)
-        rise *= 1 + known
-        if stop == Stop.CONVERGED and known + rise > self.tol:
+        rise *= 1 + gap
+        if stop == Stop.CONVERGED and gap + rise > self.tol:
             stop = Stop.ROUNDING
+        elif stop in (Stop.MAX_ITER, Stop.STALLED) and gap + rise <= self.tol:
+            stop = Stop.CONVERGED
         return coef, intercept, gap + rise, stop
 
     def _rounded(self, theta: Array, columns: Array | None) -> tuple[Array, Array, float]:

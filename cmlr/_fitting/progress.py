@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.exceptions import ConvergenceWarning
 
 from .._solvers.monitor import Monitor
-from .._solvers.stop import Stop
+from .._solvers.solution import Stop
 from .._types import Array
 from .._warn import warn
 

@@ -1,16 +1,16 @@
 """One fit or one update, watched from start to end."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._online import update as online
 from .._online.state import OnlineState, refilled
 from .._solvers.monitor import Monitor
-from .._solvers.stop import Stop
+from .._solvers.solution import Solution, Stop
 from .._types import Array
 from .checkpoint import Checkpoint, Location
 from .dataset import Dataset, Parameters
-from .problem import Problem, Solution
+from .problem import Problem
 from .progress import History, progress_bar
 from .settings import Settings
 from .span import start_in_span
@@ -24,6 +24,7 @@ class Fit(NamedTuple):
     stop: Stop
     history: dict[str, Array]
     online_state: OnlineState | None
+    work: dict[str, Any]  # the solver's counters
 
 
 def fit(
@@ -42,33 +43,40 @@ def fit(
         start = problem.start(dataset.join(warm))
     else:
         start = problem.start(start_in_span(problem, monitor))
-    solution, gradient = _solve(problem, start, monitor, checkpoint)
-    record = online.record_of_fit(problem, solution, gradient)
+    solution = _solve(problem, start, monitor, checkpoint)
+    record = online.state_of_fit(problem, solution)
     steps = history.as_arrays(problem.user_scale)
     coef, intercept, gap, stop = problem.deliver(problem.canonical(solution))
     if checkpoint:
         checkpoint.save((coef, intercept))
     parameters = dataset.split(coef, intercept)
-    return Fit(dataset.classes, parameters, dataset.feature_moments, gap, stop, steps, record)
+    return Fit(
+        dataset.classes,
+        parameters,
+        dataset.feature_moments,
+        gap,
+        stop,
+        steps,
+        record,
+        problem.objective.counters.as_dict(),
+    )
 
 
 def _solve(
     problem: Problem, start: Array, monitor: Monitor, checkpoint: Checkpoint | None
-) -> tuple[Solution, Array]:
-    """The solution and its gradient."""
-    method = problem.method(monitor)
+) -> Solution:
     with progress_bar(problem.settings.verbose, " steps") as bar:
 
         def watch(gap: float) -> None:
             if checkpoint:
-                checkpoint.note(lambda: problem.to_user(method.theta))
+                checkpoint.note(lambda latest=monitor.latest: problem.to_user(latest()))
             if bar is not None:
                 bar.set_postfix_str(f"gap about {gap:.0e}", refresh=False)
                 bar.update()
 
         monitor.watch = watch if checkpoint or bar is not None else None
         try:
-            return problem.solve(method, start), method.gradient
+            return problem.solve(start, monitor)
         except BaseException:
             if checkpoint:
                 checkpoint.save()
@@ -94,7 +102,7 @@ def update(
     problem = Problem(dataset, settings, C, is_partial=True)
     if past:
         problem.dtype = past[0].coef.dtype.type
-    solution, record = online.update(problem, earlier, history.follow(problem.monitor()))
+    solution, record, work = online.update(problem, earlier, history.follow(problem.monitor()))
     parameters, moments = dataset.split(*problem.to_user(solution.theta)), dataset.feature_moments
     steps = history.as_arrays(problem.user_scale)
-    return Fit(dataset.classes, parameters, moments, math.nan, solution.stop, steps, record)
+    return Fit(dataset.classes, parameters, moments, math.nan, solution.stop, steps, record, work)

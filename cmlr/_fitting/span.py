@@ -42,8 +42,8 @@ def start_in_span(problem: Problem, monitor: Monitor) -> Coefficients | None:
     vectors, roots = vectors[:, is_kept], np.sqrt(values[is_kept])
     rows = InMemory(batch._replace(design=Design.of(Dense(vectors * roots))), problem.pool)
     small = Problem(Dataset.of(rows, dataset.classes, problem.pool), settings, problem.C)
-    small.tol = problem.tol / 2
-    coef, intercept = small.to_user(small.solve(small.method(monitor), small.start()).theta)
+    small.solver_tol = problem.solver_tol / 2
+    coef, intercept = small.to_user(small.solve(small.start(), monitor).theta)
     of_rows = (coef / roots) @ vectors.T
     slopes, means = zip(
         *((of_rows @ band, mean) for band, mean in _bands(problem, batch.design)), strict=True

@@ -12,6 +12,7 @@ cdef struct Shape:
     double row_length  # the mean count of values that a row stores
     bint is_sparse
     bint may_sketch  # the rows are at hand, the penalty is smooth, and there are many classes
+    bint is_smooth, is_separable  # of the penalty
 
 
 # How to compute the Hessian of some members.
@@ -20,10 +21,11 @@ cdef struct Recipe:
     bint by_pair  # from a Gram matrix for each pair of classes
     double rate  # sampled terms per member, or zero for every term
     double phase, blend, cutoff  # see `Sum`
-    double terms, algebra  # the cost of the terms, and of a factorisation
+    double terms, algebra, solve  # the cost of the terms, of a factorisation and of applying that
 
 
 cdef double cost_of_pass(Shape shape) noexcept nogil
+cdef double cost_of_step(Shape shape) noexcept nogil
 cdef double cost_of_prox(Shape shape) noexcept nogil
 cdef double cost_of_entry(Shape shape) noexcept nogil
 cdef bint fits_in_memory(Shape shape, size n_members, bint is_coupled) noexcept nogil

@@ -9,7 +9,8 @@ from libc.math cimport INFINITY, sqrt
 from .sums cimport pass_cost
 
 cdef double PER_CALL = 1e3  # to set a pass up
-cdef double PER_PROX = 60  # for each coefficient, in all the loops that go row by row
+cdef double PER_COEFFICIENT = 4, PER_PROX = 60  # in a step's vector arithmetic, and in its prox
+cdef double PER_ENTRY = 0.4  # to apply a factor, for each entry of its matrix
 cdef double PER_TERM = 15  # to pick a rank-one term and set it aside
 cdef double DENSE_PRODUCT = 0.012, SPARSE_PRODUCT = 0.4  # for each entry of a term's square
 cdef double DENSE_ENTRY = 0.4, SPARSE_ENTRY = 1.4  # for each value of a row in a sketch
@@ -20,6 +21,11 @@ cdef double LEAST_RATE = 8  # terms per member; with fewer, a sample is far from
 
 cdef double cost_of_pass(Shape shape) noexcept nogil:
     return PER_CALL + pass_cost(shape.n_rows, shape.row_length, shape.is_sparse, shape.n_vectors)
+
+
+cdef double cost_of_step(Shape shape) noexcept nogil:
+    """With no Hessian."""
+    return cost_of_pass(shape) + PER_COEFFICIENT * shape.order * shape.n_vectors
 
 
 cdef double cost_of_prox(Shape shape) noexcept nogil:
@@ -74,7 +80,10 @@ cdef Recipe sampled_recipe(Shape shape, size n_members, bint is_coupled) noexcep
 cdef Recipe unsampled(Shape shape, size n_members, bint is_coupled) noexcept nogil:
     cdef double order = n_members if is_coupled else <double>n_members / shape.n_vectors
     cdef double algebra = n_members * order * (PER_CUBE * order + PER_SQUARE)
-    return Recipe(is_coupled, is_coupled and shape.n_vectors > 1, 0, 0, 0, -INFINITY, 0, algebra)
+    cdef bint by_pair = is_coupled and shape.n_vectors > 1
+    return Recipe(
+        is_coupled, by_pair, 0, 0, 0, -INFINITY, 0, algebra, PER_ENTRY * n_members * order
+    )
 
 
 cdef double cost_of_term(Shape shape, size n_members, bint by_pair) noexcept nogil:

@@ -20,8 +20,8 @@ cdef void add_dual(Sweep *sweep, Totals *totals) noexcept nogil:
     """For the dual point q, which is p as it would be after the `move`, to first order.
 
     The matrix gets the gradient with q for p. Unless q had to be clipped, that is the gradient
-    plus the Hessian times the move. `value` bounds the sum of w KL(q | p), and `harm` is the
-    greatest share of its probability that a class loses, unless it is DEEP.
+    plus the Hessian times the move. `value` bounds the sum of w KL(q | p), and `decrease` is
+    the greatest share of its probability that a class loses, unless it is DEEP.
     """
     cdef double *residual = <double *>sweep.proba
     cdef double *change = <double *>per_score(sweep)
@@ -29,18 +29,18 @@ cdef void add_dual(Sweep *sweep, Totals *totals) noexcept nogil:
         predict(sweep, True, residual)
         multiply_tile(sweep, <const double *>sweep.reader.tile.values, sweep.job.move, change)
         if sweep.is_binary:
-            totals.value += tilt_binary(sweep, change, &totals.harm)
+            totals.value += tilt_binary(sweep, change, &totals.decrease)
         else:
             totals.value += sweep.target.f64.tilt(
                 sweep.reader.n_rows, sweep.width, residual, sweep.weight, -1, exp(DEEP), change,
-                &totals.harm,
+                &totals.decrease,
             )
         subtract_targets(sweep, residual)
         blas.add_multiple(sweep.reader.n_rows * sweep.width, 1.0, change, residual)
         add_gradient(sweep, residual, <double *>totals.matrix.data)
 
 
-cdef double tilt_binary(Sweep *sweep, double *change, double *harm) noexcept nogil:
+cdef double tilt_binary(Sweep *sweep, double *change, double *decrease) noexcept nogil:
     """As the kernel `tilt`, for the second of two classes."""
     cdef const double *second = <const double *>sweep.proba
     cdef const double *first = <const double *>sweep.other
@@ -53,7 +53,7 @@ cdef double tilt_binary(Sweep *sweep, double *change, double *harm) noexcept nog
         lost = min(fabs(change[i]) * taker, 1)
         moved = weight[i] * giver * lost
         divergence += moved * (lost * (1 + lost) + fabs(change[i]) * giver) / 2
-        harm[0] = max(harm[0], lost if giver > least else 0)
+        decrease[0] = max(decrease[0], lost if giver > least else 0)
         change[i] = moved if change[i] > 0 else -moved
     return divergence
 
@@ -74,30 +74,26 @@ cdef void add_magnitudes(Sweep *sweep, Totals *totals) noexcept nogil:
 
 
 cdef void add_margins(Sweep *sweep, Totals *totals) noexcept nogil:
-    """The most that the `move` takes from any margin (`harm`) and adds to any (`gain`).
+    """The greatest `decrease` and `increase` that the `move` brings to any margin.
 
-    A margin is the score of a class that a row has, less that of another class. A gain counts only
-    against classes above the cutoff: the margins of a well-fitted outlier grow with any move.
+    A margin is the score of a class that a row has, less that of another class. `value` counts the
+    rows in which the move fails to increase some margin.
     """
-    cdef double *proba = <double *>sweep.proba
     cdef double *changes = <double *>per_score(sweep)
-    cdef double low, high, own_low, own_high, change, chance
-    cdef size i, k
+    cdef double low, high, own_low, own_high, change
+    cdef size n_ahead, i, k
     while next_tile(sweep):
-        predict(sweep, False, proba)
         multiply_tile(sweep, <const double *>sweep.reader.tile.values, sweep.job.move, changes)
         for i in range(sweep.reader.n_rows):
             low = own_low = INFINITY
             high = own_high = -INFINITY
+            n_ahead = 0
             for k in range(sweep.rows.n_classes):
-                if sweep.is_binary:
-                    change, chance = k * changes[i], proba[i] if k else (<double *>sweep.other)[i]
-                else:
-                    change, chance = changes[i * sweep.width + k], proba[i * sweep.width + k]
-                high = max(high, change)
-                if chance > 0:
-                    low = min(low, change)
+                change = k * changes[i] if sweep.is_binary else changes[i * sweep.width + k]
+                n_ahead = 1 if change > high else n_ahead + (change == high)
+                low, high = min(low, change), max(high, change)
                 if target_of(sweep, i, k) > 0:
                     own_low, own_high = min(own_low, change), max(own_high, change)
-            totals.harm = max(totals.harm, high - own_low)
-            totals.gain = max(totals.gain, own_high - low)
+            totals.value += own_low < high or n_ahead > 1
+            totals.decrease = max(totals.decrease, high - own_low)
+            totals.increase = max(totals.increase, own_high - low)

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t
 
+from .._data.storage cimport Tile
 from .._runtime.arena cimport Arena
 from .._runtime.kernels cimport Target, real, size
-from .._data.storage cimport Tile
 
 
 # The upper triangle of a sum of rank-one terms over some columns of [x, 1].

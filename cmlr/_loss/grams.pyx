@@ -2,10 +2,10 @@
 from libc.math cimport sqrt
 from libc.string cimport memset
 
+from .._data.storage cimport row_start
 from .._runtime cimport blas, kernels
 from .._runtime.arena cimport take, take_zeros
 from .._runtime.kernels cimport item_size, padded, target_for
-from .._data.storage cimport row_start
 
 cdef enum:
     STAGE_SIZE = 1 << 18  # numbers set aside for all the matrices, to stay near the cache

@@ -14,12 +14,12 @@ badly fitted rows, whose loss is nearly linear and would send a Newton step far 
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
 
+from .._data.storage cimport Storage, Tile, row_start
 from .._runtime cimport kernels
 from .._runtime.arena cimport take, take_zeros
-from .grams cimport Gram, add_term, flush, next_term, open_grams
 from .._runtime.kernels cimport size
 from .._runtime.matrix cimport address
-from .._data.storage cimport Storage, Tile, row_start
+from .grams cimport Gram, add_term, flush, next_term, open_grams
 from .sweep cimport (
     GRAMS,
     MOMENTS,

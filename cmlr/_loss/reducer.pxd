@@ -1,8 +1,8 @@
+from .._data.storage cimport Design
 from .._runtime.buffer cimport Indices
 from .._runtime.kernels cimport size
-from .._data.storage cimport Design
-from .sweep cimport Rows, Sum, Totals
 from .._runtime.pool cimport ThreadPool
+from .sweep cimport Rows, Sum, Totals
 
 
 cdef class Reducer:

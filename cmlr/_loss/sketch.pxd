@@ -1,12 +1,12 @@
 cimport cython
 from libc.stdint cimport int32_t
 
+from .._data.storage cimport Tile
 from .._runtime.buffer cimport Buffer, Indices, Vector
 from .._runtime.kernels cimport cmlr_rows, size
 from .._runtime.matrix cimport Matrix
-from .._data.storage cimport Tile
-from .sweep cimport Rows, Sum
 from .._runtime.pool cimport ThreadPool
+from .sweep cimport Rows, Sum
 
 
 cdef struct Entry:
@@ -20,13 +20,13 @@ cdef class Sketch:
     cdef Tile tile
     cdef Buffer drawn
     cdef Matrix moments
-    cdef Vector lengths
+    cdef Vector lengths, per_ridge
     cdef size count, capacity, n_groups
     cdef double rate, mean_length
     cdef readonly Indices starts, rows, groups
     cdef readonly Vector variances, units, weights, shares, totals, shortfalls
 
-    cdef int measure(self, Rows rows) except -1 nogil
+    cdef int measure(self, Rows rows, Vector ridge) except -1 nogil
     cdef int find_variances(self, Rows rows) except -1 nogil
     cdef int draw(self, const Sum *job, Rows rows, size count) except -1 nogil
     cdef int sort(self) except -1 nogil

@@ -13,14 +13,13 @@ from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from .._runtime cimport blas
-from .._runtime.arena cimport take, take_zeros
-from .hessian cimport next_variances
-from .._runtime.matrix cimport address, sum_of
 from .._data.storage cimport row_start, whole_tile
+from .._runtime.arena cimport take, take_zeros
+from .._runtime.matrix cimport address, sum_of
+from .._runtime.pool cimport Piece, count_pieces
+from .hessian cimport next_variances
 from .sums cimport add_up, cost_of_rows
 from .sweep cimport MOMENTS, Sweep, Totals, add_column_sums, open_sweep, per_score, rows_between
-from .._runtime.pool cimport Piece, count_pieces
 
 cdef double LEAST_PICKS = 4  # for a row that is kept at all; curvature lies between its classes
 cdef double EVERY_ENTRY = 1e30  # a rate that leaves nothing to chance
@@ -44,16 +43,22 @@ cdef class Sketch:
         self.pool, self.drawn, self.moments = pool, Buffer(), Matrix(pool)
         self.starts, self.rows, self.groups = Indices(), Indices(), Indices()
         self.variances, self.units, self.lengths = Vector(), Vector(), Vector()
-        self.weights, self.shares = Vector(), Vector()
+        self.weights, self.shares, self.per_ridge = Vector(), Vector(), Vector()
         self.totals, self.shortfalls = Vector(), Vector()
 
-    cdef int measure(self, Rows rows) except -1 nogil:
+    cdef int measure(self, Rows rows, Vector ridge) except -1 nogil:
         """Find the rows' squared `lengths`, and the columns' `variances`. A column's `units` are
-        the mean length, but less for one whose stored values are smaller than usual."""
+        the mean length, but less for one whose stored values are smaller than usual.
+
+        A length counts each column by its ridge, so that a column's unit does not matter.
+        """
         cdef size n = rows.design.n_rows, d = rows.design.n_columns, j
         cdef Drawing drawing = Drawing(<void *>self, NULL, rows)
         self.tile = whole_tile(rows.design)
         self.lengths.resize(n)
+        self.per_ridge.resize(d)
+        for j in range(d):
+            self.per_ridge.at[j] = 1 / ridge.at[j] if ridge.at[j] else 0
         self.mean_length = self.pool.run(
             measure_piece, &drawing, n, count_pieces(n, cost_of_rows(rows.design, 1), 0)
         )
@@ -65,7 +70,7 @@ cdef class Sketch:
                 units[self.tile.pattern.indices[j]] += 1
         for j in range(d):
             units[j] = self.variances.at[j] * self.tile.n_values / max(units[j], 1)
-            units[j] = min(units[j], self.mean_length)
+            units[j] = min(units[j], self.mean_length * ridge.at[j])
         return 0
 
     cdef int find_variances(self, Rows rows) except -1 nogil:
@@ -156,12 +161,18 @@ cdef double measure_piece(void *context, Piece piece) noexcept nogil:
     """Return the weighted sum of the lengths."""
     cdef Drawing *on = <Drawing *>context
     cdef Tile tile = (<Sketch>on.sketch).tile
-    cdef const float *row
+    cdef const double *per_ridge = (<Sketch>on.sketch).per_ridge.at
+    cdef const float *values = <const float *>tile.values
     cdef double total = 0, length
-    cdef size i
+    cdef double[4] lanes
+    cdef size first, i, s
     for i in range(piece.start, piece.stop):
-        row = <const float *>tile.values + row_start(&tile, i)
-        length = blas.dot(row_start(&tile, i + 1) - row_start(&tile, i), row, row)
+        first, lanes = row_start(&tile, i), [0, 0, 0, 0]
+        for s in range(first, row_start(&tile, i + 1)):
+            lanes[s & 3] += <double>values[s] * values[s] * per_ridge[
+                tile.pattern.indices[s] if tile.pattern.indptr else s - first
+            ]
+        length = sum_of(4, <double *>lanes)
         (<Sketch>on.sketch).lengths.at[i] = length
         total += on.rows.weight[i] * length
     return total

@@ -19,6 +19,7 @@ cdef class CoefficientSubset:
     cdef int finish(self) except -1 nogil
     cdef int gather(self, Matrix matrix, Vector out) except -1 nogil
     cdef void scatter(self, Vector values, Matrix matrix) noexcept nogil
+    cdef int spread(self, Vector values, Matrix like, Matrix out) except -1 nogil
 
     cdef inline size find(self, size rank, size vector) noexcept nogil:
         """The member in one of the used rows, or a negative number."""

@@ -55,13 +55,21 @@ cdef class CoefficientSubset:
         return 0
 
     cdef int gather(self, Matrix matrix, Vector out) except -1 nogil:
-        cdef size member
+        """From a matrix in the shape of theta, or of its last row alone."""
+        cdef size last = matrix.view.n_rows - 1, member
         out.resize(self.count)
         for member in range(self.count):
-            out.at[member] = matrix.get(self.rows.at[member], self.vectors.at[member])
+            out.at[member] = matrix.get(min(self.rows.at[member], last), self.vectors.at[member])
         return 0
 
     cdef void scatter(self, Vector values, Matrix matrix) noexcept nogil:
-        cdef size member
+        cdef size last = matrix.view.n_rows - 1, member
         for member in range(self.count):
-            matrix.set(self.rows.at[member], self.vectors.at[member], values.at[member])
+            matrix.set(min(self.rows.at[member], last), self.vectors.at[member], values.at[member])
+
+    cdef int spread(self, Vector values, Matrix like, Matrix out) except -1 nogil:
+        """Among zeros. Intercepts alone become one row, which spares a pass its product with X."""
+        cdef bint has_columns = self.count and self.used_rows.at[0] < like.view.n_rows - 1
+        out.zeros(like.view.n_rows if has_columns else 1, self.n_vectors, False)
+        self.scatter(values, out)
+        return 0

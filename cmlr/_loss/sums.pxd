@@ -1,7 +1,7 @@
-from .._runtime.kernels cimport size
 from .._data.storage cimport Design
-from .sweep cimport Rows, Sum, Totals
+from .._runtime.kernels cimport size
 from .._runtime.pool cimport ThreadPool
+from .sweep cimport Rows, Sum, Totals
 
 
 cdef double pass_cost(size n_rows, double row_length, bint is_sparse, size n_vectors) noexcept nogil

@@ -1,12 +1,12 @@
 """Runs any sum over rows in memory, on the pool's threads."""
+from .._data.storage cimport Storage
 from .._runtime.arena cimport take_zeros
+from .._runtime.matrix cimport add_into, row_bytes
+from .._runtime.pool cimport Piece, count_pieces
 from .duality cimport add_dual, add_magnitudes, add_margins
 from .hessian cimport add_curvature
 from .likelihood cimport add_likelihood
-from .._runtime.matrix cimport add_into, row_bytes
-from .._data.storage cimport Storage
 from .sweep cimport DUAL, GRADIENT, LOSS, MAGNITUDES, MARGINS, Sweep, open_sweep, rows_between
-from .._runtime.pool cimport Piece, count_pieces
 
 cdef double PER_TOTAL = 0.125  # nanoseconds to zero a byte of a piece's totals and add it in
 
@@ -73,6 +73,7 @@ cdef double add_piece(void *context, Piece piece) noexcept nogil:
     if piece.index and own.matrix.data:
         add_into(on.totals.matrix, own.matrix)
     on.totals.value += own.value
-    on.totals.harm, on.totals.gain = max(on.totals.harm, own.harm), max(on.totals.gain, own.gain)
+    on.totals.decrease = max(on.totals.decrease, own.decrease)
+    on.totals.increase = max(on.totals.increase, own.increase)
     (<ThreadPool>on.pool).end_turn()
     return 0

@@ -1,9 +1,9 @@
 from libc.stdint cimport int32_t
 
+from .._data.storage cimport Design, Reader
 from .._runtime.arena cimport Arena
 from .._runtime.kernels cimport Target, real, size
 from .._runtime.matrix cimport View
-from .._data.storage cimport Design, Reader
 
 
 # A batch, as its arrays' addresses. The targets are either codes or shares.
@@ -46,7 +46,7 @@ cdef struct Sum:
 # The answer. Those of two sets of rows merge: the first two add, and the others take the greater.
 cdef struct Totals:
     View matrix
-    double value, harm, gain
+    double value, decrease, increase
 
 
 cdef struct Sweep:

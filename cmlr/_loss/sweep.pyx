@@ -3,11 +3,11 @@
 Two classes that share one vector of coefficients are `binary`: a row then has a single score, the
 second class's, and the first scores zero.
 """
+from .._data.storage cimport advance, all_rows, data_of, open_reader, some_rows, view_of
 from .._runtime cimport blas, kernels
 from .._runtime.arena cimport take, take_zeros
 from .._runtime.kernels cimport item_size, target_for
 from .._runtime.matrix cimport address, row_bytes
-from .._data.storage cimport advance, all_rows, data_of, open_reader, some_rows, view_of
 
 cdef enum:
     BLAS_HEIGHT = 192  # rows of a tile that repay the packing in BLAS

@@ -1,9 +1,9 @@
 cimport cython
 
+from .._loss.blocks cimport Blocks
 from .._runtime.buffer cimport Vector
 from .._runtime.kernels cimport size
 from .._runtime.matrix cimport Matrix
-from .._loss.blocks cimport Blocks
 
 
 @cython.final

@@ -9,8 +9,8 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int32_t
 
-from .._runtime cimport blas
 from .._data.storage cimport data_of
+from .._runtime cimport blas
 from .._runtime.pool cimport ThreadPool
 
 

@@ -6,7 +6,7 @@ of an outlier is a hinge with a sharp corner, so outliers.py makes stand-ins for
 """
 
 from functools import reduce
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,19 +15,21 @@ from .._data.imputation import Imputer
 from .._data.moments import Moments
 from .._data.schema import Schema
 from .._fitting.dataset import Dataset, Parameters
-from .._fitting.problem import Coefficients, Problem, Solution
+from .._fitting.problem import Coefficients, Problem
 from .._fitting.settings import Settings
 from .._loss.reducer import Joined, Reducer
 from .._penalties.ridge import Ridge
 from .._solvers.arrays import hessian_at, moments_at
+from .._solvers.minimise import minimise
 from .._solvers.monitor import Monitor
 from .._solvers.objective import Objective, Point
-from .._solvers.working_set import WorkingSet
+from .._solvers.solution import Solution
 from .._sources.resident import Resident
 from .._sources.source import InMemory
 from .._types import Array
 from . import outliers, state
 from .arrivals import Arrivals
+from .objective import OnlineObjective
 from .spread import Spread
 from .state import OnlineState, Past
 from .surrogate import QuadraticSurrogate
@@ -38,11 +40,11 @@ MAX_WHOLE_ENTRIES, MAX_BLOCK_ENTRIES = 2**22, 2**20
 DAMPING = 0.2  # in average rows; more would hold back the first updates
 
 
-def record_of_fit(problem: Problem, solution: Solution, gradient: Array) -> OnlineState:
+def state_of_fit(problem: Problem, solution: Solution) -> OnlineState:
     """What lets an update go on from a fit. It costs one float32 pass."""
     theta, order = solution.theta, problem.dataset.n_columns + problem.units.fit_intercept
     first, second = moments_at(problem.objective, theta.astype(np.float32))
-    penalty, gradient = problem.penalty.remove_from(theta, gradient)
+    penalty, gradient = problem.penalty.remove_from(theta, cast(Array, solution.gradient))
     loss, gradient = solution.value - penalty, gradient.astype(np.float32)
     statistics = problem.dataset.statistics
     return state.write(
@@ -96,7 +98,7 @@ def with_earlier_values(dataset: Dataset, earlier: OnlineState | None) -> Datase
 
 def update(
     problem: Problem, earlier: tuple[Coefficients, OnlineState] | None, monitor: Monitor
-) -> tuple[Solution, OnlineState]:
+) -> tuple[Solution, OnlineState, dict[str, Any]]:
     arrivals = _arrivals(problem, earlier and earlier[1])
     past = state.read(problem, *earlier) if earlier else Past.empty(problem)
     weight_before = state.weight_seen(earlier and earlier[1])
@@ -114,16 +116,20 @@ def update(
     damping = _spread_at_zero(problem, ordinary).scaled(DAMPING / max(n_ordinary, 1))
     damped = past._replace(spread=past.spread.plus(damping))
     objective = _objective(problem, (*ordinary, stand_ins), damped, is_penalised=True)
-    method = WorkingSet(objective, monitor, problem.settings.random_phase())
-    solution = problem.solve(method, problem.penalty.admit(past.anchor))
+    # The surrogate has no dual point. In place of a proof, the gradient must be within tol.
+    solution = minimise(
+        objective, problem.penalty.admit(past.anchor), problem.tol**2, monitor,
+        phase=problem.settings.random_phase(), needs_proof=False,
+    )  # fmt: skip
 
     # With the damping, the gradient is in balance. Without, it would push on where no curvature is.
     point = Point.at(_objective(problem, ordinary, damped), solution.theta)
     spread, coupled = _learned(problem, ordinary, past, solution.theta)
-    return solution, state.write(
+    kept = state.write(
         problem, point.value, point.gradient.to_array(), stand_ins, coupled=coupled,
         weight_seen=weight_seen, span=span, arrivals=tuple(arrivals), **spread._asdict(),
     )  # fmt: skip
+    return solution, kept, objective.counters.as_dict()
 
 
 def _arrivals(problem: Problem, earlier: OnlineState | None) -> Arrivals:
@@ -162,10 +168,12 @@ def _objective(
     reducers: list[Reducer] = [Resident(part, len(problem.dataset.classes), pool) for part in parts]
     reducer = reduce(Joined, reducers)
     penalty = problem.penalty if is_penalised else Ridge(pool, n_vectors, none, none)
-    memory = past and QuadraticSurrogate(
+    if past is None:
+        return Objective(reducer, penalty, n_vectors, problem.units.fit_intercept)
+    surrogate = QuadraticSurrogate(
         pool, past.anchor, past.loss, past.gradient, *past.spread, past.coupled
     )
-    return Objective(reducer, penalty, n_vectors, problem.units.fit_intercept, memory)
+    return OnlineObjective(reducer, penalty, n_vectors, problem.units.fit_intercept, surrogate)
 
 
 def _spread_at_zero(problem: Problem, parts: tuple[Batch, ...]) -> Spread:

@@ -1,11 +1,17 @@
-"""The group lasso (Yuan and Lin, 2006), whose norm is each row's length, with ridge and bounds."""
+"""The group lasso (Yuan and Lin, 2006), with ridge and bounds. A group's value is
+
+    sqrt(sum_j lasso_j^2 |theta_j|^2)
+
+over its rows. Their weights differ only by the columns' units, so `unit` brings each row to those of
+the group's first. The ridge must differ between them in the same way.
+"""
 cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
 from .._runtime.buffer cimport Vector
 from .._runtime.kernels cimport size
-from .._runtime.matrix cimport Matrix, sum_of_squares
-from .penalty cimport Penalty, Slack, clip, norm_gap, unblocked
+from .._runtime.matrix cimport Matrix, sum_of, sum_of_squares
+from .penalty cimport Group, Penalty, Slack, clip, norm_gap, unblocked
 
 cdef double SOLVED = 1e-14  # a norm that agrees with itself this well is exact, up to rounding
 cdef size MAX_NEWTON_STEPS = 100  # bisection alone would need fewer
@@ -13,155 +19,153 @@ cdef size MAX_NEWTON_STEPS = 100  # bisection alone would need fewer
 
 @cython.final
 cdef class GroupLasso(Penalty):
-    def __init__(self, *arguments):
-        Penalty.__init__(self, *arguments)
-        self.group_size = self.n_vectors
+    cdef inline double unit(self, Group group, size j) noexcept nogil:
+        cdef double first = self.lasso.at[group.first]
+        return self.lasso.at[j] / first if j > group.first and first else 1
 
-    cdef double norm(self, Matrix theta, size j) noexcept nogil:
-        return sqrt(sum_of_squares(self.n_vectors, theta.row(j)))
+    cdef inline double norm(self, Matrix theta, Group group) noexcept nogil:
+        cdef double total = 0
+        cdef size j
+        for j in range(group.first, group.stop):
+            total += self.unit(group, j) ** 2 * sum_of_squares(self.n_vectors, theta.row(j))
+        return sqrt(total)
 
-    cdef double norm_change(self, Matrix old, Matrix new, size j) noexcept nogil:
-        cdef double change_of_squares = 0
-        cdef size k
-        for k in range(self.n_vectors):
-            change_of_squares += (new.row(j)[k] - old.row(j)[k]) * (new.row(j)[k] + old.row(j)[k])
-        return change_of_squares and change_of_squares / (self.norm(old, j) + self.norm(new, j))
+    cdef double value(self, Matrix theta, Group group) noexcept nogil:
+        return self.lasso.at[group.first] * self.norm(theta, group)
+
+    cdef double change(self, Matrix old, Matrix new, Group group) noexcept nogil:
+        cdef double of_squares = 0, before, after
+        cdef size j, k
+        for j in range(group.first, group.stop):
+            for k in range(self.n_vectors):
+                before, after = old.row(j)[k], new.row(j)[k]
+                of_squares += self.unit(group, j) ** 2 * (after - before) * (after + before)
+        if not of_squares:
+            return 0
+        return self.lasso.at[group.first] * of_squares / (
+            self.norm(old, group) + self.norm(new, group)
+        )
 
     cpdef void prox(
-        self, size j, size first, Vector metric, Vector linear, Vector x
-    ) noexcept nogil:
-        cdef double lasso = self.lasso.at[j], guess = sqrt(sum_of_squares(x.length, x.at))
-        cdef double strength = 0
-        cdef bint may_vanish = True
-        cdef size k
-        for k in range(x.length):
-            x.at[k] = clip(linear.at[k] / metric.at[k], self.low(j)[k], self.high(j)[k])
-            may_vanish &= self.low(j)[k] <= 0 <= self.high(j)[k]
-            strength += linear.at[k] * linear.at[k] if x.at[k] else 0
-        if may_vanish and sqrt(strength) <= lasso:
-            for k in range(x.length):
-                x.at[k] = 0
-        elif lasso:
-            self.shrink_group(j, metric, linear, guess, x)
-
-    cdef void shrink_group(
-        self, size j, Vector metric, Vector linear, double guess, Vector x
+        self, Group group, size first, Vector metric, Vector linear, Vector x
     ) noexcept nogil:
         """Given the norm of x, each entry follows on its own. Newton's method, kept inside a
-        bracket, finds the norm that agrees with itself. On entry, x is the answer with no lasso."""
-        cdef double below = 0, above = sqrt(sum_of_squares(x.length, x.at))
-        cdef double norm = min(guess, above) or above, squares, bend, ratio, reach, unbounded
-        cdef size k, _step
-        for _step in range(MAX_NEWTON_STEPS):
-            squares = bend = 0
-            for k in range(x.length):
-                reach = norm / (metric.at[k] * norm + self.lasso.at[j])
-                unbounded = linear.at[k] * reach
-                x.at[k] = clip(unbounded, self.low(j)[k], self.high(j)[k])
-                squares += x.at[k] * x.at[k]
-                bend += x.at[k] * x.at[k] * (metric.at[k] * reach if x.at[k] == unbounded else 1)
-            ratio = sqrt(squares) / norm
+        bracket, finds the norm that agrees with itself."""
+        cdef double guess = 0, pull = 0, above = 0, below = 0, unit, ratio, bend
+        cdef size at = 0, j, k, _
+        for j in range(group.first, group.stop):
+            unit = self.unit(group, j)
+            for k in range(self.n_vectors):
+                guess += (unit * x.at[at]) ** 2
+                x.at[at] = clip(linear.at[at] / metric.at[at], self.low(j)[k], self.high(j)[k])
+                pull += (linear.at[at] / unit) ** 2 if x.at[at] else 0
+                above, at = above + (unit * x.at[at]) ** 2, at + 1
+        if not self.lasso.at[group.first]:
+            return
+        if sqrt(pull) <= self.lasso.at[group.first] and self.may_vanish(group):
+            for at in range(x.length):
+                x.at[at] = 0
+            return
+        above = sqrt(above)
+        cdef double norm = min(sqrt(guess), above) or above
+        for _ in range(MAX_NEWTON_STEPS):
+            ratio = self.shrink_to(group, norm, metric, linear, x, &bend) / norm
             if fabs(ratio - 1) < SOLVED:
                 return
-            below, above = (norm, above) if ratio > 1 else (below, norm)
-            norm *= 1 + (ratio - 1) * squares / bend
+            if ratio > 1:
+                below = norm
+            else:
+                above = norm
+            norm *= 1 + (ratio - 1) / bend
             if not below < norm < above:
                 norm = (below + above) / 2
 
-    cpdef void kkt_violation(
-        self, Matrix theta, Matrix gradient, size j, Vector out
+    cdef double shrink_to(
+        self, Group group, double norm, Vector metric, Vector linear, Vector x, double *bend_out
     ) noexcept nogil:
-        cdef const double *x = theta.row(j)
-        cdef double lasso = self.lasso.at[j], bend = self.curvature(theta, j), length
-        cdef size k
-        for k in range(self.n_vectors):
-            out.at[k] = unblocked(
-                gradient.row(j)[k] + bend * x[k], x[k], self.low(j)[k], self.high(j)[k]
-            )
-        if lasso and not bend:
-            length = sqrt(sum_of_squares(self.n_vectors, out.at))
-            out.scale(1 - lasso / length if length > lasso else 0)
+        """Set x as if its norm were this one, and return the norm that it has then."""
+        cdef double squares = 0, bend = 0, weight, reach, unbounded, square
+        cdef size at = 0, j, k
+        for j in range(group.first, group.stop):
+            weight = self.unit(group, j) ** 2
+            for k in range(self.n_vectors):
+                reach = norm / (metric.at[at] * norm + self.lasso.at[group.first] * weight)
+                unbounded = linear.at[at] * reach
+                x.at[at] = clip(unbounded, self.low(j)[k], self.high(j)[k])
+                square = weight * x.at[at] * x.at[at]
+                bend += square * (metric.at[at] * reach if x.at[at] == unbounded else 1)
+                squares, at = squares + square, at + 1
+        bend_out[0] = bend / squares
+        return sqrt(squares)
+
+    cpdef void violation(
+        self, Matrix theta, Matrix gradient, Group group, Vector out
+    ) noexcept nogil:
+        cdef double norm = self.norm(theta, group), bend, x, slope, kept = 1
+        cdef size at = 0, j, k
+        if not norm:
+            kept = max(1 - 1 / self.kkt_ratio(theta, gradient, group), 0)
+        for j in range(group.first, group.stop):
+            bend = self.lasso.at[j] * self.unit(group, j) / norm if norm else 0
+            for k in range(self.n_vectors):
+                x = theta.row(j)[k]
+                slope = gradient.row(j)[k] + bend * x
+                out.at[at], at = kept * unblocked(slope, x, self.low(j)[k], self.high(j)[k]), at + 1
 
     cpdef Slack fenchel_gap(
-        self, Matrix theta, size j, Vector violation, double value
+        self, Matrix theta, Group group, Vector violation, double value
     ) noexcept nogil:
-        cdef const double *x = theta.row(j)
-        cdef double norm = self.norm(theta, j), along = 0, across = 0, part
-        cdef size k
-        if norm:
+        cdef double norm = self.norm(theta, group), along = 0, across = 0, unit
+        cdef double per_norm = 1 / norm if norm else 0
+        cdef size j, k, at
+        for j in range(group.first, group.stop):
             for k in range(self.n_vectors):
-                along += violation.at[k] * (x[k] / norm)
+                along += violation.at[(j - group.first) * self.n_vectors + k] * theta.row(j)[k]
+        along *= per_norm
+        for j in range(group.first, group.stop):
+            unit, at = self.unit(group, j), (j - group.first) * self.n_vectors
             for k in range(self.n_vectors):
-                part = violation.at[k] - along * (x[k] / norm)
-                across += part * part
-        else:
-            along = -sqrt(sum_of_squares(self.n_vectors, violation.at))
+                across += (
+                    violation.at[at + k] / unit - along * unit * theta.row(j)[k] * per_norm
+                ) ** 2
+        across = sqrt(across)
+        if not norm:
+            along, across = -across, 0
         if not (along or across):
             return Slack(0, 0)
-        cdef Slack slack = norm_gap(
-            self.ridge.at[j], self.lasso.at[j], norm, along, sqrt(across), value
-        )
-        return self.within_bounds(theta, j, violation, slack, value)
+        j = group.first
+        return norm_gap(self.ridge.at[j], self.lasso.at[j], norm, along, across, value)
 
-    cdef void kkt_ratios(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
-        cdef double share = self.kkt_ratio(theta, gradient, j)
-        cdef size k
-        for k in range(self.n_vectors):
-            out.at[k] = share
-
-    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
-        cdef double square = 0
-        cdef size k
-        if not self.holds_at_zero(theta, j):
-            return INFINITY
-        if not self.has_bounds:
-            return sqrt(sum_of_squares(self.n_vectors, gradient.row(j))) / self.lasso.at[j]
-        for k in range(self.n_vectors):
-            square += unblocked(gradient.row(j)[k], 0, self.low(j)[k], self.high(j)[k]) ** 2
-        return sqrt(square) / self.lasso.at[j]
-
-    cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil:
-        cdef bint is_held = self.holds_at_zero(theta, j)
-        cdef size k
-        for k in range(self.n_vectors):
-            out.at[k] = not is_held and self.low(j)[k] < theta.row(j)[k] < self.high(j)[k]
-
-    cdef void project(self, Matrix face, Matrix theta, size j) noexcept nogil:
-        cdef bint is_held = self.holds_at_zero(face, j)
-        cdef double low, high, fixed
-        cdef size k
-        for k in range(self.n_vectors):
-            low, high, fixed = self.low(j)[k], self.high(j)[k], face.row(j)[k]
-            theta.row(j)[k] = (
-                clip(theta.row(j)[k], low, high) if low < fixed < high and not is_held else fixed
-            )
-
-    cdef double curvature(self, Matrix theta, size j) noexcept nogil:
-        cdef double norm = self.norm(theta, j)
-        return self.lasso.at[j] / norm if norm else 0
-
-    cdef void add_curvature_times(self, Matrix theta, Matrix step, Matrix out) noexcept nogil:
-        cdef double curvature, along
+    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, Group group) noexcept nogil:
+        cdef double total = 0, square
         cdef size j, k
-        for j in range(step.view.n_rows - 1):
-            curvature, along = self.curvature(theta, j), 0
-            if not curvature:
-                continue
+        if not (self.is_zero(theta, group) and self.may_vanish(group)):
+            return INFINITY
+        for j in range(group.first, group.stop):
+            square = 0
             for k in range(self.n_vectors):
-                along += theta.row(j)[k] * step.row(j)[k]
-            along /= sum_of_squares(self.n_vectors, theta.row(j))
+                square += unblocked(gradient.row(j)[k], 0, self.low(j)[k], self.high(j)[k]) ** 2
+            total += square / self.unit(group, j) ** 2
+        return sqrt(total) / self.lasso.at[group.first]
+
+    cdef void curvature_times(self, Matrix theta, Group group, Vector x) noexcept nogil:
+        """The Hessian of a length is (I - u u') / length, where u is its direction."""
+        cdef double norm = self.norm(theta, group), along = 0, weight
+        cdef size j, k, at
+        for j in range(group.first, group.stop):
+            weight, at = self.unit(group, j) ** 2 / norm, (j - group.first) * self.n_vectors
             for k in range(self.n_vectors):
-                out.row(j)[k] += curvature * (step.row(j)[k] - along * theta.row(j)[k])
+                along += weight * theta.row(j)[k] * x.at[at + k] / norm
+        for j in range(group.first, group.stop):
+            weight, at = self.unit(group, j) * self.lasso.at[j] / norm, (j - group.first) * self.n_vectors
+            for k in range(self.n_vectors):
+                x.at[at + k] = weight * (x.at[at + k] - along * theta.row(j)[k])
 
     cdef int recentre(self, Matrix theta) except -1 nogil:
-        cdef double total
-        cdef size j, k
-        for j in range(theta.view.n_rows):
-            total = 0
-            for k in range(self.n_vectors):
-                total += theta.row(j)[k]
-            self.shift_within_bounds(theta, j, -total / self.n_vectors)
+        cdef size j
+        if self.n_vectors > 1:
+            for j in range(theta.view.n_rows):
+                self.shift_within_bounds(
+                    theta, j, -sum_of(self.n_vectors, theta.row(j)) / self.n_vectors
+                )
         return 0
-
-    cdef bint holds_at_zero(self, Matrix theta, size j) noexcept nogil:
-        return self.lasso.at[j] and not sum_of_squares(self.n_vectors, theta.row(j))

@@ -5,47 +5,49 @@ from libc.math cimport INFINITY, copysign, fabs
 from .._runtime.buffer cimport Vector
 from .._runtime.kernels cimport size
 from .._runtime.matrix cimport Matrix
-from .penalty cimport Penalty, Slack, clip, joined, norm_gap, shrink, unblocked
+from .penalty cimport Group, Penalty, Slack, clip, joined, norm_gap, shrink, unblocked
 
 
 @cython.final
 cdef class Lasso(Penalty):
+    """Each of its groups is one row."""
+
     cdef Vector breakpoints
 
     def __cinit__(self):
-        self.breakpoints = Vector()
+        self.is_separable, self.breakpoints = True, Vector()
 
-    cdef double norm(self, Matrix theta, size j) noexcept nogil:
+    cdef double value(self, Matrix theta, Group group) noexcept nogil:
         cdef double total = 0
         cdef size k
         for k in range(self.n_vectors):
-            total += fabs(theta.row(j)[k])
-        return total
+            total += fabs(theta.row(group.first)[k])
+        return self.lasso.at[group.first] * total
 
-    cdef double norm_change(self, Matrix old, Matrix new, size j) noexcept nogil:
+    cdef double change(self, Matrix old, Matrix new, Group group) noexcept nogil:
         cdef double change = 0
         cdef size k
         for k in range(self.n_vectors):
-            change += fabs(new.row(j)[k]) - fabs(old.row(j)[k])
-        return change
+            change += fabs(new.row(group.first)[k]) - fabs(old.row(group.first)[k])
+        return self.lasso.at[group.first] * change
 
     cpdef void prox(
-        self, size j, size first, Vector metric, Vector linear, Vector x
+        self, Group group, size first, Vector metric, Vector linear, Vector x
     ) noexcept nogil:
-        cdef double lasso = self.lasso.at[j]
-        cdef const double *low = &self.low(j)[first]
-        cdef const double *high = &self.high(j)[first]
+        cdef double lasso = self.lasso.at[group.first]
+        cdef const double *low = &self.low(group.first)[first]
+        cdef const double *high = &self.high(group.first)[first]
         cdef size k
         for k in range(x.length):
             x.at[k] = clip(shrink(linear.at[k], lasso) / metric.at[k], low[k], high[k])
 
-    cpdef void kkt_violation(
-        self, Matrix theta, Matrix gradient, size j, Vector out
+    cpdef void violation(
+        self, Matrix theta, Matrix gradient, Group group, Vector out
     ) noexcept nogil:
+        cdef size j = group.first, k
         cdef const double *x = theta.row(j)
         cdef const double *slope = gradient.row(j)
         cdef double lasso = self.lasso.at[j]
-        cdef size k
         for k in range(self.n_vectors):
             out.at[k] = slope[k] + copysign(lasso, x[k]) if x[k] else shrink(slope[k], lasso)
         if self.has_bounds:
@@ -53,11 +55,11 @@ cdef class Lasso(Penalty):
                 out.at[k] = unblocked(out.at[k], x[k], self.low(j)[k], self.high(j)[k])
 
     cpdef Slack fenchel_gap(
-        self, Matrix theta, size j, Vector violation, double value
+        self, Matrix theta, Group group, Vector violation, double value
     ) noexcept nogil:
         cdef Slack slack = Slack(0, 0)
         cdef double x, along
-        cdef size k
+        cdef size j = group.first, k
         for k in range(self.n_vectors):
             if violation.at[k]:
                 x = theta.row(j)[k]
@@ -65,48 +67,33 @@ cdef class Lasso(Penalty):
                 slack = joined(
                     slack, norm_gap(self.ridge.at[j], self.lasso.at[j], fabs(x), along, 0, value)
                 )
-        return self.within_bounds(theta, j, violation, slack, value)
+        return slack
 
-    cdef void kkt_ratios(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
-        cdef const double *x = theta.row(j)
-        cdef double per_lasso = 1 / self.lasso.at[j], slope
+    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, Group group) noexcept nogil:
+        cdef double greatest = 0
         cdef size k
         for k in range(self.n_vectors):
-            slope = gradient.row(j)[k]
-            if self.has_bounds:
-                slope = unblocked(slope, 0, self.low(j)[k], self.high(j)[k])
-            out.at[k] = INFINITY if x[k] or per_lasso == INFINITY else fabs(slope) * per_lasso
+            greatest = max(greatest, self.pull(theta, gradient, group.first, k))
+        return greatest / self.lasso.at[group.first] if self.lasso.at[group.first] else INFINITY
 
-    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
-        cdef const double *slope = gradient.row(j)
-        cdef double greatest = 0, entry
+    cdef void kkt_ratios(
+        self, Matrix theta, Matrix gradient, Group group, Vector out
+    ) noexcept nogil:
+        cdef double per_lasso = 1 / self.lasso.at[group.first]
         cdef size k
-        if not self.lasso.at[j] or self.norm(theta, j):
+        for k in range(self.n_vectors):
+            out.at[k] = self.pull(theta, gradient, group.first, k) * per_lasso
+            out.at[k] = out.at[k] if per_lasso < INFINITY else INFINITY
+
+    cdef inline double pull(self, Matrix theta, Matrix gradient, size j, size k) noexcept nogil:
+        """The size of the gradient that the lasso must hold, if a coefficient is to stay at zero."""
+        if theta.row(j)[k]:
             return INFINITY
-        for k in range(self.n_vectors):
-            entry = slope[k]
-            if self.has_bounds:
-                entry = unblocked(entry, 0, self.low(j)[k], self.high(j)[k])
-            greatest = max(greatest, fabs(entry))
-        return greatest / self.lasso.at[j]
-
-    cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil:
-        cdef const double *x = theta.row(j)
-        cdef size k
-        for k in range(self.n_vectors):
-            out.at[k] = (x[k] or not self.lasso.at[j]) and self.low(j)[k] < x[k] < self.high(j)[k]
-
-    cdef void project(self, Matrix face, Matrix theta, size j) noexcept nogil:
-        cdef const double *fixed = face.row(j)
-        cdef double *x = theta.row(j)
-        cdef double low, high
-        cdef size k
-        for k in range(self.n_vectors):
-            low, high = self.low(j)[k], self.high(j)[k]
-            if self.lasso.at[j]:
-                low = max(low, 0) if fixed[k] >= 0 else low
-                high = min(high, 0) if fixed[k] <= 0 else high
-            x[k] = clip(x[k], low, high) if low < fixed[k] < high else fixed[k]
+        if not self.has_bounds:
+            return fabs(gradient.row(j)[k])
+        if not self.low(j)[k] <= 0 <= self.high(j)[k]:
+            return INFINITY
+        return fabs(unblocked(gradient.row(j)[k], 0, self.low(j)[k], self.high(j)[k]))
 
     cdef int recentre(self, Matrix theta) except -1 nogil:
         cdef double shift

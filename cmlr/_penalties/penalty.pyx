@@ -1,10 +1,17 @@
-"""The interface of all penalties, in the solver's units. For the rows theta_j of theta,
+"""The base of all penalties, in the solver's units. For the rows theta_j of theta and its groups g,
 
-    h(theta) = sum_j ridge_j |theta_j|^2 / 2 + lasso_j norm(theta_j),    low <= theta <= high
+    h(theta) = sum_j ridge_j |theta_j|^2 / 2 + sum_g value(theta_g),    low <= theta <= high
 
-The ridge counts as part of the smooth objective, so every `gradient` here includes it. The norm and
-the bounds are the non-smooth part, and need a float64 theta. The intercept's row has no penalty.
+The ridge counts as part of the smooth objective, so every `gradient` here includes it. The rest is
+the non-smooth part, and needs a float64 theta. A group is one row of theta or several in a run. Its
+convex `value` grows with its rows' `lasso` weights, and is smooth except where the group is zero.
+A penalty that `is_separable` has such a corner for each coefficient by itself.
+
+A new kind of penalty overrides the five methods at the top of the class. All that the solver asks
+of a penalty follows from those.
 """
+import numpy as np
+
 from libc.math cimport INFINITY, fabs, hypot, sqrt
 
 from .._runtime.kernels cimport real
@@ -18,11 +25,14 @@ cdef struct Ridging:
 
 
 cdef class Penalty:
-    """`bounds` is None, or the arrays low and high in the shape of theta."""
+    """`ridge` and `lasso` have a weight for each row of theta, which is zero for the intercepts.
 
-    def __init__(self, ThreadPool pool, size n_vectors, ridge, lasso, bounds=None):
-        self.pool, self.n_vectors, self.group_size = pool, n_vectors, 1
-        self.has_bounds = bounds is not None
+    `bounds` is None, or the arrays low and high in the shape of theta. `starts` has the first row
+    of each group; by default each row is one.
+    """
+
+    def __init__(self, ThreadPool pool, size n_vectors, ridge, lasso, bounds=None, starts=None):
+        self.pool, self.n_vectors, self.has_bounds = pool, n_vectors, bounds is not None
         low, high = bounds or (None, None)
         self.lows, self.highs = Matrix(pool, low), Matrix(pool, high)
         if not self.has_bounds:  # one row serves them all
@@ -31,6 +41,62 @@ cdef class Penalty:
             for k in range(n_vectors):
                 self.lows.row(0)[k], self.highs.row(0)[k] = -INFINITY, INFINITY
         self.ridge, self.lasso = Vector(ridge), Vector(lasso)
+        self.scratch = Vector()
+        self.starts = Indices(np.arange(self.ridge.length) if starts is None else starts)
+        self.set_up_groups()
+
+    cdef double value(self, Matrix theta, Group group) noexcept nogil:
+        return 0
+
+    cdef void prox(
+        self, Group group, size first, Vector metric, Vector linear, Vector x
+    ) noexcept nogil:
+        """Minimise sum(metric x^2 / 2 - linear x) plus the non-smooth part, from a guess x.
+
+        x is the whole group. If the penalty is separable, it may be a part, from `first` on.
+        """
+
+    cdef void violation(
+        self, Matrix theta, Matrix gradient, Group group, Vector out
+    ) noexcept nogil:
+        """The shortest subgradient of the objective, which is zero at the optimum."""
+
+    cdef Slack fenchel_gap(
+        self, Matrix theta, Group group, Vector violation, double value
+    ) noexcept nogil:
+        """At least h(theta) + h*(v) - v.theta, where h* is the conjugate of the penalty and -v is
+        the loss's gradient. That is given by the violation that it causes. Bounds may be ignored."""
+        return Slack(INFINITY, 0)
+
+    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, Group group) noexcept nogil:
+        """For a group at zero, the gradient's size over the most that the penalty can hold there.
+
+        Above one, the KKT conditions are violated. It is infinite for any other group, and any
+        thread may ask for it.
+        """
+        return INFINITY
+
+    cdef double change(self, Matrix old, Matrix new, Group group) noexcept nogil:
+        """Of the value. A subclass can avoid the rounding of this difference."""
+        return self.value(new, group) - self.value(old, group)
+
+    cdef void kkt_ratios(
+        self, Matrix theta, Matrix gradient, Group group, Vector out
+    ) noexcept nogil:
+        """For each coefficient. A separable penalty can tell them apart."""
+        cdef double ratio = self.kkt_ratio(theta, gradient, group)
+        cdef size at
+        for at in range(self.count(group)):
+            out.at[at] = ratio
+
+    cdef void curvature_times(self, Matrix theta, Group group, Vector x) noexcept nogil:
+        """Multiply x by the value's Hessian, for a group that is not zero. Only a penalty that is
+        not separable is asked."""
+        x.scale(0)
+
+    cdef int recentre(self, Matrix theta) except -1 nogil:
+        """Shift each row of several vectors, which the loss cannot feel, to the least penalty."""
+        return 0
 
     def weaken(self, double factor):
         """Take this multiple of the weights that were given, one for each row of theta."""
@@ -44,7 +110,7 @@ cdef class Penalty:
 
     def twin(self):
         """Another penalty of this kind, which can `select` some of this one's rows."""
-        return type(self)(self.pool, self.n_vectors, None, None)
+        return type(self)(self.pool, self.n_vectors, [0], [0])
 
     def admit(self, theta):
         """An array theta within bounds, at the best of the shifts that leave the loss as it is."""
@@ -59,56 +125,181 @@ cdef class Penalty:
         opposite.scale(-1)
         return self.add_to(opposite, of_loss), of_loss.to_array()
 
+    def open_sides(self):
+        """Whether each coefficient can fall without end at no cost, and whether it can rise so."""
+        is_unweighted = (self.ridge.to_array() + self.lasso.to_array() == 0)[:, None]
+        ends = self.lows.to_array(), self.highs.to_array()
+        return tuple([is_unweighted & np.isinf(end) for end in ends])
+
     def has_lasso(self):
         return self.lasso.greatest() > 0
 
+    def has_free_columns(self):
+        cdef size j
+        for j in range(self.ridge.length - 1):
+            if self.is_free(j):
+                return True
+        return False
+
     cdef int select(self, Penalty whole, Indices rows) except -1 nogil:
+        """Become `whole` on these rows, which must be whole groups."""
         cdef size j
         self.ridge.resize(rows.length)
         self.lasso.resize(rows.length)
+        self.starts.length = 0
         for j in range(rows.length):
             self.ridge.at[j] = whole.ridge.at[rows.at[j]]
             self.lasso.at[j] = whole.lasso.at[rows.at[j]]
+            if whole.group_of(rows.at[j]).first == rows.at[j]:
+                self.starts.append(j)
         self.has_bounds = whole.has_bounds
         if self.has_bounds:
             self.lows.take_rows(whole.lows, rows)
             self.highs.take_rows(whole.highs, rows)
-        return 0
+        return self.set_up_groups()
+
+    cdef int set_up_groups(self) except -1 nogil:
+        cdef size largest = 0, at
+        self.n_groups = self.starts.length
+        self.starts.append(self.ridge.length)
+        for at in range(self.n_groups):
+            largest = max(largest, self.count(self.group(at)))
+        return self.scratch.resize(largest)
+
+    cdef Group group_of(self, size j) noexcept nogil:
+        cdef size low = max(j - (self.ridge.length - self.n_groups), 0), middle
+        cdef size high = min(j, self.n_groups - 1)
+        while low < high:
+            middle = (low + high + 1) // 2
+            if self.starts.at[middle] <= j:
+                low = middle
+            else:
+                high = middle - 1
+        return self.group(low)
 
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil:
         """Add the ridge's gradient, and return the whole penalty."""
         cdef Ridging job = Ridging(theta.view, gradient.view, self.ridge.at)
         cdef double value = theta.by_rows(ridge_piece, &job)
-        cdef size j
+        cdef size at
         if not self.is_smooth:
-            for j in range(theta.view.n_rows):
-                value += self.lasso.at[j] * self.norm(theta, j)
+            for at in range(self.n_groups):
+                value += self.value(theta, self.group(at))
         return value
 
     cdef double rise(self, Matrix old, Matrix new) noexcept nogil:
         """Of the non-smooth part, between two points within bounds."""
         cdef double rise = 0
-        cdef size j
+        cdef size at
         if not self.is_smooth:
-            for j in range(old.view.n_rows):
-                rise += self.lasso.at[j] * self.norm_change(old, new, j)
+            for at in range(self.n_groups):
+                rise += self.change(old, new, self.group(at))
         return rise
 
-    cdef bint is_free(self, size j) noexcept nogil:
-        """Whether a coefficient of this row can grow without end at no cost."""
-        return self.radius(j, 1) == INFINITY
+    cdef void find_violations(self, Matrix theta, Matrix gradient, Matrix out) noexcept nogil:
+        """Of all the groups."""
+        cdef size at
+        for at in range(self.n_groups):
+            self.violation(theta, gradient, self.group(at), self.scratch)
+            put_group(self.scratch, self.group(at), False, out)
 
-    cdef bint is_open(self, size j, size k, bint is_upward) noexcept nogil:
-        """Whether this coefficient can, in this direction."""
-        cdef double end = self.high(j)[k] if is_upward else -self.low(j)[k]
-        return end == INFINITY and not (self.ridge.at[j] or self.lasso.at[j])
+    cdef void add_curvature_times(self, Matrix theta, Matrix step, Matrix out) noexcept nogil:
+        """Add the Hessian of the non-smooth part at theta, times a step."""
+        cdef size at
+        if self.is_separable:
+            return
+        for at in range(self.n_groups):
+            if not self.is_zero(theta, self.group(at)):
+                take_group(step, self.group(at), self.scratch)
+                self.curvature_times(theta, self.group(at), self.scratch)
+                put_group(self.scratch, self.group(at), True, out)
 
-    cdef size count_free(self) noexcept nogil:
-        """The coefficients in such rows, besides the intercepts."""
-        cdef size count = 0, j
-        for j in range(self.ridge.length - 1):
-            count += not (self.ridge.at[j] or self.lasso.at[j]) and self.is_free(j)
-        return count * self.n_vectors
+    cdef Slack slack(
+        self, Matrix theta, Matrix gradient, Group group, double value, const double *rounding
+    ) noexcept nogil:
+        """A group's part of the duality gap. An entry of the gradient counts as zero within any
+        `rounding` error of its row."""
+        cdef double *violation = self.scratch.at
+        cdef double gain = 0, end
+        cdef size at, j, k
+        self.violation(theta, gradient, group, self.scratch)
+        if rounding:
+            for at in range(self.count(group)):
+                violation[at] = shrink(violation[at], rounding[group.first + at // self.n_vectors])
+        cdef Slack slack = self.fenchel_gap(theta, group, self.scratch, value)
+        if not self.has_bounds:
+            return slack
+        # The group cannot gain more than by going all the way to its bounds.
+        for at in range(self.count(group)):
+            j, k = group.first + at // self.n_vectors, at % self.n_vectors
+            end = self.low(j)[k] if violation[at] > 0 else self.high(j)[k]
+            gain += violation[at] * (theta.row(j)[k] - end) if violation[at] else 0
+        return Slack(gain, 0) if gain < total_of(slack, value) else slack
+
+    cdef size find_movable(
+        self, Matrix theta, Matrix gradient, size order, CoefficientSubset out
+    ) except -1 nogil:
+        """Count the coefficients in play in the first `order` rows, and add them to any subset."""
+        cdef size count = 0, at, place
+        cdef Group group
+        if self.is_smooth and out is None:
+            return order * self.n_vectors
+        for at in range(self.n_groups - (self.ridge.length - order)):
+            group = self.group(at)
+            self.kkt_ratios(theta, gradient, group, self.scratch)
+            for place in range(self.count(group)):
+                count += is_likely(self.scratch.at[place])
+                if out is not None and is_likely(self.scratch.at[place]):
+                    out.add(group.first + place // self.n_vectors, place % self.n_vectors)
+        return count
+
+    cdef size mark_active(self, Matrix theta, Group group, Vector out) noexcept nogil:
+        """One for the coefficients at which the penalty is smooth, and zero for the rest. Return
+        their count."""
+        cdef bint is_held = not self.is_separable and self.is_zero(theta, group)
+        cdef size count = 0, at = 0, j, k
+        cdef double x
+        for j in range(group.first, group.stop):
+            for k in range(self.n_vectors):
+                x = theta.get(j, k)
+                is_held = x == 0 if self.is_separable else is_held
+                out.at[at] = not (is_held and self.lasso.at[j]) and self.low(j)[k] < x < self.high(j)[k]
+                count, at = count + (out.at[at] != 0), at + 1
+        return count
+
+    cdef void project(self, Matrix face, Matrix theta) noexcept nogil:
+        """Move theta to the face: the same active coefficients, with the same signs, or its edge."""
+        cdef const double *is_active
+        cdef Group group
+        cdef size at, j, k
+        cdef double fixed
+        for at in range(self.n_groups):
+            group, is_active = self.group(at), self.scratch.at
+            self.mark_active(face, group, self.scratch)
+            for j in range(group.first, group.stop):
+                for k in range(self.n_vectors):
+                    fixed = face.row(j)[k]
+                    theta.row(j)[k] = fixed if not is_active[k] else clip(
+                        theta.row(j)[k], self.limit(j, k, fixed, False), self.limit(j, k, fixed, True)
+                    )
+                is_active += self.n_vectors
+
+    cdef bint is_zero(self, Matrix theta, Group group) noexcept nogil:
+        cdef size j
+        for j in range(group.first, group.stop):
+            if sum_of_squares(self.n_vectors, theta.row(j)):
+                return False
+        return True
+
+    cdef bint may_vanish(self, Group group) noexcept nogil:
+        """Whether it has a corner at zero, and its bounds let it go there."""
+        cdef size j, k
+        if self.has_bounds:
+            for j in range(group.first, group.stop):
+                for k in range(self.n_vectors):
+                    if not self.low(j)[k] <= 0 <= self.high(j)[k]:
+                        return False
+        return self.lasso.at[group.first] > 0
 
     cdef bint is_smooth_in(self, size j) noexcept nogil:
         """Whether this row has neither a lasso nor a bound."""
@@ -130,30 +321,22 @@ cdef class Penalty:
             radius = min(radius, sqrt(2 * value) / sqrt(self.ridge.at[j]))
         return min(radius, value / self.lasso.at[j]) if self.lasso.at[j] else radius
 
-    cdef void clip(self, Matrix theta) noexcept nogil:
+    cdef bint clip(self, Matrix theta) noexcept nogil:
+        """Return whether any coefficient was out of bounds."""
+        cdef bint has_moved = False
         cdef size j, k
         if self.has_bounds:
             for j in range(theta.view.n_rows):
                 for k in range(self.n_vectors):
+                    has_moved |= not self.low(j)[k] <= theta.row(j)[k] <= self.high(j)[k]
                     theta.row(j)[k] = clip(theta.row(j)[k], self.low(j)[k], self.high(j)[k])
+        return has_moved
 
     cdef double limit(self, size j, size k, double x, bint is_upward) noexcept nogil:
-        """Where a coefficient that moves from x first meets a bound, or zero under a lasso."""
+        """Where a coefficient that moves from x first meets a bound, or a corner of its own."""
         cdef double end = self.high(j)[k] if is_upward else self.low(j)[k]
-        return 0 if self.lasso.at[j] and (x < 0 < end if is_upward else end < 0 < x) else end
-
-    cdef Slack within_bounds(
-        self, Matrix theta, size j, Vector violation, Slack slack, double value
-    ) noexcept nogil:
-        """The lesser of a row's slack and what it could gain by going all the way to its bounds."""
-        cdef double gain = 0, end
-        cdef size k
-        if not self.has_bounds:
-            return slack
-        for k in range(self.n_vectors):
-            end = self.low(j)[k] if violation.at[k] > 0 else self.high(j)[k]
-            gain += violation.at[k] * (theta.row(j)[k] - end) if violation.at[k] else 0
-        return Slack(gain, 0) if gain < total_of(slack, value) else slack
+        cdef bint passes_zero = x < 0 < end if is_upward else end < 0 < x
+        return 0 if passes_zero and self.is_separable and self.lasso.at[j] else end
 
     cdef void shift_within_bounds(self, Matrix theta, size j, double shift) noexcept nogil:
         """Add as much of a shift to a whole row as its bounds allow."""
@@ -165,58 +348,19 @@ cdef class Penalty:
         for k in range(self.n_vectors):
             row[k] = clip(row[k] + shift, self.low(j)[k], self.high(j)[k])
 
-    # Each kind of penalty supplies the rest, for one row j at a time. A smooth one needs only
-    # `kkt_violation`, `fenchel_gap`, `mark_active` and `recentre`.
 
-    cdef double norm(self, Matrix theta, size j) noexcept nogil:
-        return 0
+cdef void take_group(Matrix matrix, Group group, Vector out) noexcept nogil:
+    cdef size width = matrix.view.n_columns, j, k
+    for j in range(group.first, group.stop):
+        for k in range(width):
+            out.at[(j - group.first) * width + k] = matrix.get(j, k)
 
-    cdef double norm_change(self, Matrix old, Matrix new, size j) noexcept nogil:
-        """Without the rounding of a difference between two norms."""
-        return 0
 
-    cdef void prox(self, size j, size first, Vector metric, Vector linear, Vector x) noexcept nogil:
-        """Minimise sum(metric x^2 / 2 - linear x) plus the non-smooth part, from a guess x.
-
-        x holds whole groups of `group_size` coefficients, from the vector `first` on.
-        """
-
-    cdef void kkt_violation(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
-        """The shortest subgradient of the objective, which is zero at the optimum."""
-
-    cdef Slack fenchel_gap(
-        self, Matrix theta, size j, Vector violation, double value
-    ) noexcept nogil:
-        """At least h(theta) + h*(v) - v.theta, where h* is the conjugate of the penalty and -v is
-        the loss's gradient. That is given by the KKT violation that it causes."""
-        return Slack(INFINITY, 0)
-
-    cdef void kkt_ratios(self, Matrix theta, Matrix gradient, size j, Vector out) noexcept nogil:
-        """For each zero, the gradient's size over the lasso's weight. Above one it violates KKT.
-
-        It is infinite where the lasso holds nothing at zero.
-        """
-
-    cdef double kkt_ratio(self, Matrix theta, Matrix gradient, size j) noexcept nogil:
-        """The greatest of those ratios. Any thread may ask."""
-        return INFINITY
-
-    cdef void mark_active(self, Matrix theta, size j, Vector out) noexcept nogil:
-        """One for the active set, where the penalty is smooth, and zero for the rest."""
-
-    cdef void project(self, Matrix face, Matrix theta, size j) noexcept nogil:
-        """Move theta to the face: the same active set, with the same signs, or its edge."""
-
-    cdef double curvature(self, Matrix theta, size j) noexcept nogil:
-        """The c for which the Hessian of the norm's term is c (I - u u'), with u along the row."""
-        return 0
-
-    cdef void add_curvature_times(self, Matrix theta, Matrix step, Matrix out) noexcept nogil:
-        """Add that Hessian times a step, for all the rows."""
-
-    cdef int recentre(self, Matrix theta) except -1 nogil:
-        """Shift each row of several vectors, which the loss cannot feel, to the least penalty."""
-        return 0
+cdef void put_group(Vector values, Group group, bint adds, Matrix out) noexcept nogil:
+    cdef size width = out.view.n_columns, j, k
+    for j in range(group.first, group.stop):
+        for k in range(width):
+            out.row(j)[k] = values.at[(j - group.first) * width + k] + (out.row(j)[k] if adds else 0)
 
 
 cdef Slack norm_gap(

@@ -9,9 +9,9 @@ cimport cython
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy, memset
 
+from .._data.storage cimport data_of
 from . cimport blas
 from .kernels cimport item_size, padded
-from .._data.storage cimport data_of
 from .pool cimport Piece, count_pieces
 
 cdef double PER_BYTE = 0.1  # nanoseconds to stream a matrix through an operation

@@ -18,7 +18,7 @@ from .._fitting.problem import Problem
 from .._fitting.settings import Settings
 from .._runtime.threads import working
 from .._solvers.arrays import loss_at
-from .._solvers.stop import Stop
+from .._solvers.solution import Stop
 from .._sources.resident import Resident
 from .._sources.source import InMemory
 from .._types import Array, MatrixLike

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from .._fitting.dataset import Dataset
 from .._fitting.problem import Problem
 from .._fitting.settings import Settings
 from .._penalties.lasso import Lasso
+from .._solvers.minimise import minimise
 from .._solvers.monitor import Monitor
 from .._solvers.objective import Objective
-from .._solvers.working_set import WorkingSet
 from .._types import Array
 
 MAX_VALUES = 10_000
@@ -71,10 +71,10 @@ def _null_fit(problem: Problem) -> tuple[float, Array]:
     n_vectors = units.n_solver_vectors
     penalty = Lasso(pool, n_vectors, 0.0 * is_held, IRRESISTIBLE * is_held, bounds)
     objective = Objective(problem.reducer, penalty, n_vectors, units.fit_intercept)
-    method = WorkingSet(objective, Monitor(pool, Settings.max_iter), 0)
-    method.solve(penalty.admit(np.where(is_held[:, None], 0, problem.start())), NULL_TOL)
-    gradient = method.gradient
-    return method.value, np.where(np.where(gradient > 0, low >= 0, high <= 0), 0, gradient)
+    start = penalty.admit(np.where(is_held[:, None], 0, problem.start()))
+    null = minimise(objective, start, NULL_TOL, Monitor(pool, Settings.max_iter))
+    gradient = cast(Array, null.gradient)
+    return null.value, np.where(np.where(gradient > 0, low >= 0, high <= 0), 0, gradient)
 
 
 def _span(problem: Problem) -> float:

@@ -1,7 +1,7 @@
 # cython: binding=False
 """The scoring methods that `Model` inherits, which run at C speed."""
-from .handle cimport Handle, cmlr_model
 from .._data.records cimport Lookup, Rows, are_records
+from .handle cimport Handle, cmlr_model
 from .scorer cimport compute, describe, is_csr, is_plain
 from .scoring cimport (
     CMLR_LABELS,

@@ -4,8 +4,8 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free
 
-from .._runtime.kernels cimport size
 from .._data.records cimport Rows
+from .._runtime.kernels cimport size
 from .scoring cimport (
     CMLR_BAD_SPARSE,
     CMLR_LABELS,

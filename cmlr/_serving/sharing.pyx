@@ -7,8 +7,8 @@ from libc.math cimport sqrt
 from .._runtime.cores import thread_count
 
 from .._runtime.kernels cimport size
-from .scoring cimport cmlr_score_cost, cmlr_score_rows
 from .._runtime.pool cimport MAX_PIECES, Piece, ThreadPool
+from .scoring cimport cmlr_score_cost, cmlr_score_rows
 
 # In nanoseconds
 cdef double WORTH_RELEASING = 3e3  # handing over the GIL costs more than it frees of a shorter call

@@ -1,21 +1,26 @@
 """The loss and its derivatives, for Python callers whose theta is an array."""
+import numpy as np
+
+from libc.math cimport INFINITY
+
+from .._loss.blocks cimport Blocks
+from .._loss.costs cimport Recipe, cheapest_recipe, exact_recipe
+from .._loss.reducer cimport Reducer
+from .._loss.subset cimport CoefficientSubset
+from .._loss.sweep cimport GRADIENT, LOSS, Sum, Totals
 from .._runtime.kernels cimport size
 from .._runtime.matrix cimport Matrix
-from .._loss.sweep cimport GRADIENT, LOSS, Sum, Totals
-from .._loss.blocks cimport Blocks
-from .._loss.costs cimport Recipe, exact_recipe
-from .objective cimport Objective, ask, question
-from .._loss.reducer cimport Reducer
+from .objective cimport DualPoint, Margins, Objective, question
 
 
 def loss_at(Reducer reducer, theta, bint with_gradient):
     """The weighted loss at an array theta, and its gradient or None."""
     cdef Matrix coefficients = Matrix(reducer.pool, theta), gradient = Matrix(reducer.pool)
     cdef Sum job = question(GRADIENT if with_gradient else LOSS, coefficients, None)
-    cdef Totals totals
     gradient.zeros(len(theta) * with_gradient, theta.shape[1], coefficients.view.is_float32)
+    cdef Totals totals = Totals(gradient.view, 0, 0, 0)
     with nogil:
-        ask(reducer, job, gradient, &totals)
+        reducer.reduce(&job, &totals)
     return totals.value, gradient.to_array() if with_gradient else None
 
 
@@ -28,17 +33,63 @@ def moments_at(Objective objective, theta):
     return both[:len(theta)], both[len(theta):]
 
 
-def hessian_at(Objective objective, theta, bint is_coupled):
-    """The loss's exact Hessian for a float64 theta, vector by vector: whole, or in blocks."""
+def blocks_at(Objective objective, theta, is_member, Recipe recipe, importance=None):
+    """The loss's Hessian on some coefficients, vector by vector."""
+    cdef Blocks blocks = Blocks(objective.pool, CoefficientSubset(is_member))
     cdef Matrix coefficients = Matrix(objective.pool, theta)
-    cdef Recipe recipe
-    cdef Blocks blocks = Blocks(objective.pool)
-    cdef size order = objective.shape.order * (objective.shape.n_vectors if is_coupled else 1), j
+    cdef Matrix weights = Matrix(objective.pool, importance)
     with nogil:
-        blocks.subset.clear(objective.shape.n_vectors)
-        for j in range(objective.shape.order):
-            blocks.subset.add_row(j)
-        blocks.subset.finish()
-        recipe = exact_recipe(objective.shape, blocks.subset.count, is_coupled)
-        objective.hessian(coefficients, recipe, None, blocks)
+        objective.hessian(coefficients, recipe, weights, blocks)
+    return blocks
+
+
+def hessian_at(Objective objective, theta, bint is_coupled):
+    """The loss's exact Hessian for a float64 theta: whole, or in a block for each vector."""
+    cdef size count = objective.shape.order * objective.shape.n_vectors
+    cdef size order = count if is_coupled else objective.shape.order
+    is_member = np.zeros(theta.shape, bool)
+    is_member[:objective.shape.order] = True
+    recipe = exact_recipe(objective.shape, count, is_coupled)
+    cdef Blocks blocks = blocks_at(objective, theta, is_member, recipe)
     return blocks.values.to_array().reshape(-1, order, order)
+
+
+def subset_hessian(Objective objective, theta, is_member, double cutoff):
+    """The loss's Hessian on some coefficients, from a sample of its terms if that is much cheaper.
+    A class whose score trails the best by `cutoff` has no probability."""
+    cdef Recipe recipe = cheapest_recipe(objective.shape, is_member.sum(), True)
+    recipe.cutoff = cutoff
+    importance = is_member / (moments_at(objective, theta)[1] + 1e-150) if recipe.rate else None
+    cdef Blocks blocks = blocks_at(objective, theta, is_member, recipe, importance)
+    return blocks.values.to_array().reshape(blocks.subset.count, -1)
+
+
+def dual_at(Objective objective, theta, move):
+    cdef DualPoint dual = DualPoint(objective.pool, move)
+    objective.evaluate_dual(Matrix(objective.pool, theta), dual)
+    return dual
+
+
+def magnitudes_at(Objective objective, theta):
+    cdef Matrix magnitudes = Matrix(objective.pool)
+    objective.magnitudes(Matrix(objective.pool, theta), magnitudes)
+    return magnitudes.to_array()
+
+
+def product_at(Objective objective, theta, move, double cutoff=-INFINITY):
+    """The loss's Hessian times a move."""
+    cdef Matrix coefficients = Matrix(objective.pool, theta), moved = Matrix(objective.pool, move)
+    cdef Matrix product = Matrix(objective.pool)
+    with nogil:
+        objective.hessian_product(coefficients, moved, product, cutoff)
+    return product.to_array()
+
+
+def margins_of(Objective objective, move):
+    """The count of rows with a margin that a move does not increase, and the greatest decrease and
+    increase of any margin."""
+    cdef Matrix moved = Matrix(objective.pool, move)
+    cdef Margins margins
+    with nogil:
+        objective.margins(moved, &margins)
+    return margins.n_unimproved, margins.decrease, margins.increase

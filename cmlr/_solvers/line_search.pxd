@@ -1,14 +1,15 @@
 cimport cython
 
+from .._penalties.penalty cimport Penalty
 from .._runtime.matrix cimport Matrix
 from .objective cimport Objective, Point
-from .._penalties.penalty cimport Penalty
 
 
 @cython.final
 cdef class Direction:
     cdef readonly Matrix step, end
     cdef public double slope
+    cdef bint is_fixed
 
     cdef int aim(self, Point point, Penalty penalty) except -1 nogil
 
@@ -22,13 +23,10 @@ cdef class LineSearch:
     cdef Objective objective
     cdef readonly Point other
 
-    cpdef double search(self, Point point, Direction direction, bint may_extend) except? -1 nogil
-    cdef double slope_left(self, Point point, Direction direction, double length) except? -1 nogil
+    cpdef double search(self, Point point, Direction direction) except? -1 nogil
     cdef double backtrack(self, Point point, Direction direction, Trial high) except? -1 nogil
-    cdef double extend(self, Point point, Direction direction, Trial low) except? -1 nogil
     cdef int move(self, Point point, Direction direction, double length) except -1 nogil
     cdef int measure(self, Point point, Direction direction, Trial *trial) except -1 nogil
-    cdef double longest(self, Point point, Direction direction) noexcept nogil
 
 
 cdef double noise(Objective objective, double value) noexcept nogil

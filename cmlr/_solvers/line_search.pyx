@@ -8,9 +8,6 @@ from .._runtime.pool cimport ThreadPool
 cdef double ARMIJO = 1e-4  # the share of the predicted decrease that a step must bring
 cdef double WOLFE = 0.7  # the share of the slope that may be left after a step that was cut
 cdef double OVERSHOOT = 100  # the objective is positive, so no step gains this many times its value
-cdef double STEEP = 0.3  # a Newton step down an exponential tail leaves 1 / e of the slope
-cdef double EXTENSION = 3  # the factor on a step that is still steep at its end
-cdef double LONGEST = 30  # in steps: a margin that has grown by this much has left the objective
 cdef double LEAST_SHARE = 0.05, MOST_SHARE = 0.9  # of a bracket, so that it always shrinks
 cdef size MAX_TRIALS = 60  # enough to shrink a step by 1e-60, or to bisect to the last bit
 cdef double FLOAT32_NOISE = 1e-6, FLOAT64_NOISE = 1e-13  # relative error of the objective's value
@@ -24,7 +21,8 @@ cdef double noise(Objective objective, double value) noexcept nogil:
 @cython.final
 cdef class Direction:
     """A `step`, and the objective's `slope` along it. Under a non-smooth penalty the step leads to
-    `end`, and the slope has that part of the penalty as a chord between the two points.
+    `end`, and the slope has that part of the penalty as a chord between the two points. A step
+    that `is_fixed` is taken whole, whatever it does to the objective.
     """
 
     def __init__(self, ThreadPool pool):
@@ -43,31 +41,26 @@ cdef class LineSearch:
     def __init__(self, Objective objective):
         self.objective, self.other = objective, Point(objective.pool)
 
-    cpdef double search(self, Point point, Direction direction, bint may_extend) except? -1 nogil:
+    cpdef double search(self, Point point, Direction direction) except? -1 nogil:
         """Move the point down the line, and return the share of the step, or zero if none helps.
 
         After a move, `other` is the point as it was.
         """
         cdef Trial trial = Trial(1, 0, 0)
-        if -direction.slope > OVERSHOOT * point.value > 0:
+        if -direction.slope > OVERSHOOT * point.value > 0 and not direction.is_fixed:
             trial.length = OVERSHOOT * point.value / -direction.slope
         self.move(point, direction, trial.length)
         cdef double rise = self.other.value - point.value
         cdef bint is_clear = trial.length == 1 and rise < -noise(self.objective, point.value)
-        if may_extend or not (is_clear and rise <= ARMIJO * direction.slope):
+        if direction.is_fixed:
+            trial.length = self.other.value < INFINITY
+        elif not (is_clear and rise <= ARMIJO * direction.slope):
             self.measure(point, direction, &trial)
             if not is_sufficient(trial, direction):
                 trial.length = self.backtrack(point, direction, trial)
-            elif may_extend:
-                trial.length = self.extend(point, direction, trial)
         if trial.length:
             point.swap(self.other)
         return trial.length
-
-    cdef double slope_left(self, Point point, Direction direction, double length) except? -1 nogil:
-        """After a move, as a share of the slope before it."""
-        cdef double chord = self.objective.penalty.rise(self.other.theta, point.theta) / length
-        return (point.gradient.dot(direction.step) + chord) / direction.slope
 
     cdef double backtrack(self, Point point, Direction direction, Trial high) except? -1 nogil:
         """A step that had to be cut goes on until the slope flattens. It then stands at the foot
@@ -86,21 +79,6 @@ cdef class LineSearch:
                 low = trial
         if low.length:
             self.move(point, direction, low.length)
-        return low.length
-
-    cdef double extend(self, Point point, Direction direction, Trial low) except? -1 nogil:
-        """Newton's method moves an outlier's margin by one at a time. This hurries it."""
-        cdef Trial trial = low
-        cdef double longest = self.longest(point, direction) if low.length == 1 else 0
-        cdef double steep = STEEP * direction.slope
-        while low.slope < steep and EXTENSION * low.length <= longest:
-            trial.length = EXTENSION * low.length
-            self.move(point, direction, trial.length)
-            self.measure(point, direction, &trial)
-            if not (trial.slope < 0 or trial.rise < low.rise - noise(self.objective, point.value)):
-                self.move(point, direction, low.length)
-                break
-            low, steep = trial, 0
         return low.length
 
     cdef int move(self, Point point, Direction direction, double length) except -1 nogil:
@@ -123,19 +101,6 @@ cdef class LineSearch:
         if not trial.rise < INFINITY:
             trial.rise = trial.slope = INFINITY
         return 0
-
-    cdef double longest(self, Point point, Direction direction) noexcept nogil:
-        """How many steps keep to the face."""
-        cdef double longest = LONGEST, x, step, end
-        cdef size j, k
-        if not self.objective.penalty.is_smooth:
-            for j in range(point.theta.view.n_rows):
-                for k in range(point.theta.view.n_columns):
-                    x, step = point.theta.row(j)[k], direction.step.row(j)[k]
-                    if step:
-                        end = self.objective.penalty.limit(j, k, x, step > 0)
-                        longest = min(longest, (end - x) / step)
-        return longest
 
 
 cdef inline bint is_sufficient(Trial trial, Direction direction) noexcept nogil:

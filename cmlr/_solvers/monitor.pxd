@@ -5,7 +5,7 @@ from .._runtime.kernels cimport size
 from .._runtime.pool cimport ThreadPool
 
 
-# Why a solver stopped, in the order of `Stop` in stop.py.
+# Why a solver stopped, in the order of `Stop` in solution.py.
 cdef enum Outcome:
     CONVERGED, MAX_ITER, STALLED, DIVERGED, SEPARATION
 
@@ -13,7 +13,7 @@ cdef enum Outcome:
 @cython.final
 cdef class Monitor:
     cdef ThreadPool pool
-    cdef public object watch
+    cdef public object watch, latest
     cdef public size steps_left
     cdef readonly Vector values, seconds
     cdef double started

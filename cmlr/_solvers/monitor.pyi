@@ -1,9 +1,11 @@
 from collections.abc import Callable
+from typing import Any
 
 from .._runtime.buffer import Vector
 from .._runtime.pool import ThreadPool
 
 class Monitor:
+    latest: Any
     steps_left: int
     values: Vector
     seconds: Vector

@@ -6,7 +6,8 @@ from .._runtime cimport system
 
 @cython.final
 cdef class Monitor:
-    """`watch`, if it is set, is called after each step with an estimate of the gap."""
+    """`watch`, if it is set, is called after each step with an estimate of the gap. During a fit,
+    `latest()` gives its theta."""
 
     def __init__(self, ThreadPool pool, size max_iter):
         self.pool, self.steps_left = pool, max_iter

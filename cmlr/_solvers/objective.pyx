@@ -1,9 +1,12 @@
 """What the solvers minimise: the mean loss plus the penalty, in the solver's units."""
+import numpy as np
+
 cimport cython
 from libc.math cimport INFINITY, isfinite
 from libc.string cimport memset
 
-from .._runtime.kernels cimport size
+from .._loss.assembly cimport BETWEEN_CLASSES, CLASS_GRAMS, PAIR_GRAMS, assemble, mirror
+from .._loss.costs cimport cost_of_pass
 from .._loss.sweep cimport (
     CROSS_GRAM,
     DUAL,
@@ -16,7 +19,7 @@ from .._loss.sweep cimport (
     Rows,
     Terms,
 )
-from .._loss.assembly cimport BETWEEN_CLASSES, CLASS_GRAMS, PAIR_GRAMS, assemble, mirror
+from .._runtime.kernels cimport size
 
 cdef double EVERY_TERM = 1e250  # a rate at which only terms too small to matter are left to chance
 
@@ -56,28 +59,51 @@ cdef class DualPoint:
 
 
 @cython.final
-cdef class Objective:
-    """Sums run in the precision of theta. While `is_float32`, so do gradients at a float64 one."""
+cdef class Counters:
+    """The work of a fit. `cost` is in the nanoseconds of `_loss/costs.pyx`."""
 
-    def __init__(
-        self, Reducer reducer, Penalty penalty, size n_vectors, bint fit_intercept,
-        QuadraticSurrogate memory=None,
-    ):
-        self.reducer, self.penalty, self.memory, self.pool = reducer, penalty, memory, reducer.pool
+    def as_dict(self):
+        return {name: getattr(self, name) for name in (
+            "method", "passes", "hessians", "proofs", "cost"
+        )}
+
+
+cdef class Objective:
+    """Sums run in the precision of theta. While `is_float32`, so do gradients at a float64 one.
+
+    A subclass can add a smooth term, by the four methods whose names start with `add_to`.
+    """
+
+    def __init__(self, Reducer reducer, Penalty penalty, size n_vectors, bint fit_intercept):
+        self.reducer, self.penalty, self.pool = reducer, penalty, reducer.pool
         self.shape = Shape(
             reducer.n_rows, reducer.n_columns, n_vectors, reducer.n_columns + fit_intercept,
             reducer.row_length, reducer.is_sparse,
             reducer.lends_rows and penalty.is_smooth and n_vectors > 1,
+            penalty.is_smooth, penalty.is_separable,
         )
+        self.counters, self.may_narrow = Counters(), True
         self.narrow_theta, self.sums = Matrix(self.pool), Matrix(self.pool)
         self.list_starts, self.columns = Indices(), Indices()
 
     def twin(self):
-        """Another objective, which can `select` some of this one's columns."""
-        return Objective(
+        """Another objective, which can `select` some of this one's columns, or else None."""
+        cdef Objective twin = Objective(
             self.reducer.twin(), self.penalty.twin(), self.shape.n_vectors,
             self.shape.order > self.shape.n_columns,
         )
+        twin.counters = self.counters
+        return twin
+
+    def widened(self, Matrix theta):
+        """As a float64 array, with a row for each column that this objective was selected from. A
+        matrix of one row has the intercepts alone."""
+        some = theta.to_array()
+        if len(some) == self.reducer.n_columns + 1:
+            return some.astype(np.float64, copy=False)
+        whole = np.zeros((self.reducer.n_columns + 1, self.shape.n_vectors))
+        whole[self.columns.to_array()[:len(some) - 1]], whole[len(whole) - 1] = some[:len(some) - 1], some[len(some) - 1]
+        return whole
 
     cdef int select(self, Objective whole, Indices rows) except -1 nogil:
         """Become `whole` with only these rows of theta, of which the last is the intercept's."""
@@ -90,27 +116,27 @@ cdef class Objective:
         self.shape.row_length = min(self.reducer.row_length, self.columns.length)
         return 0
 
-    cpdef int evaluate(self, Point point) except -1 nogil:
+    cdef int evaluate(self, Point point) except -1 nogil:
         """Fill in the value, infinite if it overflows, and the gradient."""
         cdef Totals totals
         if self.is_float32 and not point.theta.view.is_float32:
             self.narrow_theta.convert(point.theta, True)
             self.sums.zeros_like(self.narrow_theta)
-            ask(self.reducer, question(GRADIENT, self.narrow_theta, None), self.sums, &totals)
+            self.ask(question(GRADIENT, self.narrow_theta, None), self.sums, &totals)
             point.gradient.convert(self.sums, False)
         else:
             point.gradient.zeros_like(point.theta)
-            ask(self.reducer, question(GRADIENT, point.theta, None), point.gradient, &totals)
+            self.ask(question(GRADIENT, point.theta, None), point.gradient, &totals)
         self.add_to_gradient(point.theta, point.gradient, &totals.value)
         point.value = totals.value if isfinite(totals.value) else INFINITY
         return 0
 
-    cpdef int evaluate_dual(self, Matrix theta, DualPoint dual) except -1 nogil:
-        """For a float64 theta, and no memory. A move of one row is the intercept's."""
+    cdef int evaluate_dual(self, Matrix theta, DualPoint dual) except -1 nogil:
+        """For a float64 theta. A move of one row is the intercept's."""
         cdef Totals totals
         dual.gradient.zeros_like(theta)
-        ask(self.reducer, question(DUAL, theta, dual.move), dual.gradient, &totals)
-        dual.divergence, dual.loss_share = totals.value, totals.harm
+        self.ask(question(DUAL, theta, dual.move), dual.gradient, &totals)
+        dual.divergence, dual.loss_share = totals.value, totals.decrease
         return self.add_to_gradient(theta, dual.gradient, &totals.value)
 
     cdef int unselected_gradient(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
@@ -120,30 +146,26 @@ cdef class Objective:
         cdef Totals totals
         job.is_unselected = True
         out.zeros(self.reducer.n_columns + 1, self.shape.n_vectors, False)
-        return ask(self.reducer, job, out, &totals)
+        return self.ask(job, out, &totals)
 
     cdef int add_to_gradient(self, Matrix theta, Matrix gradient, double *value) except -1 nogil:
         cdef size k
         value[0] += self.penalty.add_to(theta, gradient)
-        if self.memory is not None:
-            value[0] += self.memory.add_to(theta, gradient)
         if self.shape.order == self.shape.n_columns:  # the intercept stays at zero
             for k in range(self.shape.n_vectors):
                 gradient.set(self.shape.n_columns, k, 0)
         return 0
 
-    cpdef int moments(self, Matrix theta, double blend, Matrix out) except -1 nogil:
+    cdef int moments(self, Matrix theta, double blend, Matrix out) except -1 nogil:
         """The sums of v x, and below them those of v x^2, which are the loss's diagonal."""
         cdef Sum job = question(MOMENTS, theta, None)
         cdef Totals totals
         job.blend = blend
         out.zeros(2 * theta.view.n_rows, theta.view.n_columns, theta.view.is_float32)
-        ask(self.reducer, job, out, &totals)
-        if self.memory is not None:
-            self.memory.add_moments(out)
-        return 0
+        self.ask(job, out, &totals)
+        return self.add_to_moments(out)
 
-    cpdef int hessian(
+    cdef int hessian(
         self, Matrix theta, Recipe recipe, Matrix importance, Blocks out
     ) except -1 nogil:
         """The loss's Hessian on the members of `out`. A sample needs each one's `importance`."""
@@ -158,13 +180,14 @@ cdef class Objective:
         out.lay_out(recipe.is_coupled, theta.view.is_float32)
         if not out.subset.count:
             return 0
+        self.counters.hessians += 1
+        self.counters.cost += recipe.terms + recipe.algebra
         cdef bint is_crossed = out.is_coupled and self.shape.n_vectors > 1 and not recipe.by_pair
         if is_crossed:
             self.add_cross_gram(job, out)
         if not (is_crossed and out.subset.is_uniform()):
             self.add_grams(job, out)
-        if self.memory is not None:
-            self.memory.add_hessian(out)
+        self.add_to_hessian(out)
         return mirror(out)
 
     cdef int add_grams(self, Sum job, Blocks out) except -1 nogil:
@@ -180,27 +203,27 @@ cdef class Objective:
             job.terms.n_lists, job.terms.starts = 1, self.list_starts.at
             job.terms.columns = out.subset.used_rows.at
         if out.count == n_vectors:  # the sums are the blocks
-            return ask(self.reducer, job, out.values, &totals)
+            return self.ask(job, out.values, &totals)
         if job.terms.by_pair:
             n_values = n_vectors * (n_vectors - 1) // 2 * order * order
         self.sums.zeros(n_values, 1, job.theta.is_float32)
-        ask(self.reducer, job, self.sums, &totals)
+        self.ask(job, self.sums, &totals)
         return assemble(out, self.sums, PAIR_GRAMS if job.terms.by_pair else CLASS_GRAMS)
 
     cdef int add_cross_gram(self, Sum job, Blocks out) except -1 nogil:
         cdef Totals totals
         job.kind = CROSS_GRAM
         self.sums.zeros_like(out.values)
-        ask(self.reducer, job, self.sums, &totals)
+        self.ask(job, self.sums, &totals)
         return assemble(out, self.sums, BETWEEN_CLASSES)
 
     cdef int measure(self, Sketch sketch) except -1 nogil:
         """Prepare a sketch for these rows, unless that has been done."""
         cdef Rows rows
         self.reducer.lend_rows(&rows)
-        return 0 if sketch.lengths.length else sketch.measure(rows)
+        return 0 if sketch.lengths.length else sketch.measure(rows, self.penalty.ridge)
 
-    cpdef int sketch(self, Matrix theta, Recipe recipe, Sketch out) except -1 nogil:
+    cdef int sketch(self, Matrix theta, Recipe recipe, Sketch out) except -1 nogil:
         """The loss's Hessian as a sample of about `recipe.rate` entries."""
         cdef Rows rows
         cdef Sum job = question(GRAMS, theta, None)
@@ -208,31 +231,50 @@ cdef class Objective:
             self.narrow_theta.convert(theta, True)
             job.theta = self.narrow_theta.view
         job.blend, job.terms.phase = recipe.blend, recipe.phase
+        self.counters.hessians += 1
+        self.counters.cost += cost_of_pass(self.shape)
         self.reducer.lend_rows(&rows)
         return out.draw(&job, rows, <size>recipe.rate)
 
-    cpdef int hessian_product(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
-        """The loss's Hessian at a float64 theta, times a move. With no memory, a move of one row
-        asks for the intercepts alone."""
+    cdef int hessian_product(
+        self, Matrix theta, Matrix move, Matrix out, double cutoff
+    ) except -1 nogil:
+        """The loss's Hessian at a float64 theta, times a move. A move of one row asks for the
+        intercepts alone."""
+        cdef Sum job = question(PRODUCT, theta, move)
         cdef Totals totals
+        job.cutoff = cutoff
         out.zeros_like(move)
-        ask(self.reducer, question(PRODUCT, theta, move), out, &totals)
-        return 0 if self.memory is None else self.memory.add_product(move, out)
+        self.ask(job, out, &totals)
+        return self.add_to_product(move, out)
 
-    cpdef int magnitudes(self, Matrix theta, Matrix out) except -1 nogil:
+    cdef int magnitudes(self, Matrix theta, Matrix out) except -1 nogil:
         """The sums of the sizes of the terms in the loss's gradient, for a float64 theta."""
         cdef Totals totals
         out.zeros_like(theta)
-        return ask(self.reducer, question(MAGNITUDES, theta, None), out, &totals)
+        return self.ask(question(MAGNITUDES, theta, None), out, &totals)
 
-    cdef int margins(self, Matrix theta, Matrix move, double cutoff, Margins *out) except -1 nogil:
-        """The most that a move takes from any row's margins, and the most that it adds."""
-        cdef Sum job = question(MARGINS, theta, move)
+    cdef int margins(self, Matrix move, Margins *out) except -1 nogil:
+        """What a move does to the margins of the rows."""
         cdef Totals totals
-        job.cutoff = cutoff
         self.sums.zeros(0, 1, False)
-        ask(self.reducer, job, self.sums, &totals)
-        out[0] = Margins(totals.harm, totals.gain)
+        self.ask(question(MARGINS, move, move), self.sums, &totals)
+        out[0] = Margins(totals.value, totals.decrease, totals.increase)
+        return 0
+
+    cdef int ask(self, Sum job, Matrix zeros, Totals *totals_out) except -1 nogil:
+        self.counters.passes += 1
+        self.counters.cost += cost_of_pass(self.shape)
+        totals_out[0] = Totals(zeros.view, 0, 0, 0)
+        return self.reducer.reduce(&job, totals_out)
+
+    cdef int add_to_moments(self, Matrix moments) except -1 nogil:
+        return 0
+
+    cdef int add_to_hessian(self, Blocks blocks) except -1 nogil:
+        return 0
+
+    cdef int add_to_product(self, Matrix move, Matrix out) except -1 nogil:
         return 0
 
 
@@ -243,8 +285,3 @@ cdef Sum question(Kind kind, Matrix theta, Matrix move) noexcept nogil:
     if move is not None:
         job.move = move.view
     return job
-
-
-cdef int ask(Reducer reducer, Sum job, Matrix zeros, Totals *totals_out) except -1 nogil:
-    totals_out[0] = Totals(zeros.view, 0, 0, 0)
-    return reducer.reduce(&job, totals_out)

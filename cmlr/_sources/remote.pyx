@@ -6,15 +6,15 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int32_t
 
+from .._loss.reducer cimport Reducer
+from .._loss.sweep cimport Kind, Sum, Terms, Totals
 from .._runtime.buffer cimport Indices
 from .._runtime.kernels cimport size
 from .._runtime.matrix cimport Matrix, add_into, array_of
-from .._loss.sweep cimport Kind, Sum, Terms, Totals
 from .._runtime.pool cimport ThreadPool
-from .._loss.reducer cimport Reducer
 from .resident cimport Resident
 
-Answer = namedtuple("Answer", "matrix value harm gain", module=__name__)
+Answer = namedtuple("Answer", "matrix value decrease increase", module=__name__)
 
 
 @cython.final
@@ -53,7 +53,8 @@ cdef class Remote(Reducer):
         cdef Matrix matrix = Matrix(self.pool, answer.matrix)
         add_into(totals.matrix, matrix.view)
         totals.value += answer.value
-        totals.harm, totals.gain = max(totals.harm, answer.harm), max(totals.gain, answer.gain)
+        totals.decrease = max(totals.decrease, answer.decrease)
+        totals.increase = max(totals.increase, answer.increase)
         return 0
 
 
@@ -86,12 +87,12 @@ class Job:
         cdef Totals totals = Totals(matrix.view, 0, 0, 0)
         with nogil:
             reducer.reduce(&job, &totals)
-        return Answer(matrix.to_array(), totals.value, totals.harm, totals.gain)
+        return Answer(matrix.to_array(), totals.value, totals.decrease, totals.increase)
 
     @staticmethod
     def merge(answer, more):
         """In the memory of the first."""
         return Answer(
             np.add(answer.matrix, more.matrix, out=answer.matrix), answer.value + more.value,
-            max(answer.harm, more.harm), max(answer.gain, more.gain),
+            max(answer.decrease, more.decrease), max(answer.increase, more.increase),
         )

@@ -16,8 +16,7 @@ from .._fitting.problem import DEFAULT_TOL, LEAST_TOL, Problem
 from .._fitting.settings import Settings
 from .._runtime.threads import working
 from .._solvers.arrays import hessian_at
-from .._solvers.stop import Stop
-from .._solvers.working_set import WorkingSet
+from .._solvers.solution import Stop
 from .._sources.source import InMemory
 from .._types import Array
 from ._sample import Sample, clean_product, probabilities
@@ -44,10 +43,11 @@ def maximise(
         sample = sample._replace(rows=clean_product(sample.rows, basis))
     with _problem(sample, counts) as problem:
         warm = None if start is None else _for_estimator(start[order] @ basis)
-        method = WorkingSet(problem.objective, problem.monitor(), 0)
-        theta, _, gap, stop, _ = problem.solve(method, problem.start(warm))
+        theta, _, gap, stop, *_ = problem.solve(problem.start(warm), problem.monitor())
         is_separated = stop == Stop.SEPARATION
-        fitted = problem.to_user(method.separating_direction if is_separated else theta)[0]
+        if is_separated and problem.separation:
+            theta = problem.separation.direction
+        fitted = problem.to_user(theta)[0]
         coef[order] = (fitted[1:] - fitted[0] if len(fitted) > 1 else fitted) @ basis.T
     if not (is_separated or stop == Stop.CONVERGED or gap < DEFAULT_TOL[np.float64]):
         raise ValueError(

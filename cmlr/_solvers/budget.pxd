@@ -1,0 +1,30 @@
+cimport cython
+
+from .._loss.costs cimport Shape
+from .._runtime.buffer cimport Vector
+from .._runtime.kernels cimport size
+from .plan cimport Plan
+
+
+@cython.final
+cdef class Budget:
+    cdef Shape shape
+    cdef size n_movable
+    cdef Plan plan
+    cdef bint is_due
+    cdef size age, n_steps
+    cdef double n_steps_free, spent, spent_on_products, blend
+    cdef double proof_wanted_at, next_proof_at
+    cdef Vector decreases
+
+    cdef void start(self, Shape shape, size n_movable, bint is_near, size max_steps) noexcept nogil
+    cdef void keep(self, Plan last) noexcept nogil
+    cdef int after_step(
+        self, double decrease, double shortfall, double products, bint is_stale
+    ) except -1 nogil
+    cdef void demand(self, bint is_richest) noexcept nogil
+    cdef void rule_out_sketch(self) noexcept nogil
+    cdef double for_proof(self) noexcept nogil
+    cdef Plan chosen(self, double spent) noexcept nogil
+    cdef bint saves_time(self, Plan plan, double shortfall) noexcept nogil
+    cdef double latest(self, size start, size stop) noexcept nogil

@@ -1,0 +1,107 @@
+"""The one account of a fit's work, which says when a Hessian or a proof may be paid for.
+
+Its clock is `spent`, the cost of the steps so far. No real clock is read, so a fit is repeatable.
+"""
+cimport cython
+from libc.math cimport INFINITY, log, sqrt
+
+from .._loss.costs cimport cost_of_pass, cost_of_prox
+from .plan cimport SKETCH, choose_method, plan_for
+
+cdef double FREE_STEPS = 40  # a short fit with no Hessian takes so many, so a first one may cost that
+cdef double FREE_PASSES = 6  # the same for a proof: about what the steps in its place would cost
+cdef double AGEING = 0.3  # a Hessian's least life, as a share of the steps before it
+cdef size NEAR_STEPS = 100  # a start near the optimum counts as this many, since its Hessian lasts
+cdef double LIFE = 4  # along a path, a Hessian is kept until its steps have cost this many builds
+cdef double QUADRATIC = 1e-4  # below this relative decrease, the objective is nearly quadratic
+cdef double MAX_BLEND = 0.4  # see `_loss/hessian.pyx`; more would turn Newton's method into a crawl
+
+
+@cython.final
+cdef class Budget:
+    """If a build `is_due`, it is to follow the `plan`, with the `blend`. `age` counts the steps since
+    the last one."""
+
+    def __init__(self):
+        self.decreases = Vector()
+
+    cdef void start(self, Shape shape, size n_movable, bint is_near, size max_steps) noexcept nogil:
+        self.shape, self.n_movable, self.n_steps_free = shape, n_movable, min(FREE_STEPS, max_steps)
+        self.spent = self.spent_on_products = self.next_proof_at = self.decreases.length = 0
+        self.proof_wanted_at = INFINITY
+        self.n_steps = NEAR_STEPS if is_near else 0
+        self.blend = 0 if is_near else MAX_BLEND
+        self.plan, self.is_due = self.chosen(0), True
+
+    cdef void keep(self, Plan last) noexcept nogil:
+        """The last fit's Hessian on the same columns, if that is of the same kind and not yet old."""
+        if last.form == self.plan.form > SKETCH and not (last.is_newton or self.plan.is_newton):
+            self.is_due = self.age * self.plan.step > LIFE * self.plan.build
+            self.age = max(self.age, 1)
+
+    cdef int after_step(
+        self, double decrease, double shortfall, double products, bint is_stale
+    ) except -1 nogil:
+        """`decrease` is relative to the objective, and `shortfall` is the gap over its goal.
+
+        `products` is what the method spent beyond the plan. It says if its Hessian `is_stale`.
+        """
+        self.decreases.append(decrease)
+        self.n_steps, self.age = self.n_steps + 1, self.age + 1
+        self.plan.step += products
+        self.spent += self.plan.step
+        self.spent_on_products += products
+        # A proximal step's own work does not make a Hessian cheaper, but it does make a proof so.
+        if not self.shape.is_smooth:
+            self.next_proof_at -= cost_of_prox(self.shape)
+            self.proof_wanted_at -= cost_of_prox(self.shape)
+        cdef Plan richest = self.chosen(self.spent)
+        cdef Plan plan = plan_for(self.shape, self.n_movable, self.plan.form)
+        cdef bint is_old = (
+            self.age >= AGEING * (self.n_steps - self.age) and self.age * plan.step >= plan.build
+        )
+        self.is_due = is_stale or plan.is_newton or (is_old and self.saves_time(plan, shortfall))
+        if richest.form > plan.form and self.saves_time(richest, shortfall) or plan.build == INFINITY:
+            plan, self.is_due = richest, self.is_due or plan.build < INFINITY
+        if self.is_due:
+            self.plan = plan
+            self.blend = min(MAX_BLEND, sqrt(self.latest(0, 2)) / 2) if decrease > QUADRATIC else 0
+        return 0
+
+    cdef void demand(self, bint is_richest) noexcept nogil:
+        """A build before the next step, whatever it costs."""
+        self.shape.may_sketch &= not is_richest
+        self.plan = plan_for(self.shape, self.n_movable, self.plan.form)
+        if is_richest or self.plan.build == INFINITY:
+            self.plan = self.chosen(INFINITY)
+        self.is_due, self.blend = True, 0
+
+    cdef void rule_out_sketch(self) noexcept nogil:
+        self.shape.may_sketch = False
+        self.plan = self.chosen(self.spent)
+
+    cdef double for_proof(self) noexcept nogil:
+        """What a proof may cost: like a Hessian, as much as the steps since it was first wanted."""
+        self.proof_wanted_at = min(self.proof_wanted_at, self.spent)
+        return FREE_PASSES * cost_of_pass(self.shape) + self.spent - self.proof_wanted_at
+
+    cdef Plan chosen(self, double spent) noexcept nogil:
+        return choose_method(
+            self.shape, self.n_movable, self.n_steps_free, spent, self.spent_on_products
+        )
+
+    cdef bint saves_time(self, Plan plan, double shortfall) noexcept nogil:
+        """Whether a build would, if it halved the steps that are left at the latest rate."""
+        cdef size span = min(self.decreases.length // 2, max(3, self.decreases.length // 6))
+        cdef double newer = self.latest(0, span), older = self.latest(span, 2 * span)
+        if span < 2 or not 0 < newer < older:
+            return True
+        return span * log(max(shortfall, 1)) / log(older / newer) * self.plan.step > 2 * plan.build
+
+    cdef double latest(self, size start, size stop) noexcept nogil:
+        """The sum of some decreases, counting back from the last."""
+        cdef double total = 0
+        cdef size back
+        for back in range(start, min(stop, self.decreases.length)):
+            total += self.decreases.at[self.decreases.length - 1 - back]
+        return total

@@ -1,0 +1,1 @@
+"""The proof that a point is near the optimum, or that there is no optimum."""

@@ -1,0 +1,42 @@
+cimport cython
+
+from ..._penalties.penalty cimport Penalty, Slack
+from ..._runtime.buffer cimport Indices, Vector
+from ..._runtime.kernels cimport size
+from ..._runtime.matrix cimport Matrix
+from ..curvature.dense cimport DenseHessian
+from ..curvature.inverse cimport Inverse
+from ..curvature.newton_system cimport NewtonSystem
+from ..objective cimport DualPoint, Objective, Point
+
+
+@cython.final
+cdef class Certificate:
+    cdef Objective objective
+    cdef Penalty penalty
+    cdef DenseHessian dense
+    cdef NewtonSystem newton
+    cdef DualPoint dual
+    cdef bint is_factorised, is_refuted, has_dual
+    cdef readonly double gap
+    cdef double shortfall, cost
+    cdef Indices chosen, free
+    cdef Vector rounding
+    cdef Matrix magnitudes
+
+    cdef void forget(self) noexcept nogil
+    cdef bint plan(self, Point point, Inverse inverse, double tol, double allowance) except -1 nogil
+    cdef bint choose(self, Matrix theta, Indices groups, bint is_factorised) except -1 nogil
+    cdef bint prove(
+        self, Point point, Inverse inverse, double tol, bint needs_bound
+    ) except -1 nogil
+    cdef bint insist(
+        self, Point point, Inverse inverse, double tol, double allowance
+    ) except -1 nogil
+    cdef double try_step(self, Point point, double goal) except? -1 nogil
+    cdef double bound(self, Point point) noexcept nogil
+    cdef double cost_of_factor(self, size count) noexcept nogil
+    cdef double relative_error(self) noexcept nogil
+
+
+cdef double relative_gap(double gap, double value) noexcept nogil

@@ -1,0 +1,208 @@
+"""The proof that a point is near the optimum: a duality gap (Boyd and Vandenberghe, chapter 5).
+
+Take any table q of probabilities, and let g be the loss's gradient with q in the place of the
+model's p. Then the objective is above its minimum by at most
+
+    sum_i w_i KL(q_i | p_i)  +  h(theta) + h*(-g) + g.theta
+
+where h is the penalty and h* its conjugate. The second part is a sum over the penalty's groups,
+their slack. With q = p, a group's slack is infinite if it has no penalty, as the intercepts', and
+huge if it has little. So q is p as it would be after a Newton step on those groups, which costs the
+first part about what the step would gain. The method's own steps reduce the other slacks.
+
+An entry of g within the rounding error of its own sum counts as zero.
+"""
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, sqrt
+
+from ..._loss.costs cimport MAX_ORDER, Recipe, cost_of, cost_of_pass, exact_recipe
+from ..._penalties.penalty cimport Group, joined, total_of
+from ..._runtime.matrix cimport sum_of
+
+cdef double ITERATIONS = 30  # passes that conjugate gradients usually take without an exact factor
+cdef size MAX_ITERATIONS = 300  # and at most, for each attempt
+cdef size MAX_ATTEMPTS = 8  # each undoes the rounding and the clipping of the one before
+cdef double SHARP = 1e-12  # a factor whose pivots keep this share of the curvature gains 3 digits
+cdef double UNSEEN = 1e-80  # the loss of the probabilities that the sums take for zero
+cdef double MINOR = 0.25  # of the goal or the gap: a slack below this share is left alone
+
+
+cdef double relative_gap(double gap, double value) noexcept nogil:
+    """objective / optimum - 1, at most."""
+    return gap / (value - gap) if gap < value else INFINITY
+
+
+cdef double goal_for(Point point, double tol) noexcept nogil:
+    return tol / (1 + tol) * point.value
+
+
+@cython.final
+cdef class Certificate:
+    """First `plan` a proof, and then `prove`. Both borrow the method's inverse of the Hessian.
+
+    `gap` is the last bound, and `cost` its work. It `is_refuted` if the Newton step showed that the
+    goal is not met. `shortfall` is the slack that the step leaves, over the goal.
+    """
+
+    def __init__(self, Objective objective):
+        self.objective, self.penalty = objective, objective.penalty
+        self.dense, self.dual = DenseHessian(objective), DualPoint(objective.pool)
+        self.newton = NewtonSystem(objective, self.dense.face)
+        self.chosen, self.free, self.rounding = Indices(), Indices(), Vector()
+        self.magnitudes = Matrix(objective.pool)
+
+    cdef void forget(self) noexcept nogil:
+        """The point has moved."""
+        self.gap, self.is_refuted, self.has_dual = INFINITY, False, False
+
+    cdef bint plan(
+        self, Point point, Inverse inverse, double tol, double allowance
+    ) except -1 nogil:
+        """Whether a proof is worth trying, at up to this cost. If so, choose its groups."""
+        if inverse.is_exact and not self.is_refuted:
+            return self.choose(point.theta, None, False)
+        cdef double goal = goal_for(point, tol) if tol < INFINITY else INFINITY
+        cdef size n_free = 0, n_chosen = 0, n_face = 0, n_active, at
+        cdef Slack rest = Slack(0, 0), penalised = Slack(0, 0), slack
+        cdef Group group
+        self.chosen.length = self.free.length = 0
+        for at in range(self.penalty.n_groups - (self.penalty.ridge.length - self.objective.shape.order)):
+            group = self.penalty.group(at)
+            slack = self.penalty.slack(point.theta, point.gradient, group, point.value, NULL)
+            n_active = self.penalty.mark_active(point.theta, group, self.penalty.scratch)
+            n_face += n_active
+            if self.penalty.is_free(group.first):
+                self.free.append(at)
+                n_free += n_active
+            else:
+                penalised = joined(penalised, slack)
+            if n_active and (self.penalty.is_free(group.first) or total_of(slack, point.value) > MINOR * goal):
+                self.chosen.append(at)
+                n_chosen += n_active
+            else:
+                rest = joined(rest, slack)
+        self.shortfall = max(1, total_of(rest, point.value) / goal)
+        if self.shortfall == 1 and (n_chosen == n_free or total_of(penalised, point.value) < (1 - MINOR) * goal):
+            # The free groups suffice, and waiting would not make their step any cheaper.
+            allowance = max(allowance, ITERATIONS * cost_of_pass(self.objective.shape))
+            return self.choose(point.theta, self.free, self.cost_of_factor(n_free) < allowance)
+        if self.cost_of_factor(n_face) < allowance:
+            return self.choose(point.theta, None, True)
+        if (self.shortfall == 1 or allowance == INFINITY) and self.cost_of_factor(n_chosen) < allowance:
+            return self.choose(point.theta, self.chosen, True)
+        return allowance == INFINITY and self.choose(point.theta, self.chosen, False)
+
+    cdef bint choose(self, Matrix theta, Indices groups, bint is_factorised) except -1 nogil:
+        """The active coefficients of these groups or of all, and whether to factorise their Hessian."""
+        cdef size at
+        self.is_factorised = is_factorised
+        if groups is None:
+            self.dense.face.choose_active(theta, self.objective.shape.order)
+            return True
+        self.dense.subset.clear(self.penalty.n_vectors)
+        for at in range(groups.length):
+            self.dense.face.add_active(theta, self.penalty.group(groups.at[at]))
+        self.dense.subset.finish()
+        self.dense.face.finish()
+        return True
+
+    cdef bint insist(
+        self, Point point, Inverse inverse, double tol, double allowance
+    ) except -1 nogil:
+        """For the last point of a fit: find some bound, and return whether it is within tol."""
+        self.is_refuted = True
+        if not self.plan(point, inverse, tol, allowance):
+            self.plan(point, inverse, INFINITY, allowance)  # any finite bound is better than none
+        return self.prove(point, inverse, tol, True)
+
+    cdef bint prove(
+        self, Point point, Inverse inverse, double tol, bint needs_bound
+    ) except -1 nogil:
+        """Try to bound the gap of a float64 point by tol, or if it `needs_bound`, by anything."""
+        cdef double goal = goal_for(point, tol), of_subset, square = INFINITY, last_square
+        cdef double floor = point.value * self.relative_error() ** 2 / 100
+        cdef double before = self.objective.counters.cost
+        cdef size attempt
+        self.objective.counters.proofs += 1
+        self.rounding.length = 0
+        if self.is_factorised:
+            self.dense.build(
+                point.theta, exact_recipe(self.objective.shape, self.dense.subset.count, True), None
+            )
+            self.dense.factorise(point.theta)
+            self.newton.start(self.dense, point.theta, point.theta, point.gradient)
+        else:
+            inverse.restrict_to(point.theta)
+            self.newton.start(inverse, point.theta, point.theta, point.gradient)
+        self.newton.ceiling = INFINITY if needs_bound else 4 * goal
+        cdef bint is_exact = (<Inverse>self.newton.inverse).is_exact
+        for attempt in range(MAX_ATTEMPTS):
+            last_square, square = square, self.newton.advance(0)
+            if attempt and not square < last_square / 2:
+                break
+            if is_exact or square <= floor:
+                self.newton.step.add(-1, self.newton.solved)
+            else:
+                self.newton.iterate(MAX_ITERATIONS, floor)
+            of_subset = self.try_step(point, goal)
+            self.is_refuted = not (
+                self.dual.divergence < goal and of_subset < max(goal, MINOR * self.gap)
+            )
+            if self.gap <= goal or of_subset < MINOR * self.gap:
+                break
+            if self.dual.divergence > goal and (self.gap < INFINITY or not needs_bound):
+                break
+            is_exact = is_exact and (<Inverse>self.newton.inverse).least_pivot() > SHARP
+            self.dense.face.find_violations(point.theta, self.dual.gradient, self.newton.residual)
+            self.newton.add_penalty_product(self.newton.step, self.newton.residual)
+        self.cost, self.has_dual = self.objective.counters.cost - before, True
+        return self.gap <= goal
+
+    cdef double try_step(self, Point point, double goal) except? -1 nogil:
+        """Set the gap from the dual point of the Newton step. Return the subset's part of it."""
+        cdef size last = self.objective.shape.n_columns, width = self.penalty.n_vectors, j
+        self.dense.subset.spread(self.newton.step, point.theta, self.dual.move)
+        self.objective.evaluate_dual(point.theta, self.dual)
+        if not self.rounding.length:
+            self.rounding.fill(last + 1, 0)
+            # The sizes of a row's residuals add up to at most twice its loss.
+            self.rounding.at[last] = self.relative_error() * 2 * min(point.value, 1)
+            self.magnitudes.view.n_rows = 0
+        cdef double of_subset = self.bound(point)
+        if self.gap <= goal or self.dual.move.view.n_rows == 1 or self.magnitudes.view.n_rows:
+            return of_subset
+        self.objective.magnitudes(point.theta, self.magnitudes)
+        for j in range(last):
+            self.rounding.at[j] = sum_of(width, self.magnitudes.row(j)) * self.relative_error()
+        return self.bound(point)
+
+    cdef double bound(self, Point point) noexcept nogil:
+        """Set the gap that the dual point shows. Return the part that is the subset's slack."""
+        cdef Slack of_subset = Slack(0, 0), rest = Slack(0, 0), slack
+        cdef size rank = 0, at
+        cdef Group group
+        for at in range(self.penalty.n_groups):
+            group = self.penalty.group(at)
+            slack = self.penalty.slack(
+                point.theta, self.dual.gradient, group, point.value, self.rounding.at
+            )
+            if rank < self.dense.face.groups.length and self.dense.face.groups.at[rank] == group.first:
+                of_subset, rank = joined(of_subset, slack), rank + 1
+            else:
+                rest = joined(rest, slack)
+        cdef double gap = self.dual.divergence + total_of(joined(of_subset, rest), point.value)
+        self.gap = gap + UNSEEN if gap >= 0 else INFINITY  # NaN, after an overflow
+        return total_of(of_subset, point.value)
+
+    cdef double cost_of_factor(self, size count) noexcept nogil:
+        """It is float64 and its memory is fresh, so its algebra takes four times as long as usual."""
+        if count > MAX_ORDER:
+            return INFINITY
+        cdef Recipe recipe = exact_recipe(self.objective.shape, count, True)
+        return cost_of(self.objective.shape, recipe) + 3 * recipe.algebra
+
+    cdef double relative_error(self) noexcept nogil:
+        """Of a sum over the rows, as a share of its terms' sizes. It grows as a random walk does
+        (Higham, Accuracy and Stability of Numerical Algorithms, section 2.8)."""
+        return (4 + sqrt(self.objective.shape.n_rows) / 4) * DBL_EPSILON

@@ -1,0 +1,1 @@
+"""Estimates of the Hessian, their factors, and conjugate gradients."""

@@ -1,0 +1,210 @@
+"""The loop that every method runs in. It owns the precision, the line search and the stopping.
+
+Passes start in float32, which halves their cost, and always end in float64. docs/solver.md has the
+whole picture.
+"""
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs
+
+from .line_search cimport noise
+from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, STALLED
+from .plan cimport WHOLE, Plan
+
+cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
+cdef double FLOAT32_PIVOT = 1e-5  # nor of a direction with a smaller share of the curvature
+cdef size PATIENCE = 12  # steps with no sign of progress that count as a stall
+cdef double RUNAWAY = 1e6  # an objective this many times its first value is not coming back
+cdef double CHEAP = 2e5  # work below 0.2 ms is hidden by the Python call around it
+
+
+@cython.final
+cdef class Driver:
+    """`start` it, `run` it, and `conclude`. `separation` is None if an optimum is sure to exist."""
+
+    def __init__(self, Objective objective, Methods methods, Monitor monitor, separation):
+        self.objective, self.methods, self.monitor = objective, methods, monitor
+        self.budget, self.certificate, self.separation = Budget(), Certificate(objective), separation
+        self.point, self.direction = Point(objective.pool), Direction(objective.pool)
+        self.line_search = LineSearch(objective)
+
+    cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil:
+        """Step until the gap is proved within `tol`, or if it `needs_proof` not, seems to be."""
+        cdef size last_step = max(self.monitor.steps_left - max_steps, 0)
+        self.tol = tol
+        while True:
+            self.find_direction()
+            if self.decrease() <= tol and (not needs_proof or self.is_proved()):
+                return CONVERGED
+            if self.is_separated(False):
+                return SEPARATION
+            if self.monitor.steps_left <= last_step:
+                return MAX_ITER
+            if self.has_direction and not self.take_step() and not self.recover():
+                return STALLED
+            if self.point.value > RUNAWAY * fabs(self.first_value):
+                return DIVERGED
+
+    cdef int start(self, Matrix theta, bint is_near, bint is_same, size max_steps) except -1 nogil:
+        """From a float64 theta, which `is_near` the optimum or not. If the objective `is_same` as
+        the last but for its penalty's strength, a Hessian may be kept."""
+        cdef Plan last = self.budget.plan
+        cdef bint is_smooth = self.objective.penalty.is_smooth, is_outside = False
+        self.objective.is_float32 = False
+        if not is_smooth:  # the gradient shows which coefficients can move
+            self.point.theta.copy(theta)
+            is_outside = self.objective.penalty.clip(theta)
+            if not is_outside:
+                self.objective.penalty.recentre(self.point.theta)
+            self.objective.evaluate(self.point)
+        self.budget.start(self.objective.shape, self.count_movable(), is_near, max_steps)
+        if is_same and is_near:
+            self.budget.keep(last)
+        # Next to the optimum, a whole Hessian needs too few steps to repay the change of precision.
+        cdef bint is_brief = self.budget.plan.is_newton or (
+            is_near and self.budget.plan.form == WHOLE
+        )
+        self.objective.is_float32 = self.objective.may_narrow and not is_brief
+        if is_smooth:
+            self.point.theta.convert(theta, self.objective.is_float32)
+            self.objective.evaluate(self.point)
+        self.methods.restart(is_near)
+        self.certificate.forget()
+        self.certificate.shortfall, self.n_idle, self.has_direction, self.has_searched = 0, 0, False, False
+        self.least_decrease = self.recovered_at = INFINITY
+        self.first_value, self.next_check = self.point.value, self.point.value / 4
+        if is_outside:  # clipping could saturate every score, where a step lets columns cancel
+            self.find_direction()
+            theta.copy(self.direction.end)
+            self.objective.penalty.clip(theta)
+            return self.start(theta, is_near, False, max_steps)
+        return 0
+
+    cdef int conclude(self, int outcome, bint needs_proof) except -1 nogil:
+        """Bound the gap of a fit that stopped short, and give the last word on separation."""
+        self.leave_float32()
+        if self.direction.is_fixed and not self.point.value <= self.first_value:
+            return DIVERGED
+        if outcome == STALLED and not needs_proof:
+            return CONVERGED if self.decrease() <= noise(self.objective, 1) else STALLED
+        cdef double allowance = INFINITY if outcome == STALLED else self.budget.spent + self.budget.for_proof()
+        if needs_proof and outcome in (STALLED, MAX_ITER):
+            if self.certificate.insist(self.point, self.methods.current, self.tol, allowance):
+                outcome = CONVERGED
+        return SEPARATION if outcome == SEPARATION or self.is_separated(True) else outcome
+
+    cdef int polish(self) except -1 nogil:
+        """Take one more step if it is cheap: it doubles the digits, and makes zeros exact. The
+        bound holds for any lower point."""
+        cdef bint is_exact = self.methods.current.is_exact, is_cheap = self.budget.plan.step < CHEAP
+        if self.methods.is_given or (self.objective.penalty.is_smooth and not (is_cheap or is_exact)):
+            return 0
+        if is_cheap and self.budget.plan.build < CHEAP and not is_exact:
+            self.budget.demand(False)
+        self.find_direction()
+        if self.monitor.steps_left > 0 and self.direction.slope < 0:
+            if self.line_search.search(self.point, self.direction):
+                self.monitor.record(self.point.value, self.certificate.gap / self.point.value)
+        return 0
+
+    cdef double decrease(self) noexcept nogil:
+        """What the direction predicts, relative to the objective."""
+        return -self.direction.slope / 2 / fabs(self.point.value) if self.direction.slope else 0
+
+    cdef size count_movable(self) except -1 nogil:
+        return self.objective.penalty.find_movable(
+            self.point.theta, self.point.gradient, self.objective.shape.order, None
+        )
+
+    cdef int find_direction(self) except -1 nogil:
+        while self.budget.is_due or not self.has_direction:
+            while self.budget.is_due and not self.methods.rebuild(self.point, self.budget.plan, self.budget.blend):
+                self.budget.rule_out_sketch()
+            self.budget.age = 0 if self.budget.is_due else self.budget.age
+            self.methods.current.direction(self.point, self.direction)
+            self.budget.is_due, self.has_direction = False, True
+            if self.objective.is_float32 and self.methods.current.least_pivot() < FLOAT32_PIVOT:
+                self.budget.is_due = self.point.theta.view.is_float32
+                self.leave_float32()
+        return 0
+
+    cdef bint take_step(self) except -1 nogil:
+        """Return whether that lowered the objective, as far as can be told."""
+        cdef double decrease = self.decrease(), before = self.point.value
+        if not decrease > (FLOAT32_DECREASE if self.objective.is_float32 else 0) or self.n_idle >= PATIENCE:
+            return False
+        cdef double length = self.line_search.search(self.point, self.direction)
+        if not length:
+            return False
+        cdef bint has_gained = fabs(before - self.point.value) > noise(self.objective, before)
+        self.n_idle = 0 if has_gained or decrease < self.least_decrease else self.n_idle + 1
+        self.least_decrease, self.has_direction = min(self.least_decrease, decrease), False
+        self.methods.current.observe(self.point, self.line_search.other, self.direction, length)
+        self.certificate.forget()
+        self.budget.n_movable = self.count_movable()
+        self.budget.after_step(
+            length * decrease, max(decrease / self.tol, self.certificate.shortfall),
+            self.methods.current.cost(), self.methods.current.is_stale,
+        )
+        if decrease < DBL_EPSILON:  # no more steps will make a proof easier
+            self.budget.next_proof_at = 0
+        self.monitor.record(self.point.value, decrease)
+        return True
+
+    cdef bint is_proved(self) except -1 nogil:
+        """For a point that seems done. Steps must pay for a failed proof before the next is tried."""
+        if self.budget.spent < self.budget.next_proof_at:
+            return False
+        if not self.certificate.plan(self.point, self.methods.current, self.tol, self.budget.for_proof()):
+            return False
+        self.leave_float32()
+        if self.certificate.prove(self.point, self.methods.current, self.tol, False):
+            return True
+        self.budget.next_proof_at = self.budget.spent + 2 * self.certificate.cost
+        if self.certificate.is_refuted:
+            self.methods.current.doubt(False)
+            if self.budget.age:
+                self.budget.demand(False)
+            self.has_direction = False
+        return False
+
+    cdef bint is_separated(self, bint is_last) except -1 nogil:
+        """The quick test runs whenever the objective has halved. The full one runs at the end, and
+        once before that, if a proof failed because some class lost most of its probability."""
+        cdef bint has_dual = self.certificate.has_dual
+        cdef bint is_suspect = has_dual and self.certificate.dual.loss_share > 0.5 and not self.has_searched
+        if self.separation is None or not (is_last or is_suspect or self.point.value < self.next_check):
+            return False
+        self.next_check, self.has_searched = self.point.value / 2, self.has_searched or is_suspect
+        with gil:
+            theta = self.objective.widened(self.point.theta)
+            if not (is_last or is_suspect):
+                return self.separation.is_complete(theta)
+            step = self.objective.widened(self.certificate.dual.move) if has_dual else None
+            return self.separation.is_found(theta, step)
+
+    cdef bint recover(self) except -1 nogil:
+        """After a failed step, drop one approximation. Return whether any was left."""
+        if self.objective.is_float32:
+            self.leave_float32()
+            self.budget.demand(False)
+        elif self.recovered_at > self.point.value + noise(self.objective, self.point.value):
+            self.recovered_at = self.point.value
+            self.methods.current.doubt(True)
+            self.budget.demand(True)
+        else:
+            return False
+        self.n_idle = 0
+        return True
+
+    cdef int leave_float32(self) except -1 nogil:
+        if self.objective.is_float32:
+            self.objective.is_float32 = self.has_direction = False
+            if self.point.theta.view.is_float32:  # first make room for matrices of twice the size
+                self.methods.current.release()
+                self.direction.step.discard()
+                self.line_search.other.gradient.discard()
+                self.line_search.other.theta.convert(self.point.theta, False)
+                self.line_search.other.theta.swap(self.point.theta)
+            self.objective.evaluate(self.point)
+        return 0

@@ -1,0 +1,40 @@
+"""Which class carries out a plan."""
+cimport cython
+
+from ..plan cimport SKETCH
+
+from .newton_cg import NewtonCG
+from .proximal_newton import ProximalNewton
+from .quasi_newton import QuasiNewton
+
+
+@cython.final
+cdef class Methods:
+    """The `current` method follows the plans, unless one `is_given`. Each is made on first use."""
+
+    def __init__(self, Objective objective, double phase, Method given=None):
+        self.objective, self.phase, self.made = objective, phase, {}
+        self.current, self.is_given = given, given is not None
+
+    cdef void restart(self, bint is_near) noexcept nogil:
+        self.is_near = is_near
+        if self.current is not None:
+            self.current.restart(is_near)
+
+    cdef bint rebuild(self, Point point, Plan plan, double blend) except -1 nogil:
+        """Return False if the plan's method does not suit the problem."""
+        if self.current is None or (self.is_sketched != (plan.form == SKETCH) and not self.is_given):
+            self.switch(plan)
+        return self.current.rebuild(point, plan, blend)
+
+    cdef int switch(self, Plan plan) except -1 with gil:
+        self.is_sketched = plan.form == SKETCH
+        kind = QuasiNewton if self.objective.penalty.is_smooth else ProximalNewton
+        kind = NewtonCG if self.is_sketched else kind
+        if kind not in self.made:
+            self.made[kind] = kind(self.objective, self.phase)
+        if self.current is not None:
+            self.current.release()
+        self.current = self.made[kind]
+        self.current.restart(self.is_near)
+        return 0

@@ -1,0 +1,21 @@
+from ..._runtime.kernels cimport size
+from ..curvature.inverse cimport Inverse
+from ..line_search cimport Direction
+from ..objective cimport Objective, Point
+from ..plan cimport Plan
+
+
+cdef class Method(Inverse):
+    cdef Objective objective
+    cdef Plan plan
+    cdef double phase
+    cdef bint is_stale
+
+    cdef void restart(self, bint is_near) noexcept nogil
+    cdef bint rebuild(self, Point point, Plan plan, double blend) except -1 nogil
+    cdef int direction(self, Point point, Direction out) except -1 nogil
+    cdef int observe(self, Point new, Point old, Direction direction, double length) except -1 nogil
+    cdef double cost(self) noexcept nogil
+    cdef void doubt(self, bint has_failed) noexcept nogil
+    cdef void release(self) noexcept nogil
+    cdef double next_phase(self) noexcept nogil

@@ -1,0 +1,20 @@
+from typing import Any
+
+from .._types import Array
+from .certificate.separation import Separation
+from .monitor import Monitor
+from .objective import Objective
+from .path.continuation import Continuation
+from .solution import Solution
+
+def minimise(
+    objective: Objective,
+    start: Array | Continuation,
+    tol: float,
+    monitor: Monitor,
+    *,
+    phase: float = 0,
+    method: Any = None,
+    separation: Separation | None = None,
+    needs_proof: bool = True,
+) -> Solution: ...

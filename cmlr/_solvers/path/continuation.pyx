@@ -1,0 +1,60 @@
+"""Along a path, each fit starts on the line through the last two solutions."""
+cimport cython
+from libc.math cimport INFINITY, NAN, log
+
+from ..._penalties.penalty cimport clip
+from ..._runtime.kernels cimport size
+from ..monitor cimport DIVERGED
+
+cdef double NEAR = log(3)  # within this distance in log C, a solution says much of the next
+cdef double FURTHEST = 2  # the longest forecast, in lengths of the move that it extends
+
+
+@cython.final
+cdef class Continuation:
+    """A start for `minimise` that remembers. Between the fits, only the penalty's strength may
+    change. Outside the working set, theta is zero."""
+
+    def __init__(self, first_start):
+        self.first_start, self.position = first_start, NAN
+
+    def at(self, double C):
+        """The start for this C."""
+        self.move, self.last_move, self.position = log(C) - self.position, self.move, log(C)
+        return self
+
+    cdef int follow(self, double tol) except -1 nogil:
+        cdef size rank, j, k
+        cdef int outcome = DIVERGED
+        for rank in range(self.working_set.selection.rows.length):
+            j = self.working_set.selection.rows.at[rank]
+            for k in range(self.last.view.n_columns):
+                self.before.row(j)[k] = self.last.row(j)[k]
+                self.last.row(j)[k] = self.working_set.driver.point.theta.row(rank)[k]
+        # A forecast can upset two large coefficients that cancel, and be far worse than none.
+        if self.move < NEAR and self.last_move > 0:
+            self.place(min(self.move / self.last_move, FURTHEST))
+            outcome = self.working_set.solve(
+                tol, True, self.working_set.driver.point.value * (1 + tol)
+            )
+        if outcome == DIVERGED:
+            self.place(0)
+            outcome = self.working_set.solve(tol, self.move < NEAR, INFINITY)
+        return outcome
+
+    cdef int place(self, double ahead) except -1 nogil:
+        """Put the start this many moves past the last solution, but on the face of that."""
+        cdef size rank, j, k
+        cdef double last
+        if self.working_set.part is self.working_set.whole:
+            self.working_set.point.theta.zeros_like(self.last)
+        for rank in range(self.working_set.selection.rows.length):
+            j = self.working_set.selection.rows.at[rank]
+            for k in range(self.last.view.n_columns):
+                last = self.last.row(j)[k]
+                self.working_set.point.theta.row(j)[k] = last and clip(
+                    last + ahead * (last - self.before.row(j)[k]),
+                    self.working_set.whole.penalty.limit(j, k, last, False),
+                    self.working_set.whole.penalty.limit(j, k, last, True),
+                )
+        return 0
