@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from cmlr._data.checks import as_batch
 from cmlr._data.design import as_design
+from cmlr._objective.arrays import loss_at
 from cmlr._runtime.pool import ThreadPool
-from cmlr._solvers.arrays import loss_at
 from cmlr._sources.resident import Resident
 
 

@@ -9,9 +9,9 @@ from ._data.columns import summarise
 from ._data.design import as_design
 from ._data.matrices import as_finite, as_matrix
 from ._loss.equations import evaluate_small
+from ._objective.arrays import loss_at
 from ._runtime.threads import working
 from ._serving import scorer
-from ._solvers.arrays import loss_at
 from ._sources.resident import Resident
 from ._types import Array, MatrixLike
 

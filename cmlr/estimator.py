@@ -85,7 +85,7 @@ class SoftmaxRegression(Classifier):
         With `standardize` or imputation: the features' means and standard deviations.
     gap_ : float
         An upper bound on the gap of these coefficients. It is inf if the fit was cut short with
-        no bound, and nan after `partial_fit` or with over 4,096 unpenalised coefficients.
+        no bound, and nan after `partial_fit`.
     converged_ : bool
     stop_reason_ : str
         "converged", "max_iter", "stalled", "diverged", "separation" or "rounding".

@@ -8,6 +8,11 @@ from scipy.interpolate import BSpline
 from scipy.optimize import linprog
 
 
+def exact(values, n_bits):
+    """So that dependent columns are exactly so. The reference would fit their rounding errors."""
+    return np.round(values * 2.0**n_bits) / 2.0**n_bits
+
+
 def spectra(rng, n, d):
     peaks = np.exp(-(((np.linspace(0, 1, d) - rng.random((6, 1))) / 0.15) ** 2))
     return rng.lognormal(size=(n, 6)) @ peaks + 10 ** -rng.uniform(1, 3) * rng.normal(size=(n, d))
@@ -16,6 +21,9 @@ def spectra(rng, n, d):
 def splines(rng, n, d):
     knots = np.r_[0, 0, 0, np.linspace(0, 1, max(d // 2 - 2, 2)), 1, 1, 1]
     bases = [BSpline.design_matrix(x, knots, 3).toarray() for x in rng.beta(2, 3, (2, n))]
+    bases = [exact(basis, 44) for basis in bases]
+    for basis in bases:
+        basis[np.arange(n), basis.argmax(axis=1)] += 1 - basis.sum(axis=1)
     return np.hstack(bases)
 
 
@@ -31,7 +39,7 @@ def kernels(rng, n, d):
 
 
 def low_rank(rng, n, d):
-    return rng.normal(size=(n, d // 3)) @ rng.normal(size=(d // 3, d))
+    return exact(rng.normal(size=(n, d // 3)), 16) @ exact(rng.normal(size=(d // 3, d)), 16)
 
 
 def repeats(rng, n, d):
@@ -73,7 +81,7 @@ def draw(seed):
     if rng.random() < 0.25:
         options["bounds"] = rng.choice([-np.inf, -0.3, 0, 0.01], d), rng.choice([0.4, np.inf], d)
     if rng.random() < 0.15:
-        y = rng.poisson(0.05, scores.shape) + (y[:, None] == np.arange(n_classes))
+        y = rng.poisson(0.05, scores.shape) + 2 * np.eye(n_classes)[y]
     weight = 10 ** (rng.uniform(-1, 1, n) * rng.choice([0.5, 5])) if rng.random() < 0.4 else None
     offset = rng.normal(size=scores.shape) if rng.random() < 0.15 else None
     return Problem(X, X, y, weight, offset, options)
@@ -102,5 +110,9 @@ def is_separated(objective):
         return False
     bounds = [(-1, 1)] * axes.shape[1] + [(0, 1)] * sided.shape[1]
     A /= np.linalg.norm(A, axis=1, keepdims=True).clip(1e-9)
-    tight = {"primal_feasibility_tolerance": 1e-10}
-    return linprog(-A.sum(axis=0), -A, np.zeros(len(A)), bounds=bounds, options=tight).fun < -1e-4
+    for tolerance in 1e-10, 1e-9, 1e-8:  # the tightest with which the program can be solved
+        options = {"primal_feasibility_tolerance": tolerance}
+        best = linprog(-A.sum(axis=0), -A, np.zeros(len(A)), bounds=bounds, options=options)
+        if best.success:
+            return best.fun < -1e-4
+    raise ArithmeticError(best.message)

@@ -6,10 +6,10 @@ from scipy.special import log_softmax
 
 from cmlr._data.batch import Batch
 from cmlr._data.design import as_design
+from cmlr._objective.objective import Objective, Point
 from cmlr._penalties.ridge import Ridge
 from cmlr._runtime.matrix import Matrix
 from cmlr._runtime.pool import ThreadPool
-from cmlr._solvers.objective import Objective, Point
 from cmlr._sources.resident import Resident
 
 EXACT = dict.fromkeys(["by_pair", "rate", "phase", "blend", "terms", "algebra", "solve"], 0)

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import awkward
 import barrier
+import families
 import numpy as np
 import pytest
 import reference
@@ -30,6 +31,7 @@ CASES = [
 ]
 N_SEEDS = int(os.environ.get("CMLR_SEEDS", len(CASES)))
 VALLEYS = 752, 854, 901, 1567, 1646  # seeds whose optimum lies far along a narrow valley
+HARD_DRAWS = 264, 310, 624, 856, 2098, 2638, 3772  # faint separation, and groups that vanish
 CLOSE_CALLS = 184, 215  # seeds that are cut short at a gap just within tol
 
 
@@ -52,6 +54,18 @@ def test_awkward_columns(seed):
         short = problem.fit(storage, "memory", max_iter=max_iter)
         assert true_gap(short, objective, optimum) - ROUNDING <= short.gap_
         assert short.converged_ == (short.gap_ <= 1e-6) or short.stop_reason_ == "separation"
+
+
+@pytest.mark.parametrize("seed", sorted({*range(N_SEEDS), *HARD_DRAWS}))
+def test_every_verdict_on_hard_families(seed):
+    problem = families.draw(seed)
+    objective, fit = problem.objective(), problem.fit()
+    if families.is_separated(objective):
+        assert fit.stop_reason_ == "separation"
+    else:
+        assert fit.stop_reason_ == "converged"
+        assert true_gap(fit, objective, objective.optimum()) - ROUNDING <= fit.gap_ <= 1e-6
+    assert fit.n_iter_ < 400
 
 
 def test_the_reference_agrees_with_plain_newton():
@@ -118,9 +132,10 @@ def test_an_online_update_has_no_bound():
 
 def test_more_free_coefficients_than_a_factor_holds_are_proved():
     levels = sparse.eye_array(5000, format="csr")[np.arange(10_000) // 2]
-    fit = SoftmaxRegression(C=np.inf).fit(levels, np.arange(10_000) % 2, np.arange(10_000) % 3 + 1)
+    y, weight = np.arange(10_000) % 2, np.arange(10_000) % 3 + 1
+    fit = SoftmaxRegression(C=np.inf, tol=1e-12).fit(levels, y, weight)
     assert fit.converged_
-    assert fit.gap_ <= 1e-6
+    assert fit.gap_ <= 1e-12
     assert fit.decision_function(levels[:1]) == pytest.approx(np.log(2), abs=1e-5)
 
 

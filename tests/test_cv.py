@@ -156,3 +156,16 @@ def test_a_random_state_is_drawn_from_once():
     other = SoftmaxRegressionCV(Cs=CS, random_state=twin.randint(2**31 - 1), n_jobs=1).fit(X, y)
     assert_array_equal(one.scores_, other.scores_)
     assert state.rand() == twin.rand()
+
+
+def test_ctrl_c_drops_the_folds_that_have_not_begun():
+    X, y = reference.table(0, 200, 3, raw=False)
+    scored = []
+
+    def interrupting(estimator, X, y):
+        scored.append(len(y))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        SoftmaxRegressionCV(Cs=[1], cv=KFold(200), scoring=interrupting, n_jobs=2).fit(X, y)
+    assert len(scored) < 100

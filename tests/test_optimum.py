@@ -3,6 +3,7 @@
 import sys
 import warnings
 
+import families
 import numpy as np
 import pytest
 import reference
@@ -255,3 +256,21 @@ def test_an_objective_that_underflows_proves_nothing():
 def test_gradient_ascent_names_separation():
     with pytest.warns(ConvergenceWarning, match="separation"):
         SoftmaxRegression(C=np.inf, solver="gradient-ascent").fit([[-1.0], [1.0]], [0, 1])
+
+
+def test_a_group_lasso_on_nested_levels_with_weights_of_any_size():
+    rng = np.random.default_rng(5)
+    X = families.nested_levels(rng, 600, 70)
+    y, weight = rng.integers(5, size=600), 10 ** rng.uniform(-6, 6, 600)
+    assert SoftmaxRegression(C=10, l1_ratio=1, grouped=True).fit(X, y, weight).converged_
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_bounds_that_exclude_zero_cost_few_more_steps(seed):
+    rng = np.random.default_rng(seed)
+    X = families.powers(rng, 500, 34)
+    y = X[:, 0] / X[:, 0].std() + rng.logistic(size=500) > 2.5
+    low = np.where(np.arange(34) % 3, -np.inf, 0.01)
+    fit, twin = (SoftmaxRegression(bounds=(b, None)).fit(X, y) for b in (low, low.clip(max=0)))
+    assert fit.converged_
+    assert fit.n_iter_ < 3 * twin.n_iter_ + 60

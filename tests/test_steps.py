@@ -2,21 +2,21 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from parts import EXACT, Small, flat
-from scipy.linalg import block_diag
-from scipy.optimize import minimize
-
-from cmlr._penalties.group_lasso import GroupLasso
-from cmlr._penalties.lasso import Lasso
-from cmlr._runtime.buffer import Vector
-from cmlr._solvers.arrays import blocks_at
 from cmlr._solvers.curvature.cholesky import Cholesky
 from cmlr._solvers.curvature.preconditioner import Preconditioner
 from cmlr._solvers.line_search import Direction, LineSearch
 from cmlr._solvers.methods.history import History
 from cmlr._solvers.methods.subproblem import Subproblem
 from cmlr._solvers.plan import Form
+from numpy.testing import assert_allclose, assert_array_equal
+from parts import EXACT, Small, flat
+from scipy.linalg import block_diag
+from scipy.optimize import minimize
+
+from cmlr._objective.arrays import blocks_at
+from cmlr._penalties.group_lasso import GroupLasso
+from cmlr._penalties.lasso import Lasso
+from cmlr._runtime.buffer import Vector
 
 DIAGONAL, SKETCH, BY_CLASS, WHOLE = Form
 

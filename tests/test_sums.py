@@ -7,7 +7,7 @@ from parts import EXACT, Small, flat
 from scipy.linalg import block_diag
 from scipy.special import rel_entr
 
-from cmlr._solvers.arrays import blocks_at, dual_at, magnitudes_at, moments_at, product_at
+from cmlr._objective.arrays import blocks_at, dual_at, magnitudes_at, moments_at, product_at
 
 pytestmark = pytest.mark.usefixtures("every_isa")
 

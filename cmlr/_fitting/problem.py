@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from .._objective.objective import Objective, Point
 from .._penalties.request import Request, by_name
 from .._solvers.certificate.separation import Separation
 from .._solvers.methods.gradient_ascent import GradientAscent
 from .._solvers.minimise import minimise
 from .._solvers.monitor import Monitor
-from .._solvers.objective import Objective, Point
 from .._solvers.path.continuation import Continuation
 from .._solvers.solution import Solution, Stop
 from .._types import Array

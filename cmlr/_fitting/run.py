@@ -1,6 +1,8 @@
 """One fit or one update, watched from start to end."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from .._online import update as online
@@ -10,7 +12,7 @@ from .._solvers.solution import Solution, Stop
 from .._types import Array
 from .checkpoint import Checkpoint, Location
 from .dataset import Dataset, Parameters
-from .problem import Problem
+from .problem import Coefficients, Problem
 from .progress import History, progress_bar
 from .settings import Settings
 from .span import start_in_span
@@ -69,7 +71,7 @@ def _solve(
 
         def watch(gap: float) -> None:
             if checkpoint:
-                checkpoint.note(lambda latest=monitor.latest: problem.to_user(latest()))
+                checkpoint.note(partial(_latest, problem, monitor.latest))
             if bar is not None:
                 bar.set_postfix_str(f"gap about {gap:.0e}", refresh=False)
                 bar.update()
@@ -83,6 +85,10 @@ def _solve(
             raise
         finally:
             monitor.watch = None  # it would hold the solver's memory in a cycle
+
+
+def _latest(problem: Problem, theta: Callable[[], Array]) -> Coefficients:
+    return problem.to_user(theta())
 
 
 def update(

@@ -1,6 +1,6 @@
 from .._loss.reducer import Reducer
+from .._objective.objective import Objective
 from .._penalties.penalty import Penalty
-from .._solvers.objective import Objective
 from .surrogate import QuadraticSurrogate
 
 class OnlineObjective(Objective):

@@ -1,8 +1,8 @@
 """The objective of an online update: a batch's loss, the penalty, and a surrogate for the past."""
 from .._loss.blocks cimport Blocks
+from .._objective.objective cimport Objective
 from .._runtime.kernels cimport size
 from .._runtime.matrix cimport Matrix
-from .._solvers.objective cimport Objective
 from .surrogate cimport QuadraticSurrogate
 
 

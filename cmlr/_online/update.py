@@ -18,11 +18,11 @@ from .._fitting.dataset import Dataset, Parameters
 from .._fitting.problem import Coefficients, Problem
 from .._fitting.settings import Settings
 from .._loss.reducer import Joined, Reducer
+from .._objective.arrays import hessian_at, moments_at
+from .._objective.objective import Objective, Point
 from .._penalties.ridge import Ridge
-from .._solvers.arrays import hessian_at, moments_at
 from .._solvers.minimise import minimise
 from .._solvers.monitor import Monitor
-from .._solvers.objective import Objective, Point
 from .._solvers.solution import Solution
 from .._sources.resident import Resident
 from .._sources.source import InMemory

@@ -2,8 +2,8 @@
 
     sqrt(sum_j lasso_j^2 |theta_j|^2)
 
-over its rows. Their weights differ only by the columns' units, so `unit` brings each row to those of
-the group's first. The ridge must differ between them in the same way.
+over its rows. Their weights differ only by the columns' units, so `unit` brings each row to those
+of the group's first. The ridge must differ between them in the same way.
 """
 cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
@@ -14,6 +14,7 @@ from .._runtime.matrix cimport Matrix, sum_of, sum_of_squares
 from .penalty cimport Group, Penalty, Slack, clip, norm_gap, unblocked
 
 cdef double SOLVED = 1e-14  # a norm that agrees with itself this well is exact, up to rounding
+cdef double FAR = 1e6  # a penalty that no optimum has, since the objective is a mean loss
 cdef size MAX_NEWTON_STEPS = 100  # bisection alone would need fewer
 
 
@@ -66,7 +67,7 @@ cdef class GroupLasso(Penalty):
             for at in range(x.length):
                 x.at[at] = 0
             return
-        above = sqrt(above)
+        above = min(sqrt(above), FAR / self.lasso.at[group.first])  # the metric can be all but zero
         cdef double norm = min(sqrt(guess), above) or above
         for _ in range(MAX_NEWTON_STEPS):
             ratio = self.shrink_to(group, norm, metric, linear, x, &bend) / norm
@@ -157,7 +158,8 @@ cdef class GroupLasso(Penalty):
             for k in range(self.n_vectors):
                 along += weight * theta.row(j)[k] * x.at[at + k] / norm
         for j in range(group.first, group.stop):
-            weight, at = self.unit(group, j) * self.lasso.at[j] / norm, (j - group.first) * self.n_vectors
+            weight = self.unit(group, j) * self.lasso.at[j] / norm
+            at = (j - group.first) * self.n_vectors
             for k in range(self.n_vectors):
                 x.at[at + k] = weight * (x.at[at + k] - along * theta.row(j)[k])
 

@@ -86,7 +86,7 @@ cdef class Lasso(Penalty):
             out.at[k] = out.at[k] if per_lasso < INFINITY else INFINITY
 
     cdef inline double pull(self, Matrix theta, Matrix gradient, size j, size k) noexcept nogil:
-        """The size of the gradient that the lasso must hold, if a coefficient is to stay at zero."""
+        """The size of the gradient that the lasso must hold, to keep a coefficient at zero."""
         if theta.row(j)[k]:
             return INFINITY
         if not self.has_bounds:

@@ -67,10 +67,15 @@ cdef class Penalty:
     cdef double radius(self, size j, double value) noexcept nogil
     cdef bint clip(self, Matrix theta) noexcept nogil
     cdef double limit(self, size j, size k, double x, bint is_upward) noexcept nogil
+    cdef double within_face(self, size j, size k, double start, double end) noexcept nogil
     cdef void shift_within_bounds(self, Matrix theta, size j, double shift) noexcept nogil
 
     cdef inline Group group(self, size at) noexcept nogil:
         return Group(self.starts.at[at], self.starts.at[at + 1])
+
+    cdef inline size count_groups(self, size order) noexcept nogil:
+        """In the first `order` rows, which are all the rows or all but the intercepts'."""
+        return self.n_groups - (self.ridge.length - order)
 
     cdef inline size count(self, Group group) noexcept nogil:
         return (group.stop - group.first) * self.n_vectors

@@ -65,7 +65,7 @@ cdef class Penalty:
         self, Matrix theta, Group group, Vector violation, double value
     ) noexcept nogil:
         """At least h(theta) + h*(v) - v.theta, where h* is the conjugate of the penalty and -v is
-        the loss's gradient. That is given by the violation that it causes. Bounds may be ignored."""
+        the loss's gradient, known by the violation that it causes. Bounds may be ignored."""
         return Slack(INFINITY, 0)
 
     cdef double kkt_ratio(self, Matrix theta, Matrix gradient, Group group) noexcept nogil:
@@ -244,7 +244,7 @@ cdef class Penalty:
         cdef Group group
         if self.is_smooth and out is None:
             return order * self.n_vectors
-        for at in range(self.n_groups - (self.ridge.length - order)):
+        for at in range(self.count_groups(order)):
             group = self.group(at)
             self.kkt_ratios(theta, gradient, group, self.scratch)
             for place in range(self.count(group)):
@@ -263,25 +263,25 @@ cdef class Penalty:
             for k in range(self.n_vectors):
                 x = theta.get(j, k)
                 is_held = x == 0 if self.is_separable else is_held
-                out.at[at] = not (is_held and self.lasso.at[j]) and self.low(j)[k] < x < self.high(j)[k]
+                out.at[at] = self.low(j)[k] < x < self.high(j)[k]
+                out.at[at] = 0 if is_held and self.lasso.at[j] else out.at[at]
                 count, at = count + (out.at[at] != 0), at + 1
         return count
 
     cdef void project(self, Matrix face, Matrix theta) noexcept nogil:
-        """Move theta to the face: the same active coefficients, with the same signs, or its edge."""
+        """Move theta to the face or its edge: the same active coefficients, with the same signs."""
         cdef const double *is_active
         cdef Group group
         cdef size at, j, k
-        cdef double fixed
+        cdef double fixed, x
         for at in range(self.n_groups):
             group, is_active = self.group(at), self.scratch.at
             self.mark_active(face, group, self.scratch)
             for j in range(group.first, group.stop):
                 for k in range(self.n_vectors):
                     fixed = face.row(j)[k]
-                    theta.row(j)[k] = fixed if not is_active[k] else clip(
-                        theta.row(j)[k], self.limit(j, k, fixed, False), self.limit(j, k, fixed, True)
-                    )
+                    x = self.within_face(j, k, fixed, theta.row(j)[k]) if is_active[k] else fixed
+                    theta.row(j)[k] = x
                 is_active += self.n_vectors
 
     cdef bint is_zero(self, Matrix theta, Group group) noexcept nogil:
@@ -338,6 +338,10 @@ cdef class Penalty:
         cdef bint passes_zero = x < 0 < end if is_upward else end < 0 < x
         return 0 if passes_zero and self.is_separable and self.lasso.at[j] else end
 
+    cdef double within_face(self, size j, size k, double start, double end) noexcept nogil:
+        """How far a coefficient gets from start to end."""
+        return clip(end, self.limit(j, k, start, False), self.limit(j, k, start, True))
+
     cdef void shift_within_bounds(self, Matrix theta, size j, double shift) noexcept nogil:
         """Add as much of a shift to a whole row as its bounds allow."""
         cdef double *row = theta.row(j)
@@ -358,9 +362,11 @@ cdef void take_group(Matrix matrix, Group group, Vector out) noexcept nogil:
 
 cdef void put_group(Vector values, Group group, bint adds, Matrix out) noexcept nogil:
     cdef size width = out.view.n_columns, j, k
+    cdef double old
     for j in range(group.first, group.stop):
         for k in range(width):
-            out.row(j)[k] = values.at[(j - group.first) * width + k] + (out.row(j)[k] if adds else 0)
+            old = out.row(j)[k] if adds else 0
+            out.row(j)[k] = old + values.at[(j - group.first) * width + k]
 
 
 cdef Slack norm_gap(

@@ -16,8 +16,8 @@ from .._fitting.dataset import Dataset, Parameters
 from .._fitting.path import trace
 from .._fitting.problem import Problem
 from .._fitting.settings import Settings
+from .._objective.arrays import loss_at
 from .._runtime.threads import working
-from .._solvers.arrays import loss_at
 from .._solvers.solution import Stop
 from .._sources.resident import Resident
 from .._sources.source import InMemory

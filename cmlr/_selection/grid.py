@@ -11,10 +11,10 @@ from .._data.matrices import as_numbers
 from .._fitting.dataset import Dataset
 from .._fitting.problem import Problem
 from .._fitting.settings import Settings
+from .._objective.objective import Objective
 from .._penalties.lasso import Lasso
 from .._solvers.minimise import minimise
 from .._solvers.monitor import Monitor
-from .._solvers.objective import Objective
 from .._types import Array
 
 MAX_VALUES = 10_000

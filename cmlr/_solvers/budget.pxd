@@ -14,7 +14,7 @@ cdef class Budget:
     cdef bint is_due
     cdef size age, n_steps
     cdef double n_steps_free, spent, spent_on_products, blend
-    cdef double proof_wanted_at, next_proof_at
+    cdef double all_spent, proof_wanted_at, retry_at, failed_at
     cdef Vector decreases
 
     cdef void start(self, Shape shape, size n_movable, bint is_near, size max_steps) noexcept nogil
@@ -24,7 +24,8 @@ cdef class Budget:
     ) except -1 nogil
     cdef void demand(self, bint is_richest) noexcept nogil
     cdef void rule_out_sketch(self) noexcept nogil
-    cdef double for_proof(self) noexcept nogil
+    cdef double for_proof(self, double decrease) noexcept nogil
+    cdef void after_failed_proof(self, double cost, double decrease) noexcept nogil
     cdef Plan chosen(self, double spent) noexcept nogil
     cdef bint saves_time(self, Plan plan, double shortfall) noexcept nogil
     cdef double latest(self, size start, size stop) noexcept nogil

@@ -3,12 +3,13 @@
 Its clock is `spent`, the cost of the steps so far. No real clock is read, so a fit is repeatable.
 """
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, log, sqrt
 
 from .._loss.costs cimport cost_of_pass, cost_of_prox
 from .plan cimport SKETCH, choose_method, plan_for
 
-cdef double FREE_STEPS = 40  # a short fit with no Hessian takes so many, so a first one may cost that
+cdef double FREE_STEPS = 40  # a first Hessian may cost as much as a short fit without one
 cdef double FREE_PASSES = 6  # the same for a proof: about what the steps in its place would cost
 cdef double AGEING = 0.3  # a Hessian's least life, as a share of the steps before it
 cdef size NEAR_STEPS = 100  # a start near the optimum counts as this many, since its Hessian lasts
@@ -19,22 +20,23 @@ cdef double MAX_BLEND = 0.4  # see `_loss/hessian.pyx`; more would turn Newton's
 
 @cython.final
 cdef class Budget:
-    """If a build `is_due`, it is to follow the `plan`, with the `blend`. `age` counts the steps since
-    the last one."""
+    """If a build `is_due`, it is to follow the `plan`, with the `blend`. `age` counts the steps
+    since the last one. `all_spent` adds the builds and the proximal work to `spent`."""
 
     def __init__(self):
         self.decreases = Vector()
 
     cdef void start(self, Shape shape, size n_movable, bint is_near, size max_steps) noexcept nogil:
         self.shape, self.n_movable, self.n_steps_free = shape, n_movable, min(FREE_STEPS, max_steps)
-        self.spent = self.spent_on_products = self.next_proof_at = self.decreases.length = 0
+        self.spent = self.spent_on_products = self.all_spent = self.retry_at = 0
+        self.decreases.length = 0
         self.proof_wanted_at = INFINITY
         self.n_steps = NEAR_STEPS if is_near else 0
         self.blend = 0 if is_near else MAX_BLEND
         self.plan, self.is_due = self.chosen(0), True
 
     cdef void keep(self, Plan last) noexcept nogil:
-        """The last fit's Hessian on the same columns, if that is of the same kind and not yet old."""
+        """The last fit's Hessian on the same columns, if it is of the same form and not old."""
         if last.form == self.plan.form > SKETCH and not (last.is_newton or self.plan.is_newton):
             self.is_due = self.age * self.plan.step > LIFE * self.plan.build
             self.age = max(self.age, 1)
@@ -47,25 +49,28 @@ cdef class Budget:
         `products` is what the method spent beyond the plan. It says if its Hessian `is_stale`.
         """
         self.decreases.append(decrease)
-        self.n_steps, self.age = self.n_steps + 1, self.age + 1
         self.plan.step += products
         self.spent += self.plan.step
         self.spent_on_products += products
-        # A proximal step's own work does not make a Hessian cheaper, but it does make a proof so.
-        if not self.shape.is_smooth:
-            self.next_proof_at -= cost_of_prox(self.shape)
-            self.proof_wanted_at -= cost_of_prox(self.shape)
+        self.all_spent += self.plan.step + (0 if self.age else self.plan.build)
+        self.all_spent += 0 if self.shape.is_smooth else cost_of_prox(self.shape)
+        self.n_steps, self.age = self.n_steps + 1, self.age + 1
         cdef Plan richest = self.chosen(self.spent)
         cdef Plan plan = plan_for(self.shape, self.n_movable, self.plan.form)
         cdef bint is_old = (
             self.age >= AGEING * (self.n_steps - self.age) and self.age * plan.step >= plan.build
         )
-        self.is_due = is_stale or plan.is_newton or (is_old and self.saves_time(plan, shortfall))
-        if richest.form > plan.form and self.saves_time(richest, shortfall) or plan.build == INFINITY:
-            plan, self.is_due = richest, self.is_due or plan.build < INFINITY
+        # Near the optimum, the history can mend a stale Hessian. It gets half a build's time.
+        is_stale &= decrease > QUADRATIC or self.age * plan.step >= plan.build / 2
+        self.is_due = plan.is_newton or plan.form == SKETCH or (is_stale and shortfall > 1)
+        self.is_due |= is_old and self.saves_time(plan, shortfall)
+        if plan.build == INFINITY:  # too many coefficients have come into play
+            plan = richest
+        elif richest.form > plan.form and self.saves_time(richest, shortfall):
+            plan, self.is_due = richest, True
         if self.is_due:
             self.plan = plan
-            self.blend = min(MAX_BLEND, sqrt(self.latest(0, 2)) / 2) if decrease > QUADRATIC else 0
+            self.blend = min(MAX_BLEND, sqrt(self.latest(0, 2)) / 2) * (decrease > QUADRATIC)
         return 0
 
     cdef void demand(self, bint is_richest) noexcept nogil:
@@ -80,10 +85,18 @@ cdef class Budget:
         self.shape.may_sketch = False
         self.plan = self.chosen(self.spent)
 
-    cdef double for_proof(self) noexcept nogil:
-        """What a proof may cost: like a Hessian, as much as the steps since it was first wanted."""
-        self.proof_wanted_at = min(self.proof_wanted_at, self.spent)
-        return FREE_PASSES * cost_of_pass(self.shape) + self.spent - self.proof_wanted_at
+    cdef double for_proof(self, double decrease) noexcept nogil:
+        """What a proof may cost: like a Hessian, as much as the work since it was first wanted.
+
+        After a failure that is nothing, until the steps have paid for it or have gained two digits.
+        """
+        self.proof_wanted_at = min(self.proof_wanted_at, self.all_spent)
+        if self.all_spent < self.retry_at and decrease > max(self.failed_at / 100, DBL_EPSILON):
+            return 0
+        return FREE_PASSES * cost_of_pass(self.shape) + self.all_spent - self.proof_wanted_at
+
+    cdef void after_failed_proof(self, double cost, double decrease) noexcept nogil:
+        self.retry_at, self.failed_at = self.all_spent + 2 * cost, decrease
 
     cdef Plan chosen(self, double spent) noexcept nogil:
         return choose_method(

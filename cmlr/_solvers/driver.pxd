@@ -1,5 +1,6 @@
 cimport cython
 
+from .._objective.objective cimport Objective, Point
 from .._runtime.kernels cimport size
 from .._runtime.matrix cimport Matrix
 from .budget cimport Budget
@@ -7,7 +8,6 @@ from .certificate.certificate cimport Certificate
 from .line_search cimport Direction, LineSearch
 from .methods.choice cimport Methods
 from .monitor cimport Monitor
-from .objective cimport Objective, Point
 
 
 @cython.final
@@ -21,9 +21,9 @@ cdef class Driver:
     cdef object separation
     cdef Point point
     cdef Direction direction
-    cdef double tol, first_value, least_decrease, recovered_at, next_check
-    cdef size n_idle
-    cdef bint has_direction, has_searched
+    cdef double tol, first_value, least_decrease, recovered_at, checked_at
+    cdef size n_idle, searched_at
+    cdef bint has_direction
 
     cdef int start(self, Matrix theta, bint is_near, bint is_same, size max_steps) except -1 nogil
     cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil

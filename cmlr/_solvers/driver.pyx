@@ -4,7 +4,6 @@ Passes start in float32, which halves their cost, and always end in float64. doc
 whole picture.
 """
 cimport cython
-from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 
 from .line_search cimport noise
@@ -14,6 +13,7 @@ from .plan cimport WHOLE, Plan
 cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
 cdef double FLOAT32_PIVOT = 1e-5  # nor of a direction with a smaller share of the curvature
 cdef size PATIENCE = 12  # steps with no sign of progress that count as a stall
+cdef size SLOW = 40  # steps; few fits that have an optimum take more
 cdef double RUNAWAY = 1e6  # an objective this many times its first value is not coming back
 cdef double CHEAP = 2e5  # work below 0.2 ms is hidden by the Python call around it
 
@@ -24,12 +24,12 @@ cdef class Driver:
 
     def __init__(self, Objective objective, Methods methods, Monitor monitor, separation):
         self.objective, self.methods, self.monitor = objective, methods, monitor
-        self.budget, self.certificate, self.separation = Budget(), Certificate(objective), separation
+        self.budget, self.certificate = Budget(), Certificate(objective)
         self.point, self.direction = Point(objective.pool), Direction(objective.pool)
-        self.line_search = LineSearch(objective)
+        self.line_search, self.separation = LineSearch(objective), separation
 
     cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil:
-        """Step until the gap is proved within `tol`, or if it `needs_proof` not, seems to be."""
+        """Step until the gap is within `tol`: by proof, or else by the method's own estimate."""
         cdef size last_step = max(self.monitor.steps_left - max_steps, 0)
         self.tol = tol
         while True:
@@ -70,9 +70,9 @@ cdef class Driver:
             self.objective.evaluate(self.point)
         self.methods.restart(is_near)
         self.certificate.forget()
-        self.certificate.shortfall, self.n_idle, self.has_direction, self.has_searched = 0, 0, False, False
+        self.certificate.shortfall = self.n_idle = self.searched_at = self.has_direction = 0
         self.least_decrease = self.recovered_at = INFINITY
-        self.first_value, self.next_check = self.point.value, self.point.value / 4
+        self.first_value, self.checked_at = self.point.value, self.point.value / 2
         if is_outside:  # clipping could saturate every score, where a step lets columns cancel
             self.find_direction()
             theta.copy(self.direction.end)
@@ -87,7 +87,8 @@ cdef class Driver:
             return DIVERGED
         if outcome == STALLED and not needs_proof:
             return CONVERGED if self.decrease() <= noise(self.objective, 1) else STALLED
-        cdef double allowance = INFINITY if outcome == STALLED else self.budget.spent + self.budget.for_proof()
+        cdef double allowance = self.budget.spent + self.budget.for_proof(0)
+        allowance = INFINITY if outcome == STALLED else allowance
         if needs_proof and outcome in (STALLED, MAX_ITER):
             if self.certificate.insist(self.point, self.methods.current, self.tol, allowance):
                 outcome = CONVERGED
@@ -97,7 +98,8 @@ cdef class Driver:
         """Take one more step if it is cheap: it doubles the digits, and makes zeros exact. The
         bound holds for any lower point."""
         cdef bint is_exact = self.methods.current.is_exact, is_cheap = self.budget.plan.step < CHEAP
-        if self.methods.is_given or (self.objective.penalty.is_smooth and not (is_cheap or is_exact)):
+        cdef bint has_zeros = not self.objective.penalty.is_smooth
+        if self.methods.is_given or not (is_cheap or is_exact or has_zeros):
             return 0
         if is_cheap and self.budget.plan.build < CHEAP and not is_exact:
             self.budget.demand(False)
@@ -118,9 +120,10 @@ cdef class Driver:
 
     cdef int find_direction(self) except -1 nogil:
         while self.budget.is_due or not self.has_direction:
-            while self.budget.is_due and not self.methods.rebuild(self.point, self.budget.plan, self.budget.blend):
-                self.budget.rule_out_sketch()
-            self.budget.age = 0 if self.budget.is_due else self.budget.age
+            if self.budget.is_due:
+                while not self.methods.rebuild(self.point, self.budget.plan, self.budget.blend):
+                    self.budget.rule_out_sketch()
+                self.budget.age = 0
             self.methods.current.direction(self.point, self.direction)
             self.budget.is_due, self.has_direction = False, True
             if self.objective.is_float32 and self.methods.current.least_pivot() < FLOAT32_PIVOT:
@@ -131,7 +134,8 @@ cdef class Driver:
     cdef bint take_step(self) except -1 nogil:
         """Return whether that lowered the objective, as far as can be told."""
         cdef double decrease = self.decrease(), before = self.point.value
-        if not decrease > (FLOAT32_DECREASE if self.objective.is_float32 else 0) or self.n_idle >= PATIENCE:
+        cdef double least = FLOAT32_DECREASE if self.objective.is_float32 else 0
+        if not decrease > least or self.n_idle >= PATIENCE:
             return False
         cdef double length = self.line_search.search(self.point, self.direction)
         if not length:
@@ -146,22 +150,19 @@ cdef class Driver:
             length * decrease, max(decrease / self.tol, self.certificate.shortfall),
             self.methods.current.cost(), self.methods.current.is_stale,
         )
-        if decrease < DBL_EPSILON:  # no more steps will make a proof easier
-            self.budget.next_proof_at = 0
         self.monitor.record(self.point.value, decrease)
         return True
 
     cdef bint is_proved(self) except -1 nogil:
-        """For a point that seems done. Steps must pay for a failed proof before the next is tried."""
-        if self.budget.spent < self.budget.next_proof_at:
-            return False
-        if not self.certificate.plan(self.point, self.methods.current, self.tol, self.budget.for_proof()):
+        """For a point that seems done."""
+        cdef double decrease = self.decrease(), allowance = self.budget.for_proof(decrease)
+        if not self.certificate.plan(self.point, self.methods.current, self.tol, allowance):
             return False
         self.leave_float32()
         if self.certificate.prove(self.point, self.methods.current, self.tol, False):
             return True
-        self.budget.next_proof_at = self.budget.spent + 2 * self.certificate.cost
-        if self.certificate.is_refuted:
+        self.budget.after_failed_proof(self.certificate.cost, decrease)
+        if self.certificate.is_refuted and decrease < self.tol / 10:  # the method was far out
             self.methods.current.doubt(False)
             if self.budget.age:
                 self.budget.demand(False)
@@ -169,17 +170,23 @@ cdef class Driver:
         return False
 
     cdef bint is_separated(self, bint is_last) except -1 nogil:
-        """The quick test runs whenever the objective has halved. The full one runs at the end, and
-        once before that, if a proof failed because some class lost most of its probability."""
-        cdef bint has_dual = self.certificate.has_dual
-        cdef bint is_suspect = has_dual and self.certificate.dual.loss_share > 0.5 and not self.has_searched
-        if self.separation is None or not (is_last or is_suspect or self.point.value < self.next_check):
+        """The quick test runs whenever the objective has halved. The full one runs at the end,
+        whenever the steps have doubled, and early if a class lost most of its probability in a
+        proof."""
+        if self.separation is None:
             return False
-        self.next_check, self.has_searched = self.point.value / 2, self.has_searched or is_suspect
+        cdef bint has_dual = self.certificate.has_dual
+        cdef size n_steps = self.budget.decreases.length
+        cdef bint is_suspect = has_dual and self.certificate.dual.loss_share > 0.5
+        cdef bint is_full = is_last or n_steps > 2 * self.searched_at + (0 if is_suspect else SLOW)
+        if not (is_full or self.point.value < self.checked_at / 2):
+            return False
+        self.checked_at = self.point.value
         with gil:
             theta = self.objective.widened(self.point.theta)
-            if not (is_last or is_suspect):
+            if not is_full:
                 return self.separation.is_complete(theta)
+            self.searched_at = n_steps
             step = self.objective.widened(self.certificate.dual.move) if has_dual else None
             return self.separation.is_found(theta, step)
 

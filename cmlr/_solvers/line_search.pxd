@@ -1,8 +1,8 @@
 cimport cython
 
+from .._objective.objective cimport Objective, Point
 from .._penalties.penalty cimport Penalty
 from .._runtime.matrix cimport Matrix
-from .objective cimport Objective, Point
 
 
 @cython.final

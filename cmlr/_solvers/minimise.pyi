@@ -1,9 +1,9 @@
 from typing import Any
 
+from .._objective.objective import Objective
 from .._types import Array
 from .certificate.separation import Separation
 from .monitor import Monitor
-from .objective import Objective
 from .path.continuation import Continuation
 from .solution import Solution
 

@@ -1,9 +1,8 @@
 """The one way in to the solver, for fits, paths, online updates and statistics."""
 from libc.math cimport INFINITY, NAN
 
-from .._runtime.matrix cimport Matrix
+from .._objective.objective cimport Objective
 from .monitor cimport Monitor
-from .objective cimport Objective
 from .path.continuation cimport Continuation
 from .path.working_set cimport WorkingSet
 
@@ -12,8 +11,11 @@ from .solution import Solution, Stop
 cdef tuple STOPS = tuple(Stop)
 
 
-def minimise(Objective objective, start, double tol, Monitor monitor, *, double phase=0, method=None, separation=None, bint needs_proof=True):
-    """Find theta with objective / optimum - 1 <= tol, and prove that unless it `needs_proof` not.
+def minimise(
+    Objective objective, start, double tol, Monitor monitor, *, double phase=0, method=None,
+    separation=None, bint needs_proof=True,
+):
+    """Find theta with objective / optimum - 1 <= tol. With `needs_proof`, that is proved.
 
     `start` is an array, or a path's `Continuation`. `phase`, from 0 to 1, varies the samples of the
     Hessian. A `method` takes the place of the solver's own choice. `separation` must be given if
@@ -30,9 +32,7 @@ def minimise(Objective objective, start, double tol, Monitor monitor, *, double 
         fit = WorkingSet(objective, monitor, phase, method, separation, needs_proof)
         fit.point.theta.assign(start if path is None else path.first_start)
         if path is not None:
-            path.working_set, path.last, path.before = fit, Matrix(objective.pool), Matrix(objective.pool)
-            path.last.zeros_like(fit.point.theta)
-            path.before.zeros_like(fit.point.theta)
+            path.attach(fit)
         monitor.latest = fit.latest
         try:
             with nogil:

@@ -14,8 +14,8 @@ from .._data.design import as_design
 from .._fitting.dataset import Dataset
 from .._fitting.problem import DEFAULT_TOL, LEAST_TOL, Problem
 from .._fitting.settings import Settings
+from .._objective.arrays import hessian_at
 from .._runtime.threads import working
-from .._solvers.arrays import hessian_at
 from .._solvers.solution import Stop
 from .._sources.source import InMemory
 from .._types import Array

@@ -1,5 +1,6 @@
 cimport cython
 
+from ..._objective.objective cimport DualPoint, Objective, Point
 from ..._penalties.penalty cimport Penalty, Slack
 from ..._runtime.buffer cimport Indices, Vector
 from ..._runtime.kernels cimport size
@@ -7,7 +8,6 @@ from ..._runtime.matrix cimport Matrix
 from ..curvature.dense cimport DenseHessian
 from ..curvature.inverse cimport Inverse
 from ..curvature.newton_system cimport NewtonSystem
-from ..objective cimport DualPoint, Objective, Point
 
 
 @cython.final

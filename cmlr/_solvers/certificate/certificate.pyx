@@ -60,41 +60,46 @@ cdef class Certificate:
         self, Point point, Inverse inverse, double tol, double allowance
     ) except -1 nogil:
         """Whether a proof is worth trying, at up to this cost. If so, choose its groups."""
+        if not allowance:
+            return False
         if inverse.is_exact and not self.is_refuted:
             return self.choose(point.theta, None, False)
         cdef double goal = goal_for(point, tol) if tol < INFINITY else INFINITY
         cdef size n_free = 0, n_chosen = 0, n_face = 0, n_active, at
         cdef Slack rest = Slack(0, 0), penalised = Slack(0, 0), slack
         cdef Group group
+        cdef bint is_free
         self.chosen.length = self.free.length = 0
-        for at in range(self.penalty.n_groups - (self.penalty.ridge.length - self.objective.shape.order)):
+        for at in range(self.penalty.count_groups(self.objective.shape.order)):
             group = self.penalty.group(at)
             slack = self.penalty.slack(point.theta, point.gradient, group, point.value, NULL)
             n_active = self.penalty.mark_active(point.theta, group, self.penalty.scratch)
-            n_face += n_active
-            if self.penalty.is_free(group.first):
+            n_face, is_free = n_face + n_active, self.penalty.is_free(group.first)
+            if is_free:
                 self.free.append(at)
                 n_free += n_active
             else:
                 penalised = joined(penalised, slack)
-            if n_active and (self.penalty.is_free(group.first) or total_of(slack, point.value) > MINOR * goal):
+            if n_active and (is_free or total_of(slack, point.value) > MINOR * goal):
                 self.chosen.append(at)
                 n_chosen += n_active
             else:
                 rest = joined(rest, slack)
         self.shortfall = max(1, total_of(rest, point.value) / goal)
-        if self.shortfall == 1 and (n_chosen == n_free or total_of(penalised, point.value) < (1 - MINOR) * goal):
+        cdef bint is_enough = self.shortfall == 1
+        cdef bint is_minor = total_of(penalised, point.value) < (1 - MINOR) * goal
+        if is_enough and (n_chosen == n_free or is_minor):
             # The free groups suffice, and waiting would not make their step any cheaper.
             allowance = max(allowance, ITERATIONS * cost_of_pass(self.objective.shape))
             return self.choose(point.theta, self.free, self.cost_of_factor(n_free) < allowance)
         if self.cost_of_factor(n_face) < allowance:
             return self.choose(point.theta, None, True)
-        if (self.shortfall == 1 or allowance == INFINITY) and self.cost_of_factor(n_chosen) < allowance:
+        if (is_enough or allowance == INFINITY) and self.cost_of_factor(n_chosen) < allowance:
             return self.choose(point.theta, self.chosen, True)
         return allowance == INFINITY and self.choose(point.theta, self.chosen, False)
 
     cdef bint choose(self, Matrix theta, Indices groups, bint is_factorised) except -1 nogil:
-        """The active coefficients of these groups or of all, and whether to factorise their Hessian."""
+        """The active coefficients of these groups or of all. Their Hessian may get a factor."""
         cdef size at
         self.is_factorised = is_factorised
         if groups is None:
@@ -180,14 +185,14 @@ cdef class Certificate:
     cdef double bound(self, Point point) noexcept nogil:
         """Set the gap that the dual point shows. Return the part that is the subset's slack."""
         cdef Slack of_subset = Slack(0, 0), rest = Slack(0, 0), slack
-        cdef size rank = 0, at
+        cdef size rank = 0, n_in_subset = self.dense.face.groups.length, at
         cdef Group group
         for at in range(self.penalty.n_groups):
             group = self.penalty.group(at)
             slack = self.penalty.slack(
                 point.theta, self.dual.gradient, group, point.value, self.rounding.at
             )
-            if rank < self.dense.face.groups.length and self.dense.face.groups.at[rank] == group.first:
+            if rank < n_in_subset and self.dense.face.groups.at[rank] == group.first:
                 of_subset, rank = joined(of_subset, slack), rank + 1
             else:
                 rest = joined(rest, slack)
@@ -196,7 +201,7 @@ cdef class Certificate:
         return total_of(of_subset, point.value)
 
     cdef double cost_of_factor(self, size count) noexcept nogil:
-        """It is float64 and its memory is fresh, so its algebra takes four times as long as usual."""
+        """It is float64 and its memory is fresh, so its algebra takes four times as long."""
         if count > MAX_ORDER:
             return INFINITY
         cdef Recipe recipe = exact_recipe(self.objective.shape, count, True)

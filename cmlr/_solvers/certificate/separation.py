@@ -14,15 +14,17 @@ import numpy as np
 
 from ..._data.batch import Batch
 from ..._data.columns import to_array
+from ..._objective.arrays import margins_of, moments_at, product_at, subset_hessian
+from ..._objective.objective import Objective
 from ..._runtime.pool import ThreadPool
 from ..._types import Array
-from ..arrays import margins_of, moments_at, product_at, subset_hessian
-from ..objective import Objective
 
 DEEP = -15  # a class whose score trails the best by this much is all but ruled out
 FLAT = 1e-9  # a direction with less of its columns' curvature is left to the program
+ROUNDING = 1e-6  # of a margin's change, beside the greatest; a null space is no more exact
 MAX_ORDER = 4096  # of a Hessian that is factorised; conjugate gradients project on a larger one
 MAX_VARIABLES = 400  # of the program, which takes seconds at this size
+MAX_ROUNDS = 100  # of adding its constraints; a handful is usual
 CHUNK = 2**20  # numbers at a time
 
 
@@ -49,7 +51,22 @@ class Separation:
         far = theta if step is None else theta - 2 * DEEP * step
         if margins_of(self._objective, far)[2] < -DEEP:
             return False
-        return any(self._search(*space) for space in self._null_spaces(far))
+        verdict = None
+        for space in self._null_spaces(far):
+            if verdict := self._search(*space):
+                return True
+        # Where curvatures span many orders, the null space is too rough. So try the whole space.
+        is_free = self._may_fall | self._may_rise
+        if verdict is None or is_free.sum() > MAX_VARIABLES:
+            return False
+        scale = _scale_of(moments_at(self._objective, 0 * theta)[1])
+        return bool(self._search(self._spread(np.eye(is_free.sum())) * scale, scale, 1e-14))
+
+    def _spread(self, vectors: Array) -> Array:
+        """From values of the free coefficients, vector by vector, to the shape of theta."""
+        whole = np.zeros((len(vectors), *self.direction.T.shape))
+        whole[:, (self._may_fall | self._may_rise).T] = vectors
+        return whole.transpose(0, 2, 1)
 
     def _allowed(self, direction: Array) -> Array:
         return direction * np.where(direction > 0, self._may_rise, self._may_fall)
@@ -62,13 +79,7 @@ class Separation:
         from scipy.linalg import lapack, solve_triangular
         from scipy.sparse.linalg import LinearOperator, cg
 
-        is_free = self._may_fall | self._may_rise
-
-        def spread(vectors: Array) -> Array:
-            whole = np.zeros((len(vectors), *theta.T.shape))
-            whole[:, is_free.T] = vectors
-            return whole.transpose(0, 2, 1)
-
+        is_free, spread = self._may_fall | self._may_rise, self._spread
         values, count = theta.T[is_free.T], is_free.sum()
         if count > MAX_ORDER:
             scale = _scale_of(moments_at(self._objective, theta)[1].T[is_free.T])
@@ -94,15 +105,16 @@ class Separation:
         for vectors in own[None], basis[:MAX_VARIABLES]:
             yield spread(vectors * scale), spread(scale[None])[0], FLAT / 10
 
-    def _search(self, basis: Array, scale: Array, error: float) -> bool:
-        """Maximise the sum of the margins, adding the constraints of rows as they are violated."""
+    def _search(self, basis: Array, scale: Array, error: float) -> bool | None:
+        """Maximise the sum of the margins, adding the constraints of rows as they are violated.
+        Return None if the basis changes no margin."""
         from scipy.optimize import linprog
 
         sizes = np.abs(basis / np.where(scale > 0, scale, 1)).max(axis=(1, 2), initial=0)
         basis = basis[sizes > 0] / sizes[sizes > 0, None, None]
-        job = Margins(basis, error * scale.max(axis=1), np.zeros(len(basis)))
-        if not len(basis) or not (found := self._reduce(job)).total.any():
-            return False
+        job = Margins(basis, error * scale.max(axis=1))
+        if not len(basis) or not (found := self._reduce(job)).triangle.any():
+            return None
         # In these variables the margins are orthonormal, so the maximum is 0 or at least 1.
         _, lengths, axes = np.linalg.svd(found.triangle)
         is_seen = np.append(lengths, np.zeros(len(axes) - len(lengths))) > 1e-7 * lengths[0]
@@ -110,17 +122,19 @@ class Separation:
         signs = (self._may_rise * 1.0 - self._may_fall) / np.where(scale > 0, scale, 1)
         limits = _unit_rows((basis * signs)[:, signs != 0].T, error) @ axes
         gain, rows = found.total @ axes * is_seen, found.violated
-        while True:
+        for _ in range(MAX_ROUNDS):
             constraints = _unit_rows(np.vstack([rows @ axes * is_seen, limits]), 0)
-            best = linprog(-gain, -constraints, np.zeros(len(constraints)), bounds=(-1, 1))
+            zeros, options = np.zeros(len(constraints)), {"presolve": False}  # it is dense
+            best = linprog(-gain, -constraints, zeros, bounds=(-1, 1), options=options)
             if best.status or best.fun > -0.5:
-                return False
-            weights = axes @ best.x
-            violated = self._reduce(job._replace(weights=weights, axes=axes * is_seen)).violated
+                break
+            violated = self._reduce(job._replace(tried=best.x, axes=axes * is_seen)).violated
             if not len(violated):
-                self.direction = np.tensordot(weights, basis, 1)
-                return True
+                self.direction = np.tensordot(axes @ best.x, basis, 1)
+                _, decrease, increase = margins_of(self._objective, self.direction)
+                return decrease < ROUNDING * increase  # else the program saw only noise
             rows = np.vstack([rows, violated])
+        return False
 
 
 class Found(NamedTuple):
@@ -134,14 +148,14 @@ class Found(NamedTuple):
 class Margins(NamedTuple):
     """The job that finds how each margin changes along each direction of a basis.
 
-    A change within a row's `noise` times its values' sizes is zero. Each margin's changes are scaled
-    to unit length, so that no row's size can hide another's.
+    A change within a row's `noise` times its values' sizes is zero. Each margin's changes are
+    scaled to unit length, so that no row's size can hide another's.
     """
 
     basis: Array  # (n_directions, n_columns + 1, n_vectors)
     noise: Array  # (n_columns + 1,)
-    weights: Array  # of the directions, in the one that is tried
     axes: Array | None = None  # of the program's variables, once they are known
+    tried: Array | None = None  # their values
 
     def over(self, batch: Batch, pool: ThreadPool) -> Found:
         n_directions, n_rows_of_theta, n_vectors = self.basis.shape
@@ -155,10 +169,11 @@ class Margins(NamedTuple):
     def merge(self, answer: Found, more: Found) -> Found:
         rows, most = np.vstack([answer.violated, more.violated]), 4 * len(self.basis) + 100
         if self.axes is None:
-            triangle = np.linalg.qr(np.vstack([answer.triangle, more.triangle]), "r")
+            triangle: Any = np.linalg.qr(np.vstack([answer.triangle, more.triangle]), mode="r")
             return Found(answer.total + more.total, triangle, rows[:most])
         # The program meets its own constraints to 1e-7, so it has seen none of these.
-        slack = rows @ self.weights / np.linalg.norm(rows @ self.axes, axis=1).clip(1e-300)
+        turned = rows @ self.axes
+        slack = turned @ self.tried / np.linalg.norm(turned, axis=1).clip(1e-300)
         worst = np.argsort(slack)[:most]
         return answer._replace(violated=rows[worst[slack[worst] < -1e-6]])
 

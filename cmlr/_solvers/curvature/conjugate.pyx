@@ -1,4 +1,4 @@
-"""Preconditioned conjugate gradients (Nocedal and Wright, algorithm 5.3), for any layout of vectors."""
+"""Preconditioned conjugate gradients (Nocedal and Wright, algorithm 5.3), on any vectors."""
 from libc.math cimport INFINITY
 
 cdef double REDUCTION = 1e-16  # of the squared residual; beyond that its recurrence is all rounding

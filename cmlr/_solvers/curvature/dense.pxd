@@ -3,11 +3,11 @@ cimport cython
 from ..._loss.blocks cimport Blocks
 from ..._loss.costs cimport Recipe
 from ..._loss.subset cimport CoefficientSubset
+from ..._objective.objective cimport Objective
 from ..._penalties.face cimport Face
 from ..._runtime.buffer cimport Vector
 from ..._runtime.kernels cimport size
 from ..._runtime.matrix cimport Matrix
-from ..objective cimport Objective
 from .cholesky cimport Cholesky
 from .inverse cimport Inverse
 

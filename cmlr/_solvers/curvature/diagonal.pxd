@@ -1,10 +1,10 @@
 cimport cython
 
 from ..._loss.subset cimport CoefficientSubset
+from ..._objective.objective cimport Objective
 from ..._runtime.buffer cimport Vector
 from ..._runtime.kernels cimport size
 from ..._runtime.matrix cimport Matrix
-from ..objective cimport Objective
 
 
 @cython.final

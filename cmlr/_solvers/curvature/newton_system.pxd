@@ -1,10 +1,10 @@
 cimport cython
 
 from ..._loss.subset cimport CoefficientSubset
+from ..._objective.objective cimport Objective
 from ..._penalties.face cimport Edge, Face
 from ..._runtime.buffer cimport Vector
 from ..._runtime.matrix cimport Matrix
-from ..objective cimport Objective
 from .conjugate cimport ConjugateGradients
 from .inverse cimport Inverse
 

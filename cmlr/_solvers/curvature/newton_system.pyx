@@ -14,8 +14,8 @@ from ..._runtime.kernels cimport size
 cdef class NewtonSystem(ConjugateGradients):
     """At the subset's `step`, the gradient of the objective's quadratic model is the `residual`.
 
-    Iterations stop once their gain passes the `ceiling`. If it `keeps_to_face`, the step counts from
-    zero and not from `end`, and they also stop at an `edge` of the face.
+    Iterations stop once their gain passes the `ceiling`. If it `keeps_to_face`, the step counts
+    from zero and not from `end`, and they also stop at an `edge` of the face.
     """
 
     def __init__(self, Objective objective, Face face):
@@ -37,9 +37,10 @@ cdef class NewtonSystem(ConjugateGradients):
         return self.step.fill(self.subset.count, 0)
 
     cdef int add_penalty_product(self, Vector x, Vector out) except -1 nogil:
+        cdef const double *ridge = self.objective.penalty.ridge.at
         cdef size member
         for member in range(x.length):
-            out.at[member] += self.objective.penalty.ridge.at[self.subset.rows.at[member]] * x.at[member]
+            out.at[member] += ridge[self.subset.rows.at[member]] * x.at[member]
         if self.objective.penalty.is_separable:
             return 0
         self.spread.zeros_like(self.end)

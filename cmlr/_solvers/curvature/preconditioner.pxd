@@ -1,10 +1,10 @@
 cimport cython
 
+from ..._objective.objective cimport Objective, Point
 from ..._penalties.penalty cimport Group, Penalty
 from ..._runtime.buffer cimport Vector
 from ..._runtime.kernels cimport size
 from ..._runtime.matrix cimport Matrix
-from ..objective cimport Objective, Point
 from ..plan cimport Plan
 from .dense cimport DenseHessian
 from .diagonal cimport Diagonal
@@ -16,7 +16,7 @@ cdef class Preconditioner:
     cdef Penalty penalty
     cdef Diagonal diagonal
     cdef DenseHessian dense
-    cdef bint has_diagonal
+    cdef bint has_diagonal, is_sampled
     cdef Vector stiffness, ranked, moved, values, product
 
     cpdef bint rebuild(

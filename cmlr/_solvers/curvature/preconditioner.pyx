@@ -42,6 +42,7 @@ cdef class Preconditioner:
         )
         cdef Recipe recipe = cheapest_recipe(self.objective.shape, count, is_coupled)
         recipe.blend, recipe.phase, recipe.rate = blend, phase, recipe.rate * oversampling
+        self.is_sampled = recipe.rate > 0
         # Newton's method chooses anew at each step, so the zeros that it leaves out can wait.
         self.has_diagonal = count < order * n_vectors and not plan.is_newton
         if plan.form != DIAGONAL and (self.has_diagonal or recipe.rate):
@@ -105,7 +106,9 @@ cdef class Preconditioner:
             )
             if self.stiffness.at[at] >= STIFF:
                 self.ranked.append(self.stiffness.at[at])
-        cdef double least = self.ranked.nth_greatest(most) if self.ranked.length > most > 0 else STIFF
+        cdef double least = STIFF
+        if self.ranked.length > most > 0:
+            least = self.ranked.nth_greatest(most)
         cdef size room = most
         for at in range(self.ranked.length):
             room -= self.ranked.at[at] > least  # those must not lose their place to ties

@@ -1,12 +1,12 @@
 cimport cython
 
 from ..._loss.sketch cimport Sketch
+from ..._objective.objective cimport Objective
 from ..._runtime.arena cimport Arena
 from ..._runtime.buffer cimport Vector
 from ..._runtime.kernels cimport size
 from ..._runtime.matrix cimport Matrix
 from ..._runtime.pool cimport Task
-from ..objective cimport Objective
 from .conjugate cimport ConjugateGradients
 
 

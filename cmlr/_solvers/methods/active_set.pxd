@@ -11,11 +11,12 @@ from ..curvature.dense cimport DenseHessian
 cdef class ActiveSet:
     cdef DenseHessian dense
     cdef Face face
-    cdef Vector x, slope, residual, newton, trial, move, bend
+    cdef Vector x, slope, residual, newton, trial, first_leg, move, bend
     cdef Matrix moved
     cdef double stretch
     cdef bint is_solved
 
     cdef double step(self, Matrix theta, double stretch) except? -1 nogil
+    cdef double rise_to(self, Matrix theta, Vector end) except? -1 nogil
     cdef int walk(self) except -1 nogil
     cdef void solve_block(self, size block) noexcept nogil

@@ -1,6 +1,6 @@
 cimport cython
 
-from ..objective cimport Objective, Point
+from ..._objective.objective cimport Objective, Point
 from ..plan cimport Plan
 from .method cimport Method
 

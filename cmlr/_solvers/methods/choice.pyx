@@ -23,7 +23,8 @@ cdef class Methods:
 
     cdef bint rebuild(self, Point point, Plan plan, double blend) except -1 nogil:
         """Return False if the plan's method does not suit the problem."""
-        if self.current is None or (self.is_sketched != (plan.form == SKETCH) and not self.is_given):
+        cdef bint is_other = self.current is None or self.is_sketched != (plan.form == SKETCH)
+        if is_other and not self.is_given:
             self.switch(plan)
         return self.current.rebuild(point, plan, blend)
 

@@ -1,10 +1,10 @@
 """The textbook method: steps along the gradient in the user's own units, and nothing else."""
 cimport cython
 
+from ..._objective.objective cimport Objective, Point
 from ..._runtime.buffer cimport Vector
 from ..._runtime.kernels cimport size
 from ..line_search cimport Direction
-from ..objective cimport Objective, Point
 from .method cimport Method
 
 

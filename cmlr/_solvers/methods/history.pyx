@@ -18,7 +18,7 @@ cdef class History:
         self.alpha, self.beta = Vector(), Vector()
 
     cpdef bint add(self, Matrix step, Matrix change, double n_affordable) except -1 nogil:
-        """Return whether the pair shows curvature, as it must on a convex objective but for rounding."""
+        """Return whether the pair shows curvature, which only rounding can prevent."""
         cdef size slot = self.slots.length, i
         if not self.steps.holds_the_like_of(step):
             self.steps.reset(step, <size>min(LEAST_PAIRS + n_affordable, MOST_PAIRS))

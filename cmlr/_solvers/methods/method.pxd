@@ -1,7 +1,7 @@
+from ..._objective.objective cimport Objective, Point
 from ..._runtime.kernels cimport size
 from ..curvature.inverse cimport Inverse
 from ..line_search cimport Direction
-from ..objective cimport Objective, Point
 from ..plan cimport Plan
 
 

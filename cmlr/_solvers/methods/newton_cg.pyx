@@ -3,11 +3,11 @@ cimport cython
 
 from ..._loss.costs cimport cost_of_entry
 from ..._loss.subset cimport CoefficientSubset
+from ..._objective.objective cimport Objective, Point
 from ..._runtime.buffer cimport Vector
 from ..._runtime.kernels cimport size
 from ..curvature.sketched cimport SketchedSystem
 from ..line_search cimport Direction
-from ..objective cimport Objective, Point
 from ..plan cimport Plan
 from .method cimport Method
 
@@ -18,7 +18,7 @@ cdef class NewtonCG(Method):
 
     def __init__(self, Objective objective, double phase):
         Method.__init__(self, objective, phase)
-        self.system, self.is_stale = SketchedSystem(objective), True
+        self.system = SketchedSystem(objective)
 
     @property
     def name(self):
@@ -45,7 +45,7 @@ cdef class NewtonCG(Method):
         self.system.discard()
 
     cdef int apply_inverse(self, CoefficientSubset subset, Vector x, Vector out) except -1 nogil:
-        """Every column has a ridge, so a proof needs only the intercepts. The rest stay as they are."""
+        """Every column has a ridge, so a proof needs only the intercepts' part."""
         cdef size member
         out.copy(x)
         for member in range(subset.count):

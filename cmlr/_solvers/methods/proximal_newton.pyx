@@ -3,9 +3,9 @@
 A proximal step takes the place of the solve between the two loops of L-BFGS. It finds the active
 set. Once that has settled, the method is plain L-BFGS on it.
 """
+from ..._objective.objective cimport Objective, Point
 from ..._runtime.matrix cimport Matrix
 from ..line_search cimport Direction
-from ..objective cimport Objective, Point
 from .quasi_newton cimport QuasiNewton
 from .subproblem cimport Subproblem
 

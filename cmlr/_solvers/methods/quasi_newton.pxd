@@ -1,4 +1,5 @@
 from ..._loss.subset cimport CoefficientSubset
+from ..._objective.objective cimport Point
 from ..._penalties.penalty cimport Penalty
 from ..._runtime.buffer cimport Vector
 from ..._runtime.kernels cimport size
@@ -6,7 +7,6 @@ from ..._runtime.matrix cimport Matrix
 from ..curvature.newton_system cimport NewtonSystem
 from ..curvature.preconditioner cimport Preconditioner
 from ..line_search cimport Direction
-from ..objective cimport Point
 from .history cimport History
 from .method cimport Method
 

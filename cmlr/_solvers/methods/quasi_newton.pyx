@@ -5,15 +5,15 @@ If M is the exact Hessian and each step gets a new one, that is Newton's method.
 from libc.math cimport INFINITY, fabs
 
 from ..._loss.costs cimport cost_of_pass
+from ..._objective.objective cimport Objective
 from ..._penalties.face cimport Face
-from ..objective cimport Objective
 from ..plan cimport BY_CLASS, DIAGONAL, WHOLE, Plan
 
 cdef double PER_PAIR = 3  # nanoseconds for each coefficient; the history may cost as much as a pass
-# A whole Hessian has changed if a decrease is above this share of the last. Near the optimum a fresh
-# one gains two digits a step, and further out a few tenths.
+# A whole Hessian has changed if a decrease is above this share of the last. Near the optimum a
+# fresh one gains two digits a step, and further out a few tenths.
 cdef double NEAR_SLOW = 0.1, SLOW = 0.8
-cdef double ROUGH = 3e-3  # above this relative decrease, one that has misled is stale after any step
+cdef double ROUGH = 3e-3  # after a larger relative decrease, one that has misled before is stale
 cdef double SLIVER = 0.05  # a step cut below this shows that the sample missed a crucial term
 cdef double SINGULAR = 1e-13  # a pivot with less of its column's curvature is float64's rounding
 cdef size REFINEMENTS = 40  # iterations in a valley; a sampled Hessian gains a digit in about two
@@ -37,7 +37,8 @@ cdef class QuasiNewton(Method):
 
     cdef void restart(self, bint is_near) noexcept nogil:
         self.forget()
-        self.is_near, self.is_rough, self.is_exact, self.last_decrease = is_near, False, False, INFINITY
+        self.is_near, self.last_decrease = is_near, INFINITY
+        self.is_rough = self.is_exact = False
         self.is_in_valley &= is_near
         self.oversampling = self.oversampling if is_near else 1
 
@@ -75,7 +76,7 @@ cdef class QuasiNewton(Method):
         return 0
 
     cdef bint refine(self, Point point, Direction direction) except -1 nogil:
-        """Carry the direction's end on towards Newton's. Return whether it met an edge of its face."""
+        """Carry the direction on towards Newton's. Return whether it met an edge of its face."""
         if self.newton is None:
             with gil:
                 self.newton = NewtonSystem(self.objective, Face(self.penalty))
@@ -99,18 +100,20 @@ cdef class QuasiNewton(Method):
         self, Point new, Point old, Direction direction, double length
     ) except -1 nogil:
         cdef double decrease = -length * direction.slope / 2 / fabs(old.value), slope_left
-        cdef bint is_slow = self.age and decrease > (NEAR_SLOW if self.is_near else SLOW) * self.last_decrease
+        cdef double slow = NEAR_SLOW if self.is_near else SLOW
+        cdef bint is_slow = self.age and decrease > slow * self.last_decrease
         if self.plan.form == WHOLE and self.is_singular() and not self.is_in_valley:
-            slope_left = new.gradient.dot(direction.step) + self.penalty.rise(old.theta, new.theta) / length
+            slope_left = new.gradient.dot(direction.step)
+            slope_left += self.penalty.rise(old.theta, new.theta) / length
             self.is_in_valley = slope_left < direction.slope / 2
         self.is_rough |= self.plan.form == WHOLE and length < 1
-        self.is_stale = self.plan.is_newton or (self.plan.form == BY_CLASS and length < SLIVER)
+        self.is_stale = self.plan.is_newton or (self.preconditioner.is_sampled and length < SLIVER)
         if self.plan.form == WHOLE:
             self.is_stale |= length < 1 or is_slow or (self.is_rough and decrease > ROUGH)
-        if length < SLIVER and (not self.age or self.plan.form == BY_CLASS):
+        if length < SLIVER and (not self.age or self.plan.form != WHOLE):
             self.oversampling = min(4 * self.oversampling, 1e12)
         self.age, self.last_decrease, self.is_exact = self.age + 1, decrease, False
-        if self.is_stale:
+        if self.plan.is_newton:
             return 0
         old.theta.set_sum(new.theta, -1, old.theta)
         old.gradient.set_sum(new.gradient, -1, old.gradient)

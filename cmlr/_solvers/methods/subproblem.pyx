@@ -13,9 +13,9 @@ from ..._runtime.kernels cimport least_curvature
 
 cdef size LEAST_SWEEPS = 3  # enough to find most of the active set
 cdef size SWEEPS_PER_FACTOR = 8  # a block's order over this many sweeps cost one factorisation
-cdef size MAX_TURNS = 40, MAX_ROUGH_TURNS = 2  # for a whole Hessian, and for blocks, which are rough
+cdef size MAX_TURNS = 40, MAX_ROUGH_TURNS = 2  # for a whole Hessian, and for rough blocks
 cdef double SOLVED = 1e-4  # the share of the decrease that a last sweep may bring
-cdef double ROUGHLY = 0.1  # the same for a turn, if the step gains more than SOLVED of the objective
+cdef double ROUGHLY = 0.1  # the same for a turn, if the step gains over SOLVED of the objective
 
 
 @cython.final
@@ -34,7 +34,7 @@ cdef class Subproblem:
     cpdef int solve(
         self, Matrix theta, Matrix gradient, double stretch, double value, Matrix out
     ) except -1 nogil:
-        """Write theta + d. `value` is the objective's, beside which a decrease is large or small."""
+        """Write theta + d. A decrease is large or small beside the objective's `value`."""
         cdef size k
         self.stretch = stretch
         self.moved.fill(self.penalty.n_vectors, 0)
@@ -124,15 +124,16 @@ cdef class Subproblem:
         """Minimise over each unit in turn. Return at least the decrease, and note whether the
         active set `has_grown`: in a valley, a newcomer gains far more than a sweep shows."""
         cdef size unit, first, member, s
-        cdef double decrease = 0, move
+        cdef double decrease = 0, metric, move
         self.has_grown = False
         for unit in range(self.face.n_units):
             first = self.face.unit_starts.at[unit]
             self.resize_unit(self.face.unit_starts.at[unit + 1] - first)
             for s in range(self.unit_x.length):
                 member = self.face.unit_members.at[first + s]
-                self.unit_metric.at[s], self.unit_x.at[s] = self.metric.at[member], self.x.at[member]
-                self.unit_linear.at[s] = self.metric.at[member] * self.x.at[member] - self.slope.at[member]
+                self.unit_metric.at[s] = metric = self.metric.at[member]
+                self.unit_x.at[s] = self.x.at[member]
+                self.unit_linear.at[s] = metric * self.x.at[member] - self.slope.at[member]
             self.face.prox(unit, self.unit_metric, self.unit_linear, self.unit_x)
             for s in range(self.unit_x.length):
                 member = self.face.unit_members.at[first + s]

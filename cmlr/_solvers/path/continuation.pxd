@@ -11,5 +11,6 @@ cdef class Continuation:
     cdef Matrix last, before
     cdef double position, move, last_move
 
+    cdef int attach(self, WorkingSet working_set) except -1
     cdef int follow(self, double tol) except -1 nogil
     cdef int place(self, double ahead) except -1 nogil

@@ -2,7 +2,6 @@
 cimport cython
 from libc.math cimport INFINITY, NAN, log
 
-from ..._penalties.penalty cimport clip
 from ..._runtime.kernels cimport size
 from ..monitor cimport DIVERGED
 
@@ -22,6 +21,12 @@ cdef class Continuation:
         """The start for this C."""
         self.move, self.last_move, self.position = log(C) - self.position, self.move, log(C)
         return self
+
+    cdef int attach(self, WorkingSet working_set) except -1:
+        self.working_set = working_set
+        self.last, self.before = Matrix(working_set.whole.pool), Matrix(working_set.whole.pool)
+        self.last.zeros_like(working_set.point.theta)
+        return self.before.zeros_like(working_set.point.theta)
 
     cdef int follow(self, double tol) except -1 nogil:
         cdef size rank, j, k
@@ -45,16 +50,14 @@ cdef class Continuation:
     cdef int place(self, double ahead) except -1 nogil:
         """Put the start this many moves past the last solution, but on the face of that."""
         cdef size rank, j, k
-        cdef double last
+        cdef double last, forecast
         if self.working_set.part is self.working_set.whole:
             self.working_set.point.theta.zeros_like(self.last)
         for rank in range(self.working_set.selection.rows.length):
             j = self.working_set.selection.rows.at[rank]
             for k in range(self.last.view.n_columns):
                 last = self.last.row(j)[k]
-                self.working_set.point.theta.row(j)[k] = last and clip(
-                    last + ahead * (last - self.before.row(j)[k]),
-                    self.working_set.whole.penalty.limit(j, k, last, False),
-                    self.working_set.whole.penalty.limit(j, k, last, True),
-                )
+                forecast = last + ahead * (last - self.before.row(j)[k])
+                forecast = self.working_set.whole.penalty.within_face(j, k, last, forecast)
+                self.working_set.point.theta.row(j)[k] = forecast if last else 0
         return 0

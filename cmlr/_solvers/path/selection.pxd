@@ -1,8 +1,8 @@
 cimport cython
 
+from ..._objective.objective cimport Objective, Point
 from ..._runtime.buffer cimport Indices, Vector
 from ..._runtime.kernels cimport size
-from ..objective cimport Objective, Point
 
 
 @cython.final

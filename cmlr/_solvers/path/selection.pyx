@@ -83,7 +83,9 @@ cdef class Selection:
         for j in range(self.whole.penalty.n_groups):
             group = self.whole.penalty.group(j)
             if not self.ratios.at[group.first] <= 1:
-                slack = joined(slack, self.whole.penalty.slack(self.point.theta, self.point.gradient, group, value, NULL))
+                slack = joined(slack, self.whole.penalty.slack(
+                    self.point.theta, self.point.gradient, group, value, NULL
+                ))
         return total_of(slack, value)
 
     cdef double most_columns(self, bint is_near) noexcept nogil:

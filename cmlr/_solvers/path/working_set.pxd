@@ -1,10 +1,10 @@
 cimport cython
 
+from ..._objective.objective cimport DualPoint, Objective, Point
 from ..._runtime.kernels cimport size
 from ..._runtime.matrix cimport Matrix
 from ..driver cimport Driver
 from ..monitor cimport Monitor
-from ..objective cimport DualPoint, Objective, Point
 from .selection cimport Selection
 
 

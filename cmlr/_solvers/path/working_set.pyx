@@ -22,7 +22,7 @@ cdef class WorkingSet:
     `point` has all the rows. While the set `is_changing`, that is the latest point.
     """
 
-    def __init__(self, Objective objective, Monitor monitor, double phase, method, separation, bint needs_proof):
+    def __init__(self, Objective objective, monitor, phase, method, separation, needs_proof):
         may_select = objective.shape.n_columns > FEW_COLUMNS and objective.penalty.has_lasso()
         self.whole, self.part = objective, (may_select and objective.twin()) or objective
         self.driver = Driver(self.part, Methods(self.part, phase, method), monitor, separation)
@@ -32,10 +32,12 @@ cdef class WorkingSet:
 
     def latest(self):
         """theta, also while a step is reported or after an interruption."""
-        return self.whole.widened(self.point.theta) if self.is_changing else self.part.widened(self.driver.point.theta)
+        if self.is_changing:
+            return self.whole.widened(self.point.theta)
+        return self.part.widened(self.driver.point.theta)
 
     cdef int solve(self, double tol, bint is_near, double ceiling) except -1 nogil:
-        """From `point`. If the objective there is above the ceiling, give up at once as DIVERGED."""
+        """From `point`. If the objective there is above the ceiling, give up as DIVERGED."""
         cdef int outcome
         if self.part is not self.whole:
             outcome = self.solve_in_rounds(tol, is_near, ceiling)

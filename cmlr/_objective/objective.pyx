@@ -99,10 +99,12 @@ cdef class Objective:
         """As a float64 array, with a row for each column that this objective was selected from. A
         matrix of one row has the intercepts alone."""
         some = theta.to_array()
-        if len(some) == self.reducer.n_columns + 1:
+        cdef size last = len(some) - 1
+        if last == self.reducer.n_columns:
             return some.astype(np.float64, copy=False)
         whole = np.zeros((self.reducer.n_columns + 1, self.shape.n_vectors))
-        whole[self.columns.to_array()[:len(some) - 1]], whole[len(whole) - 1] = some[:len(some) - 1], some[len(some) - 1]
+        whole[self.columns.to_array()[:last]] = some[:last]
+        whole[self.reducer.n_columns] = some[last]
         return whole
 
     cdef int select(self, Objective whole, Indices rows) except -1 nogil:

@@ -1,0 +1,1 @@
+"""What is minimised: the loss plus the penalty."""
