@@ -31,7 +31,7 @@ CASES = [
 ]
 N_SEEDS = int(os.environ.get("CMLR_SEEDS", len(CASES)))
 VALLEYS = 752, 854, 901, 1567, 1646  # seeds whose optimum lies far along a narrow valley
-HARD_DRAWS = 264, 310, 624, 856, 2098, 2638, 3772  # faint separation, and groups that vanish
+HARD_DRAWS = 264, 310, 624, 856, 1976, 2098, 2638, 3772  # faint separation, and groups that vanish
 CLOSE_CALLS = 184, 215  # seeds that are cut short at a gap just within tol
 
 

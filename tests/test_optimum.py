@@ -274,3 +274,9 @@ def test_bounds_that_exclude_zero_cost_few_more_steps(seed):
     fit, twin = (SoftmaxRegression(bounds=(b, None)).fit(X, y) for b in (low, low.clip(max=0)))
     assert fit.converged_
     assert fit.n_iter_ < 3 * twin.n_iter_ + 60
+
+
+def test_a_proof_that_fails_is_not_tried_again_at_the_same_point():
+    options = {"solver": "gradient-ascent", "step": 1e-20, "C": np.inf, "max_iter": 5}
+    with pytest.warns(ConvergenceWarning):
+        assert not SoftmaxRegression(**options).fit(*reference.table(raw=False)).converged_

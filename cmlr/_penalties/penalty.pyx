@@ -324,12 +324,14 @@ cdef class Penalty:
     cdef bint clip(self, Matrix theta) noexcept nogil:
         """Return whether any coefficient was out of bounds."""
         cdef bint has_moved = False
+        cdef double x
         cdef size j, k
         if self.has_bounds:
             for j in range(theta.view.n_rows):
                 for k in range(self.n_vectors):
-                    has_moved |= not self.low(j)[k] <= theta.row(j)[k] <= self.high(j)[k]
-                    theta.row(j)[k] = clip(theta.row(j)[k], self.low(j)[k], self.high(j)[k])
+                    x = theta.row(j)[k]
+                    has_moved |= x < self.low(j)[k] or x > self.high(j)[k]
+                    theta.row(j)[k] = clip(x, self.low(j)[k], self.high(j)[k])
         return has_moved
 
     cdef double limit(self, size j, size k, double x, bint is_upward) noexcept nogil:

@@ -22,7 +22,7 @@ cdef class Budget:
     cdef int after_step(
         self, double decrease, double shortfall, double products, bint is_stale
     ) except -1 nogil
-    cdef void demand(self, bint is_richest) noexcept nogil
+    cdef void force_rebuild(self, bint is_richest) noexcept nogil
     cdef void rule_out_sketch(self) noexcept nogil
     cdef double for_proof(self, double decrease) noexcept nogil
     cdef void after_failed_proof(self, double cost, double decrease) noexcept nogil

@@ -11,7 +11,7 @@ from .plan cimport SKETCH, choose_method, plan_for
 
 cdef double FREE_STEPS = 40  # a first Hessian may cost as much as a short fit without one
 cdef double FREE_PASSES = 6  # the same for a proof: about what the steps in its place would cost
-cdef double AGEING = 0.3  # a Hessian's least life, as a share of the steps before it
+cdef double AGEING = 0.3  # a Hessian is kept for at least this share of the steps before it
 cdef size NEAR_STEPS = 100  # a start near the optimum counts as this many, since its Hessian lasts
 cdef double LIFE = 4  # along a path, a Hessian is kept until its steps have cost this many builds
 cdef double QUADRATIC = 1e-4  # below this relative decrease, the objective is nearly quadratic
@@ -60,7 +60,7 @@ cdef class Budget:
         cdef bint is_old = (
             self.age >= AGEING * (self.n_steps - self.age) and self.age * plan.step >= plan.build
         )
-        # Near the optimum, the history can mend a stale Hessian. It gets half a build's time.
+        # Near the optimum L-BFGS may correct a stale Hessian, so it gets the time of half a build.
         is_stale &= decrease > QUADRATIC or self.age * plan.step >= plan.build / 2
         self.is_due = plan.is_newton or plan.form == SKETCH or (is_stale and shortfall > 1)
         self.is_due |= is_old and self.saves_time(plan, shortfall)
@@ -73,7 +73,7 @@ cdef class Budget:
             self.blend = min(MAX_BLEND, sqrt(self.latest(0, 2)) / 2) * (decrease > QUADRATIC)
         return 0
 
-    cdef void demand(self, bint is_richest) noexcept nogil:
+    cdef void force_rebuild(self, bint is_richest) noexcept nogil:
         """A build before the next step, whatever it costs."""
         self.shape.may_sketch &= not is_richest
         self.plan = plan_for(self.shape, self.n_movable, self.plan.form)
@@ -104,7 +104,7 @@ cdef class Budget:
         )
 
     cdef bint saves_time(self, Plan plan, double shortfall) noexcept nogil:
-        """Whether a build would, if it halved the steps that are left at the latest rate."""
+        """Whether half of the steps that are left, at the latest rate, cost more than a build."""
         cdef size span = min(self.decreases.length // 2, max(3, self.decreases.length // 6))
         cdef double newer = self.latest(0, span), older = self.latest(span, 2 * span)
         if span < 2 or not 0 < newer < older:

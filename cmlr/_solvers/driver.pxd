@@ -21,8 +21,8 @@ cdef class Driver:
     cdef object separation
     cdef Point point
     cdef Direction direction
-    cdef double tol, first_value, least_decrease, recovered_at, checked_at
-    cdef size n_idle, searched_at
+    cdef double tol, first_value, least_decrease, value_at_recovery, value_at_test
+    cdef size n_idle, step_of_search
     cdef bint has_direction
 
     cdef int start(self, Matrix theta, bint is_near, bint is_same, size max_steps) except -1 nogil

@@ -11,7 +11,7 @@ from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, STALLED
 from .plan cimport WHOLE, Plan
 
 cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
-cdef double FLOAT32_PIVOT = 1e-5  # nor of a direction with a smaller share of the curvature
+cdef double FLOAT32_PIVOT = 1e-5  # they cannot resolve a pivot below this share of its diagonal
 cdef size PATIENCE = 12  # steps with no sign of progress that count as a stall
 cdef size SLOW = 40  # steps; few fits that have an optimum take more
 cdef double RUNAWAY = 1e6  # an objective this many times its first value is not coming back
@@ -70,10 +70,12 @@ cdef class Driver:
             self.objective.evaluate(self.point)
         self.methods.restart(is_near)
         self.certificate.forget()
-        self.certificate.shortfall = self.n_idle = self.searched_at = self.has_direction = 0
-        self.least_decrease = self.recovered_at = INFINITY
-        self.first_value, self.checked_at = self.point.value, self.point.value / 2
-        if is_outside:  # clipping could saturate every score, where a step lets columns cancel
+        self.certificate.shortfall = self.n_idle = self.step_of_search = self.has_direction = 0
+        self.least_decrease = self.value_at_recovery = INFINITY
+        self.first_value = self.value_at_test = self.point.value
+        # Clipping a start that is out of bounds can saturate the probabilities. So start again from
+        # the end of a proximal step, in which other coefficients make up for the clipped ones.
+        if is_outside:
             self.find_direction()
             theta.copy(self.direction.end)
             self.objective.penalty.clip(theta)
@@ -86,11 +88,11 @@ cdef class Driver:
         if self.direction.is_fixed and not self.point.value <= self.first_value:
             return DIVERGED
         if outcome == STALLED and not needs_proof:
-            return CONVERGED if self.decrease() <= noise(self.objective, 1) else STALLED
+            outcome = CONVERGED if self.decrease() <= noise(self.objective, 1) else STALLED
         cdef double allowance = self.budget.spent + self.budget.for_proof(0)
         allowance = INFINITY if outcome == STALLED else allowance
         if needs_proof and outcome in (STALLED, MAX_ITER):
-            if self.certificate.insist(self.point, self.methods.current, self.tol, allowance):
+            if self.certificate.conclude(self.point, self.methods.current, self.tol, allowance):
                 outcome = CONVERGED
         return SEPARATION if outcome == SEPARATION or self.is_separated(True) else outcome
 
@@ -102,7 +104,7 @@ cdef class Driver:
         if self.methods.is_given or not (is_cheap or is_exact or has_zeros):
             return 0
         if is_cheap and self.budget.plan.build < CHEAP and not is_exact:
-            self.budget.demand(False)
+            self.budget.force_rebuild(False)
         self.find_direction()
         if self.monitor.steps_left > 0 and self.direction.slope < 0:
             if self.line_search.search(self.point, self.direction):
@@ -155,38 +157,41 @@ cdef class Driver:
 
     cdef bint is_proved(self) except -1 nogil:
         """For a point that seems done."""
+        if self.certificate.has_dual:  # a proof has failed here already
+            return False
         cdef double decrease = self.decrease(), allowance = self.budget.for_proof(decrease)
-        if not self.certificate.plan(self.point, self.methods.current, self.tol, allowance):
+        if not self.certificate.prepare(self.point, self.methods.current, self.tol, allowance):
             return False
         self.leave_float32()
         if self.certificate.prove(self.point, self.methods.current, self.tol, False):
             return True
         self.budget.after_failed_proof(self.certificate.cost, decrease)
         if self.certificate.is_refuted and decrease < self.tol / 10:  # the method was far out
-            self.methods.current.doubt(False)
+            self.methods.current.note_poor_direction(False)
             if self.budget.age:
-                self.budget.demand(False)
+                self.budget.force_rebuild(False)
             self.has_direction = False
         return False
 
     cdef bint is_separated(self, bint is_last) except -1 nogil:
         """The quick test runs whenever the objective has halved. The full one runs at the end,
-        whenever the steps have doubled, and early if a class lost most of its probability in a
-        proof."""
+        and whenever the steps have doubled. It runs early if the last proof's dual point took over
+        half of a row's probability for some class, as it does under separation."""
         if self.separation is None:
             return False
         cdef bint has_dual = self.certificate.has_dual
         cdef size n_steps = self.budget.decreases.length
         cdef bint is_suspect = has_dual and self.certificate.dual.loss_share > 0.5
-        cdef bint is_full = is_last or n_steps > 2 * self.searched_at + (0 if is_suspect else SLOW)
-        if not (is_full or self.point.value < self.checked_at / 2):
+        cdef size wait = 0 if is_suspect else SLOW
+        cdef bint is_full = is_last or n_steps > 2 * self.step_of_search + wait
+        if not (is_full or self.point.value < self.value_at_test / 2):
             return False
-        self.checked_at = self.point.value
+        self.value_at_test = self.point.value
         with gil:
             theta = self.objective.widened(self.point.theta)
             if not is_full:
                 return self.separation.is_complete(theta)
-            self.searched_at = n_steps
+            self.step_of_search = n_steps
             step = self.objective.widened(self.certificate.dual.move) if has_dual else None
             return self.separation.is_found(theta, step)
 
@@ -194,11 +199,11 @@ cdef class Driver:
         """After a failed step, drop one approximation. Return whether any was left."""
         if self.objective.is_float32:
             self.leave_float32()
-            self.budget.demand(False)
-        elif self.recovered_at > self.point.value + noise(self.objective, self.point.value):
-            self.recovered_at = self.point.value
-            self.methods.current.doubt(True)
-            self.budget.demand(True)
+            self.budget.force_rebuild(False)
+        elif self.value_at_recovery > self.point.value + noise(self.objective, self.point.value):
+            self.value_at_recovery = self.point.value
+            self.methods.current.note_poor_direction(True)
+            self.budget.force_rebuild(True)
         else:
             return False
         self.n_idle = 0

@@ -38,7 +38,8 @@ cpdef Plan choose_method(
         richer = plan_for(shape, n_movable, <Form>form)
         if richer.is_newton or richer.build < allowance:
             chosen = richer
-        # With fewer rows than coefficients, a sketch lacks little. Blocks save only its products.
+        # With fewer rows than coefficients a sketch is nearly exact, so blocks would save only the
+        # work of its conjugate gradients.
         if form == SKETCH and shape.may_sketch and shape.n_rows < n_movable:
             allowance = spent_on_products
     return chosen

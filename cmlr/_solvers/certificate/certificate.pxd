@@ -25,12 +25,14 @@ cdef class Certificate:
     cdef Matrix magnitudes
 
     cdef void forget(self) noexcept nogil
-    cdef bint plan(self, Point point, Inverse inverse, double tol, double allowance) except -1 nogil
+    cdef bint prepare(
+        self, Point point, Inverse inverse, double tol, double allowance
+    ) except -1 nogil
     cdef bint choose(self, Matrix theta, Indices groups, bint is_factorised) except -1 nogil
     cdef bint prove(
         self, Point point, Inverse inverse, double tol, bint needs_bound
     ) except -1 nogil
-    cdef bint insist(
+    cdef bint conclude(
         self, Point point, Inverse inverse, double tol, double allowance
     ) except -1 nogil
     cdef double try_step(self, Point point, double goal) except? -1 nogil

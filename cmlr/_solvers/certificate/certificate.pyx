@@ -39,7 +39,7 @@ cdef double goal_for(Point point, double tol) noexcept nogil:
 
 @cython.final
 cdef class Certificate:
-    """First `plan` a proof, and then `prove`. Both borrow the method's inverse of the Hessian.
+    """First `prepare` a proof, and then `prove`. Both borrow the method's inverse of the Hessian.
 
     `gap` is the last bound, and `cost` its work. It `is_refuted` if the Newton step showed that the
     goal is not met. `shortfall` is the slack that the step leaves, over the goal.
@@ -56,7 +56,7 @@ cdef class Certificate:
         """The point has moved."""
         self.gap, self.is_refuted, self.has_dual = INFINITY, False, False
 
-    cdef bint plan(
+    cdef bint prepare(
         self, Point point, Inverse inverse, double tol, double allowance
     ) except -1 nogil:
         """Whether a proof is worth trying, at up to this cost. If so, choose its groups."""
@@ -112,13 +112,13 @@ cdef class Certificate:
         self.dense.face.finish()
         return True
 
-    cdef bint insist(
+    cdef bint conclude(
         self, Point point, Inverse inverse, double tol, double allowance
     ) except -1 nogil:
         """For the last point of a fit: find some bound, and return whether it is within tol."""
         self.is_refuted = True
-        if not self.plan(point, inverse, tol, allowance):
-            self.plan(point, inverse, INFINITY, allowance)  # any finite bound is better than none
+        if not self.prepare(point, inverse, tol, allowance):
+            self.prepare(point, inverse, INFINITY, allowance)  # any bound is better than none
         return self.prove(point, inverse, tol, True)
 
     cdef bint prove(

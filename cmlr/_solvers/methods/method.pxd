@@ -16,6 +16,6 @@ cdef class Method(Inverse):
     cdef int direction(self, Point point, Direction out) except -1 nogil
     cdef int observe(self, Point new, Point old, Direction direction, double length) except -1 nogil
     cdef double cost(self) noexcept nogil
-    cdef void doubt(self, bint has_failed) noexcept nogil
+    cdef void note_poor_direction(self, bint has_failed) noexcept nogil
     cdef void release(self) noexcept nogil
     cdef double next_phase(self) noexcept nogil

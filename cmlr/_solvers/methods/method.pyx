@@ -31,7 +31,7 @@ cdef class Method(Inverse):
         """Of the last direction, beyond what the plan foresaw."""
         return 0
 
-    cdef void doubt(self, bint has_failed) noexcept nogil:
+    cdef void note_poor_direction(self, bint has_failed) noexcept nogil:
         """A proof showed that the last direction fell short, or else no step along it helped."""
 
     cdef void release(self) noexcept nogil:

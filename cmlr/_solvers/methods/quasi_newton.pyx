@@ -127,7 +127,7 @@ cdef class QuasiNewton(Method):
             self.forget()
         return 0
 
-    cdef void doubt(self, bint has_failed) noexcept nogil:
+    cdef void note_poor_direction(self, bint has_failed) noexcept nogil:
         self.is_in_valley |= self.is_singular()
         if has_failed:
             self.forget()
