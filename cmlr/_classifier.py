@@ -21,7 +21,7 @@ from ._fitting.dataset import Parameters
 from ._fitting.progress import warn_unless_converged
 from ._fitting.run import Fit
 from ._online.state import OnlineState
-from ._pickles import State, with_version, without_version
+from ._pickles import State, packed, unpacked, with_version, without_version
 from ._selectors import SeenBySelectors, by_column
 from ._serving import scorer
 from ._solvers.solution import Stop
@@ -190,11 +190,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
 
     def __getstate__(self) -> State:
-        return with_version(super().__getstate__())
+        return with_version(packed(super().__getstate__(), "coef_"))
 
     def __setstate__(self, state: State) -> None:
         """An option that is newer than the pickle has its default."""
         state = (type(self).__init__.__kwdefaults__ or {}) | without_version(state)
+        state = unpacked(state, "coef_")
         if "_record_" in state:  # as releases 1.0 and 1.1 called it
             state["_online_state_"] = state.pop("_record_")
         super().__setstate__(state)

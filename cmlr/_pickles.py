@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 State = dict[str, Any]
 
 KEY = "_state_version"
@@ -17,3 +19,25 @@ def without_version(state: State) -> State:
     if state.get(KEY, 0) > VERSION:
         raise ValueError("This pickle is from a later release of cmlr. Upgrade cmlr to open it.")
     return {name: value for name, value in state.items() if name != KEY}
+
+
+def packed(state: State, name: str) -> State:
+    """With only the columns of a wide matrix that are in use, if most are zero."""
+    matrix = state.get(name)
+    if type(matrix) is not np.ndarray or matrix.ndim != 2 or matrix.size < 2**12:
+        return state
+    used = np.flatnonzero(matrix.any(axis=0))
+    if 2 * len(used) > matrix.shape[1]:
+        return state
+    others = {key: value for key, value in state.items() if key != name}
+    return others | {f"_packed_{name}": (matrix[:, used], used.astype(np.int32), matrix.shape)}
+
+
+def unpacked(state: State, name: str) -> State:
+    if f"_packed_{name}" not in state:
+        return state
+    state = dict(state)
+    values, used, shape = state.pop(f"_packed_{name}")
+    state[name] = np.zeros(shape, values.dtype)
+    state[name][:, used] = values
+    return state

@@ -169,7 +169,9 @@ class SoftmaxRegressionCV(Classifier):
             scores, weights, n_used = _run_all(folds, candidates, grids, splits)
             row, column = _choose(*mean_and_error(scores, weights[0, 0]), grids, self.rule)
             C = float(grids[row, column])
-            fit = run.fit(dataset, replace(candidates[row], verbose=0), C, History())
+            fit = run.fit(
+                dataset, replace(candidates[row], verbose=0), C, History(), may_update=False
+            )
         return self._adopt(
             features, fit._replace(online_state=None), needs_offset_=offset is not None, C_=C,
             l1_ratio_=float(ratios[row]), l1_ratios_=ratios, Cs_=grids, scores_=scores,

@@ -107,6 +107,8 @@ class SoftmaxRegression(Classifier):
     ('converged', [0, 1, 2])
     """
 
+    _may_update = True  # whether a fit keeps what partial_fit needs, which costs a pass
+
     def __init__(
         self,
         *,
@@ -188,7 +190,9 @@ class SoftmaxRegression(Classifier):
                 source = InMemory(batch, pool)
             dataset = Dataset.prepared(source, classes, pool, features.named, settings)
             location = self._location(checkpoint, offset)
-            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), location)
+            fit = run.fit(
+                dataset, settings, self.C, history, self._warm(classes), location, self._may_update
+            )
         return self._adopt(features, fit, needs_offset_=offset is not None)
 
     def fit_batches(

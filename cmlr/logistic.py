@@ -33,6 +33,10 @@ LEAST_GAP, LEAST_FLOAT32_GAP = 1e-12, 1e-8  # well above what rounding the coeff
 ONE_VERSUS_REST = "wrap this estimator in sklearn.multiclass.OneVsRestClassifier"
 
 
+class _OneFit(SoftmaxRegression):
+    _may_update = False
+
+
 class LogisticRegression(Classifier):
     """scikit-learn's `LogisticRegression`, old or new, fitted to its optimum by cmlr.
 
@@ -152,7 +156,7 @@ class LogisticRegression(Classifier):
             )
         C, l1_ratio = self._penalty_for(y)
         X = _as_numbers(X)
-        estimator = SoftmaxRegression(
+        estimator = _OneFit(
             C=C,
             l1_ratio=l1_ratio,
             fit_intercept=self.fit_intercept,
@@ -168,7 +172,6 @@ class LogisticRegression(Classifier):
             estimator._holding(self._features(), self.classes_, self._parameters())
         estimator.fit(X, y.view(StatedLabels), sample_weight)
         fitted = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
-        del fitted["_online_state_"]  # which only partial_fit needs
         features, parameters = estimator._features(), estimator._parameters()
         return self._holding(features, estimator.classes_, parameters, **fitted)
 

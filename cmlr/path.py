@@ -13,8 +13,7 @@ from ._data.design import as_design
 from ._data.features import Features
 from ._data.schema import Schema
 from ._fitting.dataset import Dataset
-from ._fitting.delivery import non_zeros
-from ._fitting.path import trace
+from ._fitting.path import collect
 from ._fitting.problem import Problem
 from ._fitting.progress import progress_bar, warn_of_shortfalls
 from ._fitting.settings import Settings
@@ -25,6 +24,8 @@ from ._sources.source import InMemory
 from ._types import Array, Imputation, MatrixLike
 from .model import Model, described_model
 
+DEFAULT_COUNT = 100
+
 
 class _Entries(NamedTuple):
     """The non-zeros of a coef with their rows and columns, or else all its values."""
@@ -32,14 +33,6 @@ class _Entries(NamedTuple):
     values: Array
     positions: Array | None
     shape: tuple[int, int]
-
-    @classmethod
-    def of(cls, coef: Array, columns: Array | None, n_columns: int) -> "_Entries":
-        """From the coefficients of some columns, or of all."""
-        shape = len(coef), n_columns
-        if coef.shape == shape and 2 * np.count_nonzero(coef) >= coef.size:
-            return cls(coef, None, shape)
-        return cls(*non_zeros(coef, columns), shape)
 
     def as_array(self) -> Any:
         if self.positions is None:
@@ -74,7 +67,7 @@ class Path(Sequence[Model]):
     columns: Sequence[str] | None
     categories: dict[str, Sequence[str]]
     needs_offset: bool
-    _entries: list[_Entries]
+    _entries: Sequence[tuple[Any, ...]]
 
     def __init__(self, **attributes: Any) -> None:
         vars(self).update(attributes)
@@ -83,7 +76,7 @@ class Path(Sequence[Model]):
     def coefs(self) -> list[Any]:
         """Each fit's coefficients: a sparse array if most are zero."""
         # SciPy takes longer over a sparse array than a point of a small path takes.
-        return [entries.as_array() for entries in self._entries]
+        return [_Entries(*entries).as_array() for entries in self._entries]
 
     def __getstate__(self) -> State:
         state = {"coefs": self.coefs} | vars(self)
@@ -129,7 +122,8 @@ def regularization_path(
     X: MatrixLike,
     y: Any,
     *,
-    Cs: Any = 100,
+    Cs: Any = None,
+    max_features: int | None = None,
     l1_ratio: float = 1.0,
     grouped: bool = False,
     penalty_factor: Any = None,
@@ -154,8 +148,11 @@ def regularization_path(
         The rows, (n_rows, n_features). A frame's text columns are categories.
     y : array of shape (n_rows,) or (n_rows, n_classes)
         A label for each row, or its counts or probabilities of the classes.
-    Cs : int or array, default=100
-        The values, or a count for a grid that starts where the first coefficient leaves zero.
+    Cs : int or array, optional
+        The values, or a count for a grid that starts where the first coefficient leaves zero. By
+        default the count is 100, and the path ends once the loss has all but stopped falling.
+    max_features : int, optional
+        End the path before a fit that uses more features.
     l1_ratio : float, default=1.0
         0 is ridge, 1 the lasso, and between them lies the elastic net.
     grouped, penalty_factor, bounds, standardize, missing, fit_intercept, class_weight
@@ -183,31 +180,20 @@ def regularization_path(
     settings = Settings.of(**locals())
     features, matrix = Features.learn(X)
     batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
-    coefs, intercepts, imputations, objectives, gaps, stops, n_used = [], [], [], [], [], [], []
     with working(n_jobs) as pool:
         dataset = Dataset.prepared(InMemory(batch, pool), classes, pool, features.named, settings)
-        Cs = grid_of(Cs, dataset, settings)
+        may_end, Cs = Cs is None, grid_of(DEFAULT_COUNT if Cs is None else Cs, dataset, settings)
         problem = Problem(dataset, settings, Cs[0])
         with progress_bar(verbose, " fits", len(Cs)) as bar:
-            for solution in trace(problem, Cs):
-                coef, intercept, gap, stop = problem.deliver(solution)
-                n_used.append(np.count_nonzero(coef.any(axis=0)))
-                coef, intercept, imputation = dataset.split(coef, intercept, solution.columns)
-                coefs.append(_Entries.of(coef, solution.columns, dataset.n_features))
-                imputations.append(imputation)
-                intercepts.append(intercept)
-                objectives.append(problem.user_scale * solution.value)
-                gaps.append(gap)
-                stops.append(stop)
-                if bar is not None:
-                    bar.update()
-    warn_of_shortfalls(stops)
+            fits = collect(problem, Cs, may_end, max_features, None if bar is None else bar.update)
+    coefs, intercepts, imputations, n_used, objectives, gaps, stops = zip(*fits, strict=True)
+    warn_of_shortfalls(list(stops))
     columns, categories, _ = features.schema or (None, {}, ())
     return Path(
-        Cs=Cs,
+        Cs=Cs[: len(fits)],
         _entries=coefs,
         intercepts=np.array(intercepts),
-        imputations=imputations,
+        imputations=list(imputations),
         moments=dataset.feature_moments,
         objectives=np.array(objectives),
         gaps=np.array(gaps),

@@ -18,12 +18,13 @@ from cmlr._penalties.group_lasso import GroupLasso
 from cmlr._penalties.lasso import Lasso
 from cmlr._runtime.buffer import Vector
 
-DIAGONAL, SKETCH, BY_CLASS, WHOLE = Form
+DIAGONAL, MATRIX_FREE, BY_CLASS, WHOLE = Form
 
 
 def rebuild(built, point, form, step=1e5):
     """With so much oversampling that every term is kept."""
-    plan = {"form": form, "build": 0, "step": step, "is_newton": False, "n_entries": 0}
+    plan = {"form": form, "build": 0, "step": step, "n_entries": 0}
+    plan |= {"is_newton": False, "is_exact": False}
     built.rebuild(point, plan, 0, 0, 1e30)
     return built
 

@@ -13,7 +13,7 @@ from cmlr import SoftmaxRegression, regularization_path
 def shape(n, d, n_vectors, row_length=None, **more):
     sizes = {"n_rows": n, "n_columns": d, "n_vectors": n_vectors, "order": d + 1}
     storage = {"row_length": row_length or d, "is_sparse": bool(row_length)}
-    kinds = {"may_sketch": n_vectors > 1, "is_smooth": True, "is_separable": True}
+    kinds = {"has_products": n_vectors > 1, "is_smooth": True, "is_separable": True}
     return sizes | storage | kinds | more
 
 
@@ -27,9 +27,9 @@ def form_for(shape, spent=0):
         (shape(150, 4, 3), Form.WHOLE),
         (shape(100_000, 50, 10), Form.WHOLE),
         (shape(60_000, 784, 10), Form.BY_CLASS),
-        (shape(10_000, 384, 77), Form.SKETCH),
-        (shape(10_000, 60_000, 20, 100), Form.SKETCH),
-        (shape(10_000, 60_000, 20, 100, may_sketch=False), Form.DIAGONAL),
+        (shape(10_000, 384, 77), Form.MATRIX_FREE),
+        (shape(10_000, 60_000, 20, 100), Form.MATRIX_FREE),
+        (shape(10_000, 60_000, 20, 100, has_products=False), Form.DIAGONAL),
         (shape(10_000, 60_000, 1, 100), Form.DIAGONAL),
     ],
 )
@@ -38,7 +38,7 @@ def test_the_first_form_follows_the_shape(problem, form):
 
 
 def test_forms_grow_richer_as_work_is_spent_but_stay_within_memory():
-    forms = [form_for(shape(500, 300, 10, may_sketch=False), 10.0**k) for k in range(12)]
+    forms = [form_for(shape(500, 300, 10, has_products=False), 10.0**k) for k in range(12)]
     assert forms == sorted(forms)
     assert (forms[0], forms[-1]) == (Form.DIAGONAL, Form.WHOLE)
     assert form_for(shape(500, 5000, 1), np.inf) == Form.DIAGONAL

@@ -3,4 +3,6 @@ from typing import Any
 from .._runtime.pool import ThreadPool
 from .storage import Storage
 
-def compacted(design: Any, pool: ThreadPool) -> Storage: ...
+def compacted(
+    design: Any, pool: ThreadPool, columns: Any = None, positions: Any = None
+) -> Storage: ...

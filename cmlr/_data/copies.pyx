@@ -11,6 +11,7 @@ from .storage cimport (
     Reader,
     Sparse,
     advance,
+    data_of,
     open_reader,
     row_start,
     some_rows,
@@ -20,10 +21,13 @@ from .storage cimport (
 cdef double PER_VALUE = 3  # nanoseconds, mostly for fresh memory
 
 
-def compacted(design, ThreadPool pool):
-    """The non-zeros of a dense design, as sparse storage."""
+def compacted(design, ThreadPool pool, columns=None, positions=None):
+    """The non-zeros of a design, as sparse storage. See `Design` for a choice of its columns."""
     cdef Copy copy = Copy(pool, True, design.storage.is_float32)
     cdef Design source = view_of(design)
+    if columns is not None:
+        source.n_columns, source.columns = len(columns), <const int32_t *>data_of(columns, "i4")
+        source.positions = <const int32_t *>data_of(positions, "i4")
     with nogil:
         copy.fill(source)
     return copy.storage

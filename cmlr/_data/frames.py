@@ -43,7 +43,7 @@ def _plain_table(arrow: Any, table: Any) -> Any:
 
 def _without_views(frame: Any) -> Any:
     """pandas can compute nothing on a column that holds Arrow's views of text."""
-    views = {dtype for dtype in set(frame.dtypes) if dtype.name == "string_view[pyarrow]"}
+    views = {dtype for dtype in set(frame.dtypes.tolist()) if dtype.name == "string_view[pyarrow]"}
     if not views:
         return frame
     frame, arrow = frame.copy(deep=False), sys.modules["pyarrow"]
@@ -58,8 +58,14 @@ def column_types(frame: Any) -> dict[str, Any]:
     """narwhals types a column of Python objects by its first rows. This goes by all of them."""
     import narwhals.stable.v2 as nw
 
-    types, native = dict(frame.schema), frame.to_native()
-    if frame.implementation.is_pandas():
+    native = frame.to_native()
+    # narwhals takes 15 microseconds over a type, so it gets one column of each.
+    own = native.dtypes if hasattr(native, "dtypes") else frame.schema.dtypes()
+    own = own.tolist() if hasattr(own, "tolist") else own
+    examples = {dtype: at for at, dtype in enumerate(own)}
+    kinds = dict(zip(examples, frame[:, list(examples.values())].schema.dtypes(), strict=True))
+    types = dict(zip(frame.columns, map(kinds.__getitem__, own), strict=True))
+    if frame.implementation.is_pandas() and np.dtype(object) in examples:
         for name in native.columns[native.dtypes.to_numpy() == np.dtype(object)]:
             found = sys.modules["pandas"].api.types.infer_dtype(native[name].dropna())
             if found.startswith("mixed") and any(isinstance(v, str) for v in native[name]):
@@ -68,6 +74,11 @@ def column_types(frame: Any) -> dict[str, Any]:
                 )
             types[name] = nw.String() if found == "string" else nw.Object()
     return types
+
+
+def distinct(types: dict[str, Any]) -> list[Any]:
+    """Of a result of `column_types`, without the slow comparisons of narwhals' types."""
+    return list({id(dtype): dtype for dtype in types.values()}.values())
 
 
 def is_categorical(dtype: Any) -> bool:
@@ -109,7 +120,7 @@ def frame_numbers(frame: Any) -> Array:
     import narwhals.stable.v2 as nw
 
     types = column_types(frame)
-    kinds = set(types.values())
+    kinds = set(distinct(types))
     if kinds & {nw.Int128(), nw.UInt128()}:
         wide = [name for name, kind in types.items() if kind in (nw.Int128, nw.UInt128)]
         return frame_numbers(frame.with_columns(nw.col(wide).cast(nw.Float64)))  # NumPy has none

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._warn import warn
-from .frames import blank_columns, column_types, declared_levels, is_categorical, is_text
+from .frames import blank_columns, column_types, declared_levels, distinct, is_categorical, is_text
 from .schema import Schema
 from .values import (
     MANY,
@@ -34,8 +34,10 @@ class Scan(NamedTuple):
     def of(cls, frame: Any, with_declared: bool = False) -> "Scan":
         """With the levels that occur, and perhaps those that only the columns' types declare."""
         found, n_texts, blank = {}, Counter[str](), set[str]()
-        for name, dtype in column_types(frame).items():
-            if not is_categorical(dtype):
+        types = column_types(frame)
+        categorical = {id(dtype) for dtype in distinct(types) if is_categorical(dtype)}
+        for name, dtype in types.items():
+            if id(dtype) not in categorical:
                 continue
             present = frame[name].drop_nulls()
             values = present.unique().to_list()

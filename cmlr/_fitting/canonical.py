@@ -35,15 +35,13 @@ class Canonical:
         for at, block in enumerate(self._blocks):
             self._is_alone[block], self._in_block[block] = False, at
         most_levels = max(map(len, self._blocks), default=1)
-        self._has_choices = bool(self._blocks or self._is_alone.any())
+        self.has_choices = bool(self._blocks or self._is_alone.any())
         self._shifts = Shifts(
             weight, units.scale, request.bounds_in(units), n_vectors, is_grouped, most_levels
         )
 
     def of(self, theta: Array, columns: Array | None) -> tuple[Array, Array | None]:
         """theta has rows for these columns, or for all. The result may need more of them."""
-        if not self._has_choices:
-            return theta, columns
         if columns is None:
             used, theta = np.arange(len(theta) - 1, dtype=np.int32), np.array(theta, np.float64)
             blocks = self._blocks
@@ -85,12 +83,13 @@ def one_hot_blocks(dataset: Dataset, is_eligible: Array) -> list[Array]:
 
 def _with_indicators_beside_levels(dataset: Dataset) -> Array:
     """The columns, with the indicator of a missing level moved to just before the levels."""
-    place = np.arange(dataset.n_columns, dtype=np.float64)
-    if dataset.imputer and dataset.moments:
-        features = dataset.imputer.features
-        is_level = dataset.moments.is_level[features]
-        place[dataset.n_features :][is_level] = features[is_level] - 0.5
-    return place.argsort()
+    if not (dataset.imputer and dataset.moments):
+        return np.arange(dataset.n_columns)
+    features = dataset.imputer.features
+    place = np.arange(dataset.n_features + len(features), dtype=np.float64)
+    is_level = dataset.moments.is_level[features]
+    place[dataset.n_features :][is_level] = features[is_level] - 0.5
+    return (place if dataset.used is None else place[dataset.used]).argsort()
 
 
 class RandomSums(NamedTuple):

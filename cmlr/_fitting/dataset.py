@@ -1,13 +1,20 @@
 """A fit's rows, with their column statistics and the units that those suggest."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data.batch import Batch
 from .._data.checks import class_weights
+from .._data.copies import compacted
+from .._data.design import Design
 from .._data.imputation import Imputer
+from .._data.matrices import as_numbers
 from .._data.missing import not_finite_error
 from .._data.moments import Moments
+from .._data.ranges import units_for
 from .._data.schema import Schema
 from .._data.units import Units
 from .._runtime.pool import ThreadPool
@@ -16,9 +23,9 @@ from .._sources.statistics import Measure, Statistics, Summarise
 from .._types import Array, Imputation
 from .settings import Settings
 
-# Within this factor of one, a column's squares and their sums are safe in float32. X then needs no
-# scaling, and the kernels can read it where it lies.
-MODERATE = 2.0**20
+# Leaving out empty columns takes a copy of X, which pays with this many of their coefficients for
+# each of its values.
+EMPTY_PER_VALUE = 0.25
 
 
 class Parameters(NamedTuple):
@@ -37,6 +44,8 @@ class Dataset(NamedTuple):
     schema: Schema | None
     moments: Moments | None
     imputer: Imputer | None
+    n_all_columns: int
+    used: Array | None = None  # the columns that the source has, if it leaves out empty ones
 
     @classmethod
     def prepared(
@@ -48,12 +57,15 @@ class Dataset(NamedTuple):
         settings: Settings,
     ) -> "Dataset":
         """Measured and imputed, if the settings ask for that."""
-        if not (settings.standardize or settings.missing == "impute"):
-            return cls.of(source, classes, pool, schema)
-        moments, imputer = source.reduce(Measure()), None
-        if settings.missing == "impute":
-            imputer = Imputer(moments.fill, np.flatnonzero(moments.missing))
-        return cls.of(source, classes, pool, schema, moments, imputer)
+        moments = imputer = None
+        if settings.standardize or settings.missing == "impute":
+            moments = source.reduce(Measure())
+            if settings.missing == "impute":
+                imputer = Imputer(moments.fill, np.flatnonzero(moments.missing))
+        dataset = cls.of(source, classes, pool, schema, moments, imputer)
+        if dataset.statistics.any_sparse and not _excludes_zero(settings.bounds):
+            return dataset._without_empty_columns()
+        return dataset
 
     @classmethod
     def of(
@@ -74,7 +86,8 @@ class Dataset(NamedTuple):
             raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
         if isinstance(source, InMemory):
             source, statistics = source.compacted(statistics)
-        return cls(source, statistics, classes, pool, schema, moments, imputer)
+        n_columns = statistics.columns.shape[1]
+        return cls(source, statistics, classes, pool, schema, moments, imputer, n_columns)
 
     @property
     def n_columns(self) -> int:
@@ -82,22 +95,59 @@ class Dataset(NamedTuple):
 
     @property
     def n_features(self) -> int:
-        return len(self.imputer.fill) if self.imputer else self.n_columns
+        return len(self.imputer.fill) if self.imputer else self.n_all_columns
 
     @property
     def feature_moments(self) -> Array | None:
         """The features' means above their standard deviations, if they were measured."""
         return self.moments and np.array([self.moments.mean, self.moments.filled_deviation])
 
-    def split(self, coef: Array, intercept: Array, columns: Array | None = None) -> Parameters:
-        """From the coefficients of these columns, or of all."""
-        coef, imputation = self.imputer.split(coef, columns) if self.imputer else (coef, None)
+    def narrow(self, batch: Batch) -> Batch:
+        """Other rows of the features, with the source's columns."""
+        batch = self.imputer.apply(batch) if self.imputer else batch
+        return batch if self.used is None else self._narrowing(self.used)(batch)
+
+    def features_of(
+        self, coef: Array, columns: Array | None
+    ) -> tuple[Array, Array | None, Imputation | None]:
+        """From the coefficients of some of the source's columns, or of all: those of the features
+        among them, which features these are, and the imputation."""
+        if self.used is not None:
+            columns = self.used if columns is None else self.used[columns]
+        if not self.imputer:
+            return coef, columns, None
+        coef, imputation = self.imputer.split(coef, columns)
+        return coef, None if columns is None else columns[: coef.shape[1]], imputation
+
+    def split(self, coef: Array, intercept: Array) -> Parameters:
+        some, features, imputation = self.features_of(coef, None)
+        if features is None:
+            return Parameters(some, intercept, imputation)
+        coef = np.zeros((len(some), self.n_features), some.dtype)
+        coef[:, features] = some
         return Parameters(coef, intercept, imputation)
 
     def join(self, parameters: Parameters) -> tuple[Array, Array]:
-        """The coefficients of all the columns, and the intercepts."""
+        """The coefficients of the source's columns, and the intercepts."""
         coef, intercept, imputation = parameters
-        return self.imputer.join(coef, imputation) if self.imputer else coef, intercept
+        coef = self.imputer.join(coef, imputation) if self.imputer else coef
+        return coef if self.used is None else coef[:, self.used], intercept
+
+    def _without_empty_columns(self) -> "Dataset":
+        """Their coefficients are zero, yet would fill every array of the solver."""
+        statistics, n_vectors = self.statistics, len(self.classes) - (len(self.classes) == 2)
+        used = np.flatnonzero(statistics.columns[2]).astype(np.int32)
+        n_empty = (self.n_columns - len(used)) * n_vectors
+        if not len(used) or n_empty < EMPTY_PER_VALUE * statistics.n_stored:
+            return self
+        statistics = statistics._replace(columns=statistics.columns.take(used, axis=1))
+        dataset = self._replace(statistics=statistics, used=used)
+        return dataset._replace(source=self.source.mapped(self._narrowing(used)))
+
+    def _narrowing(self, used: Array) -> Callable[[Batch], Batch]:
+        positions = np.full(self.n_all_columns, -1, np.int32)
+        positions[used] = np.arange(len(used))
+        return partial(_only, used, positions)
 
     def weigh_classes(self, settings: Settings) -> tuple[Array, Array]:
         """Each class's factor, and its total weight with that factor."""
@@ -113,17 +163,16 @@ class Dataset(NamedTuple):
     def units(
         self, class_weight: Array, is_present: Array, fit_intercept: bool, least_spread: Array
     ) -> Units:
-        """`least_spread` keeps the penalty on a narrow column within the range of float32."""
-        low, high, n_non_zero = self.statistics.columns
-        with np.errstate(over="ignore", invalid="ignore"):
-            # A column is shifted if it lies further from zero than it is wide, so that no value
-            # loses a digit (Sterbenz's lemma). Sparse storage could not shift its zeros anyway.
-            is_far = (np.maximum(low, -high) > high - low) & (n_non_zero == self.statistics.n_rows)
-            shift = np.where(is_far & fit_intercept, low / 2 + high / 2, 0)
-            reach = np.maximum(np.maximum(high - shift, shift - low), 0)
-        spread = np.maximum(reach, least_spread)
-        if not spread.max() < 1e300:
-            raise ValueError(f"Column {spread.argmax()} of X has values beyond 1e300. Rescale it.")
-        scale = np.ldexp(1.0, -np.maximum(np.frexp(spread)[1], -1000))
-        scale[(scale < MODERATE) & (scale > 1 / MODERATE)] = 1
-        return Units(shift, scale, reach * scale, class_weight, is_present, fit_intercept)
+        columns, n_rows = self.statistics.columns, self.statistics.n_rows
+        shift, scale, reach = units_for(columns, n_rows, fit_intercept, least_spread)
+        return Units(shift, scale, reach, class_weight, is_present, fit_intercept)
+
+
+def _only(columns: Array, positions: Array, batch: Batch) -> Batch:
+    storage = compacted(batch.design, ThreadPool(), columns, positions)
+    return batch._replace(design=Design.of(storage))
+
+
+def _excludes_zero(bounds: Any) -> bool:
+    low, high = (0 if bound is None else as_numbers(bound, "bounds") for bound in bounds or (0, 0))
+    return bool(np.any(low > 0) or np.any(high < 0))

@@ -1,14 +1,18 @@
 """From the solver's theta to the user's coefficients. `_data/units.py` describes the units."""
 import numpy as np
 
+cimport cython
 from libc.float cimport DBL_EPSILON, FLT_EPSILON, FLT_MAX
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t
 
-from .._data.storage cimport data_of
+from .._data.storage cimport address_of, data_of
 from .._runtime.kernels cimport real, size
 from .._runtime.pool cimport Piece, ThreadPool, count_pieces
 
+from .._solvers.solution import Stop
+
+cdef tuple CUT_SHORT = (Stop.MAX_ITER, Stop.STALLED)
 cdef double PER_COEFFICIENT = 2  # nanoseconds
 cdef enum:
     BAND = 256  # rows of theta that stay in cache while they are transposed
@@ -27,69 +31,74 @@ cdef struct Converting:
     double *sizes  # and the sum of the sizes of the terms that rounding changes
 
 
-cdef struct Listing:
-    size n_vectors, n_columns
-    const int32_t *columns
-    int32_t *rows_out
-    int32_t *columns_out
+@cython.final
+cdef class Delivery:
+    cdef object units, request, dtype
+    cdef ThreadPool pool
+    cdef double tol
+    cdef Converting job
+    cdef bint has_absent, has_bounds, is_centred
 
+    def __init__(self, units, request, dtype, double tol, ThreadPool pool):
+        self.units, self.request, self.tol, self.pool = units, request, tol, pool
+        self.dtype, self.job.is_float32 = np.dtype(dtype), dtype is np.float32
+        self.job.shift = <const double *>data_of(units.shift, "f8")
+        self.job.scale = <const double *>data_of(units.scale, "f8")
+        self.job.reach = <const double *>data_of(units.reach, "f8")
+        self.has_absent, self.has_bounds = not units.is_present.all(), request.bounds is not None
+        self.is_centred = len(units.is_present) > 2
 
-def to_user(units, theta, columns, dtype, ThreadPool pool):
-    """coef (n_vectors, n_columns), the float64 intercepts, and the most that rounding both to
-    `dtype` changes any score. That is infinite if they overflow."""
-    cdef size n_columns = len(theta) - 1, n_vectors = theta.shape[1], k
-    coef, intercept = np.empty((n_vectors, n_columns), dtype), np.zeros(n_vectors)
-    sizes = np.zeros(n_vectors)
-    cdef bint is_float32 = coef.itemsize == sizeof(float)
-    cdef Converting job = Converting(
-        <const double *>data_of(theta, "f8"), <const int32_t *>data_of(columns, "i4"),
-        <const double *>data_of(units.shift, "f8"), <const double *>data_of(units.scale, "f8"),
-        <const double *>data_of(units.reach, "f8"), n_columns, n_vectors, is_float32,
-        <void *>data_of(coef, "f4" if is_float32 else "f8"), <double *>data_of(intercept, "f8"),
-        <double *>data_of(sizes, "f8"),
-    )
-    cdef size n_pieces = count_pieces(n_vectors, PER_COEFFICIENT * n_columns * n_vectors, 0)
-    with nogil:
-        pool.run(convert_piece, &job, n_vectors, n_pieces)
-    cdef const double *fitted = &job.theta[n_columns * n_vectors]
-    cdef double greatest = 0, total = 0
-    for k in range(n_vectors):
-        # From the rounded coefficients, so that the intercept makes up for their rounding.
-        job.moved[k] = fitted[k] - job.moved[k]
-        total += job.moved[k]
-        greatest = max(greatest, job.sizes[k] + fabs(fitted[k]))
-    if len(units.is_present) > 2:
+    def deliver(self, solution, rounded_value):
+        """The user's coefficients for the solution's columns, with the gap and the verdict that
+        hold once they are rounded. `rounded_value(solution)` is asked if a bound will not do."""
+        cdef double value = solution.value, gap = solution.gap, error
+        coef, intercept, error = self.rounded(solution.theta, solution.columns)
+        stop = solution.stop
+        if gap == INFINITY or not value:
+            return coef, intercept, gap, stop
+        # Rounding adds a step whose square costs at most `square`, and whose slope the gap limits.
+        cdef double square = error * error / 2 / value, rise = square + 2 * sqrt(square * gap)
+        cdef bint is_clipped = self.has_bounds and self.job.is_float32
+        if is_clipped or not rise <= max(self.tol - gap, gap / 100):
+            rise = max(rounded_value(solution) / value - 1, 0)
+        gap += rise * (1 + gap)
+        if gap > self.tol:
+            stop = Stop.ROUNDING if stop is Stop.CONVERGED else stop
+        elif stop in CUT_SHORT:
+            stop = Stop.CONVERGED
+        return coef, intercept, gap, stop
+
+    cpdef tuple rounded(self, theta, columns):
+        """From a float64 theta: coef (n_vectors, n_columns), the intercepts, and the most that
+        their rounding changes any score."""
+        cdef size n_columns = len(theta) - 1, n_vectors = theta.shape[1], k
+        cdef Converting job = self.job
+        coef, sums = np.empty((n_vectors, n_columns), self.dtype), np.zeros(2 * n_vectors)
+        job.n_columns, job.n_vectors = n_columns, n_vectors
+        job.theta = <const double *>data_of(theta, "f8")
+        job.columns, job.coef = <const int32_t *>data_of(columns, "i4"), <void *>address_of(coef)
+        job.moved = <double *>address_of(sums)
+        job.sizes = job.moved + n_vectors
+        cdef size n_pieces = count_pieces(n_vectors, PER_COEFFICIENT * n_columns * n_vectors, 0)
+        with nogil:
+            self.pool.run(convert_piece, &job, n_vectors, n_pieces)
+        cdef const double *fitted = &job.theta[n_columns * n_vectors]
+        cdef double greatest = 0, total = 0
         for k in range(n_vectors):
-            job.moved[k] -= total / n_vectors
-    cdef double error = 2 * (FLT_EPSILON if is_float32 else DBL_EPSILON) * greatest
-    cdef bint fits = fabs(total) + 2 * greatest < (FLT_MAX if is_float32 else INFINITY)
-    return coef, intercept, error if fits else INFINITY
-
-
-def non_zeros(coef, columns):
-    """Of the coefficients for some columns of X, or for all: the values, and their rows above
-    their columns in X."""
-    cdef size count = np.count_nonzero(coef)
-    values, positions = np.empty(count, coef.dtype), np.empty((2, count), np.int32)
-    cdef int32_t *rows = <int32_t *>data_of(positions, "i4")
-    cdef Listing job = Listing(
-        coef.shape[0], coef.shape[1], <const int32_t *>data_of(columns, "i4"), rows, rows + count
-    )
-    if coef.itemsize == sizeof(float):
-        list_non_zeros(job, <float *>data_of(coef, "f4"), <float *>data_of(values, "f4"))
-    else:
-        list_non_zeros(job, <double *>data_of(coef, "f8"), <double *>data_of(values, "f8"))
-    return values, positions
-
-
-cdef inline void list_non_zeros(Listing job, const real *coef, real *values_out) noexcept nogil:
-    cdef size count = 0, k, j
-    for j in range(job.n_columns):
-        for k in range(job.n_vectors):
-            if coef[k * job.n_columns + j]:
-                values_out[count], job.rows_out[count] = coef[k * job.n_columns + j], k
-                job.columns_out[count] = job.columns[j] if job.columns else j
-                count += 1
+            # From the rounded coefficients, so that the intercept makes up for their rounding.
+            job.moved[k] = fitted[k] - job.moved[k]
+            total += job.moved[k]
+            greatest = max(greatest, job.sizes[k] + fabs(fitted[k]))
+        if self.is_centred:
+            for k in range(n_vectors):
+                job.moved[k] -= total / n_vectors
+        cdef double error = 2 * (FLT_EPSILON if job.is_float32 else DBL_EPSILON) * greatest
+        if not fabs(total) + 2 * greatest < (FLT_MAX if job.is_float32 else INFINITY):
+            raise ValueError(f"The coefficients overflow {self.dtype}. Rescale X.")
+        intercept = sums[:n_vectors].astype(self.dtype)
+        if self.has_absent:
+            coef, intercept = self.units.with_absent(coef, intercept)
+        return self.request.clip(coef, columns) if self.has_bounds else coef, intercept, error
 
 
 cdef double convert_piece(void *context, Piece piece) noexcept nogil:

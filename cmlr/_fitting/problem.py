@@ -1,6 +1,7 @@
 """The user's problem in the solver's units, and its solution in the user's."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,11 @@ from .._solvers.methods.gradient_ascent import GradientAscent
 from .._solvers.minimise import minimise
 from .._solvers.monitor import Monitor
 from .._solvers.path.continuation import Continuation
-from .._solvers.solution import Solution, Stop
+from .._solvers.solution import Solution
 from .._types import Array
-from . import delivery
 from .canonical import Canonical
 from .dataset import Dataset
+from .delivery import Delivery
 from .settings import Settings
 
 LEAST_TOL = 1e-14  # float64 sums can confirm no smaller gap
@@ -32,7 +33,12 @@ class Problem:
     """
 
     def __init__(
-        self, dataset: Dataset, settings: Settings, least_C: float, is_partial: bool = False
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        least_C: float,
+        is_partial: bool = False,
+        dtype: type | None = None,
     ) -> None:
         self.dataset, self.settings, self.pool = dataset, settings, dataset.pool
         n_classes, fit_intercept = len(dataset.classes), bool(settings.fit_intercept)
@@ -43,8 +49,9 @@ class Problem:
                 f"A fit needs 2 classes with weight, but y has {len(found)} class: {found}."
             )
         self.total_weight = float(totals.sum())
-        self.dtype: type = np.float32 if dataset.statistics.all_float32 else np.float64
-        tol = DEFAULT_TOL[self.dtype] if settings.tol is None else float(settings.tol)
+        given = np.float32 if dataset.statistics.all_float32 else np.float64
+        self.dtype: type = dtype or given
+        tol = DEFAULT_TOL[given] if settings.tol is None else float(settings.tol)
         self.tol = max(tol, LEAST_TOL)
         self.solver_tol = self.tol * (1 - FOR_ROUNDING)
         self.n_vectors = 1 if n_classes == 2 else n_classes
@@ -52,7 +59,7 @@ class Problem:
 
         # The score of a class with no weight would fall for ever, so the solver never sees it.
         is_present = (totals > 0) | is_partial
-        self._class_totals, self._least_C, self.C = totals[is_present], least_C, least_C
+        self._class_totals, self.C = totals[is_present], least_C
         self.units = dataset.units(
             factors / self.total_weight, is_present, fit_intercept,
             self.request.least_spread(self.strength),
@@ -63,13 +70,8 @@ class Problem:
             self.reducer, self.penalty, self.units.n_solver_vectors, fit_intercept
         )
         self._canonical: dict[bool, Canonical] = {}
-        self._prepare()
-
-    def move_to(self, C: float) -> None:
-        self.C = C
-        self.penalty.weaken(self._least_C / C if self._least_C < C else 1)
-        if math.inf == C:
-            self._prepare()
+        self.separation: Separation | None = None
+        self.delivery = Delivery(self.units, self.request, self.dtype, self.tol, self.pool)
 
     @property
     def strength(self) -> float:
@@ -88,21 +90,19 @@ class Problem:
         return Monitor(self.pool, min(self.settings.max_iter, 2**62))
 
     def solve(self, start: Array | Continuation, monitor: Monitor) -> Solution:
-        method, units = None, self.units
+        return minimise(self.objective, start, self.solver_tol, monitor, **self.solver_options())
+
+    def solver_options(self) -> dict[str, Any]:
+        """For the present strength. With no free column, an optimum is sure to exist."""
+        method, units, self.separation = None, self.units, None
         if self.settings.solver != "auto":
             step = (self.settings.step or 0) * self.total_weight
             method = GradientAscent(self.objective, units.shift, units.scale, step)
-        return minimise(
-            self.objective, start, self.solver_tol, monitor, phase=self.settings.random_phase(),
-            method=method, separation=self.separation,
-        )  # fmt: skip
-
-    def _prepare(self) -> None:
-        """For a new strength of the penalty. With no free column, an optimum is sure to exist."""
-        self.separation = None
         if self.penalty.has_free_columns():
-            rows = self.dataset.source.mapped(self.units.convert)
-            self.separation = Separation(self.objective, rows.reduce, self.units.fit_intercept)
+            rows = self.dataset.source.mapped(units.convert)
+            self.separation = Separation(self.objective, rows.reduce, units.fit_intercept)
+        phase = self.settings.random_phase()
+        return {"phase": phase, "method": method, "separation": self.separation}
 
     def start(self, warm: Coefficients | None = None) -> Array:
         """The warm coefficients if they are of use. Else the optimum of the intercepts alone, or
@@ -121,54 +121,35 @@ class Problem:
         theta = self.penalty.admit(theta)
         return theta if self.value_at(theta) < self.value_at(self.penalty.admit(cold)) else cold
 
-    def canonical(self, solution: Solution) -> Solution:
-        """Among the coefficients with the same probabilities and no more penalty, the smallest."""
+    @property
+    def has_choices(self) -> bool:
+        """Whether several optima have the same probabilities."""
         request, is_penalised = self.request, math.inf > self.C
         is_unique = is_penalised and request.l1_ratio < 1 and request.factor.all()
         if is_unique or self.settings.solver != "auto":
-            return solution
+            return False
         if is_penalised not in self._canonical:
             self._canonical[is_penalised] = Canonical(
                 self.dataset, request, self.units, is_penalised
             )
-        theta, columns = self._canonical[is_penalised].of(solution.theta, solution.columns)
+        return self._canonical[is_penalised].has_choices
+
+    def canonical(self, solution: Solution) -> Solution:
+        """Among the coefficients with the same probabilities and no more penalty, the smallest."""
+        if not self.has_choices:
+            return solution
+        theta, columns = self._canonical[math.inf > self.C].of(solution.theta, solution.columns)
         return solution._replace(theta=theta, columns=columns)
 
     def value_at(self, theta: Array) -> float:
         return Point.at(self.objective, theta).value
 
     def to_user(self, theta: Array) -> Coefficients:
-        return self._rounded(theta, None)[:2]
+        return self.delivery.rounded(np.ascontiguousarray(theta, np.float64), None)[:2]
 
-    def deliver(self, solution: Solution) -> tuple[Array, Array, float, Stop]:
-        """The user's coefficients for the solution's columns, with the gap and the verdict that
-        hold once they are rounded."""
-        theta, value, gap, stop, columns, _ = solution
-        coef, intercept, error = self._rounded(theta, columns)
-        if gap == math.inf or not value:
-            return coef, intercept, gap, stop
-        # Rounding adds a step whose square costs at most `square`, and whose slope the gap limits.
-        square = error * error / 2 / value
-        rise = square + 2 * math.sqrt(square * gap)
-        is_clipped = self.request.bounds is not None and self.dtype == np.float32
-        if is_clipped or not rise <= max(self.tol - gap, gap / 100):
-            rounded = self.to_user(solution.widened(self.dataset.n_columns))
-            rise = max(self.value_at(self.units.to_solver(*rounded)) / value - 1, 0)
-        rise *= 1 + gap
-        if stop == Stop.CONVERGED and gap + rise > self.tol:
-            stop = Stop.ROUNDING
-        elif stop in (Stop.MAX_ITER, Stop.STALLED) and gap + rise <= self.tol:
-            stop = Stop.CONVERGED
-        return coef, intercept, gap + rise, stop
-
-    def _rounded(self, theta: Array, columns: Array | None) -> tuple[Array, Array, float]:
-        """The coefficients, and the most that their rounding changes any score."""
-        theta = np.ascontiguousarray(theta, np.float64)
-        coef, intercept, error = delivery.to_user(self.units, theta, columns, self.dtype, self.pool)
-        if not error < math.inf:
-            raise ValueError(f"The coefficients overflow {coef.dtype}. Rescale X.")
-        coef, intercept = self.units.with_absent(coef, intercept.astype(self.dtype, copy=False))
-        return self.request.clip(coef, columns), intercept, error
+    def rounded_value(self, solution: Solution) -> float:
+        rounded = self.to_user(solution.widened(self.dataset.n_columns))
+        return self.value_at(self.units.to_solver(*rounded))
 
 
 def _request(dataset: Dataset, settings: Settings, n_vectors: int) -> Request:
@@ -178,4 +159,5 @@ def _request(dataset: Dataset, settings: Settings, n_vectors: int) -> Request:
     request = Request.of(settings.l1_ratio, settings.grouped, factor, bounds, shape)
     if settings.standardize and dataset.moments:
         request = request._replace(spread=dataset.moments.scale)
-    return request.with_indicators(dataset.imputer.features) if dataset.imputer else request
+    request = request.with_indicators(dataset.imputer.features) if dataset.imputer else request
+    return request if dataset.used is None else request.take(dataset.used)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from .._online import update as online
-from .._online.state import OnlineState, refilled
+from .._online.state import OnlineState, refilled, widened
 from .._solvers.monitor import Monitor
 from .._solvers.solution import Solution, Stop
 from .._types import Array
@@ -36,6 +36,7 @@ def fit(
     history: History,
     warm: Parameters | None = None,
     location: Location | None = None,
+    may_update: bool = True,
 ) -> Fit:
     problem = Problem(dataset, settings, C)
     monitor = history.follow(problem.monitor())
@@ -46,9 +47,11 @@ def fit(
     else:
         start = problem.start(start_in_span(problem, monitor))
     solution = _solve(problem, start, monitor, checkpoint)
-    record = online.state_of_fit(problem, solution)
+    record = online.state_of_fit(problem, solution) if may_update else None
     steps = history.as_arrays(problem.user_scale)
-    coef, intercept, gap, stop = problem.deliver(problem.canonical(solution))
+    coef, intercept, gap, stop = problem.delivery.deliver(
+        problem.canonical(solution), problem.rounded_value
+    )
     if checkpoint:
         checkpoint.save((coef, intercept))
     parameters = dataset.split(coef, intercept)
@@ -100,14 +103,12 @@ def update(
 ) -> Fit:
     earlier = None
     if past:
-        parameters, record = past
+        parameters, record = past[0], widened(past[1])
         if dataset.imputer and parameters.imputation:
             record = refilled(record, dataset.imputer.fill - parameters.imputation["fill"])
         earlier = dataset.join(parameters), record
     dataset = online.with_earlier_values(dataset, earlier and earlier[1])
-    problem = Problem(dataset, settings, C, is_partial=True)
-    if past:
-        problem.dtype = past[0].coef.dtype.type
+    problem = Problem(dataset, settings, C, True, past[0].coef.dtype.type if past else None)
     solution, record, work = online.update(problem, earlier, history.follow(problem.monitor()))
     parameters, moments = dataset.split(*problem.to_user(solution.theta)), dataset.feature_moments
     steps = history.as_arrays(problem.user_scale)

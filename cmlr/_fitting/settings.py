@@ -52,6 +52,7 @@ _RULES: dict[str, Rule] = {
     "step": _or_none((lambda v: _is(Real, v) and 0 < v < math.inf, "a number above zero")),
     "tol": _or_none((lambda v: _is(Real, v) and 0 <= v < math.inf, "a number, not below zero")),
     "max_iter": (lambda v: _is(Integral, v) and v >= 0, "an integer, not below zero"),
+    "max_features": _or_none((lambda v: _is(Integral, v) and v >= 0, "an integer, not below zero")),
     "n_jobs": _or_none((lambda v: _is(Integral, v) and v != 0, "an integer other than zero")),
     "verbose": (lambda v: isinstance(v, int | np.integer | np.bool_) and v >= 0, "0 or above"),
     "random_state": _or_none(

@@ -11,7 +11,7 @@ cdef struct Shape:
     size order  # the rows of theta that may move: the columns, and the intercept if it is fitted
     double row_length  # the mean count of values that a row stores
     bint is_sparse
-    bint may_sketch  # the rows are at hand, the penalty is smooth, and there are many classes
+    bint has_products  # X is at hand in the form that a matrix-free method needs
     bint is_smooth, is_separable  # of the penalty
 
 

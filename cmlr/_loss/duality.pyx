@@ -21,13 +21,17 @@ cdef void add_dual(Sweep *sweep, Totals *totals) noexcept nogil:
 
     The matrix gets the gradient with q for p. Unless q had to be clipped, that is the gradient
     plus the Hessian times the move. `value` bounds the sum of w KL(q | p), and `decrease` is
-    the greatest share of its probability that a class loses, unless it is DEEP.
+    the greatest share of its probability that a class loses, unless it is DEEP. `increase` is the
+    greatest change of a score.
     """
     cdef double *residual = <double *>sweep.proba
     cdef double *change = <double *>per_score(sweep)
     while next_tile(sweep):
         predict(sweep, True, residual)
         multiply_tile(sweep, <const double *>sweep.reader.tile.values, sweep.job.move, change)
+        totals.increase = max(
+            totals.increase, greatest_size(sweep.reader.n_rows * sweep.width, change)
+        )
         if sweep.is_binary:
             totals.value += tilt_binary(sweep, change, &totals.decrease)
         else:
@@ -38,6 +42,10 @@ cdef void add_dual(Sweep *sweep, Totals *totals) noexcept nogil:
         subtract_targets(sweep, residual)
         blas.add_multiple(sweep.reader.n_rows * sweep.width, 1.0, change, residual)
         add_gradient(sweep, residual, <double *>totals.matrix.data)
+
+
+cdef inline double greatest_size(int count, const double *x) noexcept nogil:
+    return fabs(x[blas.position_of_largest(count, x)])
 
 
 cdef double tilt_binary(Sweep *sweep, double *change, double *decrease) noexcept nogil:

@@ -9,7 +9,7 @@ cdef class Reducer:
     cdef readonly ThreadPool pool
     cdef readonly size n_rows, n_columns, n_classes
     cdef readonly double row_length
-    cdef readonly bint is_sparse, lends_rows
+    cdef readonly bint is_sparse, lends_rows, lends_columns
     cdef Indices columns, positions
 
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil

@@ -4,7 +4,7 @@ cimport cython
 
 cdef class Reducer:
     """`row_length` is the mean count of values that a row stores. One that `lends_rows` can also
-    hand them out, ready in float32."""
+    hand them out, ready in float32. One that `lends_columns` is a `ByColumns`."""
 
     def __init__(
         self, ThreadPool pool, size n_rows, size n_columns, size n_classes, double row_length,
@@ -14,8 +14,11 @@ cdef class Reducer:
         self.row_length, self.is_sparse = row_length, is_sparse
         self.columns, self.positions = Indices(), Indices()
 
-    def twin(self):
-        """Another reducer of the same rows, which can `select` columns of its own."""
+    def twin(self, size n_separate):
+        """Another reducer of the same rows, which can `select` columns of its own.
+
+        `n_separate` counts the vectors if the penalty takes each coefficient by itself.
+        """
         raise NotImplementedError
 
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:

@@ -23,6 +23,7 @@ from .sweep cimport MOMENTS, Sweep, Totals, add_column_sums, open_sweep, per_sco
 
 cdef double LEAST_PICKS = 4  # for a row that is kept at all; curvature lies between its classes
 cdef double EVERY_ENTRY = 1e30  # a rate that leaves nothing to chance
+cdef double FAINT = 1e-10  # of a column's variance
 cdef size SPARE = 2  # room for this many times the entries that are asked for
 cdef enum:
     STRIDE = 16  # classes whose chances are added up before any is looked at
@@ -50,19 +51,20 @@ cdef class Sketch:
         """Find the rows' squared `lengths`, and the columns' `variances`. A column's `units` are
         the mean length, but less for one whose stored values are smaller than usual.
 
-        A length counts each column by its ridge, so that a column's unit does not matter.
+        A length counts each column by its ridge, so that a column's unit does not matter. One
+        without a ridge gets a faint one.
         """
         cdef size n = rows.design.n_rows, d = rows.design.n_columns, j
         cdef Drawing drawing = Drawing(<void *>self, NULL, rows)
         self.tile = whole_tile(rows.design)
+        self.find_variances(rows)
         self.lengths.resize(n)
         self.per_ridge.resize(d)
         for j in range(d):
-            self.per_ridge.at[j] = 1 / ridge.at[j] if ridge.at[j] else 0
+            self.per_ridge.at[j] = 1 / (ridge.at[j] or FAINT * self.variances.at[j] or 1)
         self.mean_length = self.pool.run(
             measure_piece, &drawing, n, count_pieces(n, cost_of_rows(rows.design, 1), 0)
         )
-        self.find_variances(rows)
         self.units.fill(d, 0 if self.tile.pattern.indptr else n)
         cdef double *units = self.units.at
         if self.tile.pattern.indptr:
@@ -70,7 +72,7 @@ cdef class Sketch:
                 units[self.tile.pattern.indices[j]] += 1
         for j in range(d):
             units[j] = self.variances.at[j] * self.tile.n_values / max(units[j], 1)
-            units[j] = min(units[j], self.mean_length * ridge.at[j])
+            units[j] = min(units[j], self.mean_length / self.per_ridge.at[j])
         return 0
 
     cdef int find_variances(self, Rows rows) except -1 nogil:

@@ -17,6 +17,7 @@ cdef class CoefficientSubset:
     cdef int add(self, size row, size vector) except -1 nogil
     cdef int add_row(self, size row) except -1 nogil
     cdef int finish(self) except -1 nogil
+    cdef bint renumber(self, Indices new_rows) noexcept nogil
     cdef int gather(self, Matrix matrix, Vector out) except -1 nogil
     cdef void scatter(self, Vector values, Matrix matrix) noexcept nogil
     cdef int spread(self, Vector values, Matrix like, Matrix out) except -1 nogil

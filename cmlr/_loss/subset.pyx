@@ -54,6 +54,17 @@ cdef class CoefficientSubset:
             self.ranks.at[member], self.table.at[rank * self.n_vectors + vector] = rank, member
         return 0
 
+    cdef bint renumber(self, Indices new_rows) noexcept nogil:
+        """Move the rows, which keep their order. Return False if a used one's place is -1."""
+        cdef size rank, member
+        for rank in range(self.used_rows.length):
+            self.used_rows.at[rank] = new_rows.at[self.used_rows.at[rank]]
+            if self.used_rows.at[rank] < 0:
+                return False
+        for member in range(self.count):
+            self.rows.at[member] = new_rows.at[self.rows.at[member]]
+        return True
+
     cdef int gather(self, Matrix matrix, Vector out) except -1 nogil:
         """From a matrix in the shape of theta, or of its last row alone."""
         cdef size last = matrix.view.n_rows - 1, member

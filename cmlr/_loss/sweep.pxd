@@ -15,6 +15,9 @@ cdef struct Rows:
     const double *shares  # (n_rows, n_classes), summing to one in each row
     const double *weight  # (n_rows,)
     const double *offset  # (n_rows, n_classes), or NULL
+    # A reducer that multiplies by X itself gives a design of no columns, and these in float64:
+    View scores, changes  # (n_vectors, n_rows): [x, 1] times theta, and times the move
+    View residuals  # (n_rows, n_vectors), to be filled with what [x, 1]' is to multiply
 
 
 cdef enum Kind:

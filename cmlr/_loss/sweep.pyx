@@ -3,6 +3,8 @@
 Two classes that share one vector of coefficients are `binary`: a row then has a single score, the
 second class's, and the first scores zero.
 """
+from libc.string cimport memcpy
+
 from .._data.storage cimport advance, all_rows, data_of, open_reader, some_rows, view_of
 from .._runtime cimport blas, kernels
 from .._runtime.arena cimport take, take_zeros
@@ -18,10 +20,12 @@ cdef Rows rows_of(batch, size n_classes) except *:
     """Of a Python `Batch`, which its owner keeps alive."""
     codes, shares = (batch.target, None) if batch.target.ndim == 1 else (None, batch.target)
     cdef Design design = view_of(batch.design)
+    cdef View none = View(NULL, 0, 0, 0, False)
     return Rows(
         design, design, n_classes,
         <const int32_t *>data_of(codes, "i4"), <const double *>data_of(shares, "f8"),
         <const double *>data_of(batch.weight, "f8"), <const double *>data_of(batch.offset, "f8"),
+        none, none, none,
     )
 
 
@@ -35,6 +39,10 @@ cdef Rows rows_between(Rows rows, size start, size stop) noexcept nogil:
         rows.shares += start * rows.n_classes
     if rows.offset:
         rows.offset += start * rows.n_classes
+    if rows.residuals.data:
+        rows.scores.data = <double *>rows.scores.data + start
+        rows.changes.data = <double *>rows.changes.data + start
+        rows.residuals.data = address(rows.residuals, start)
     return rows
 
 
@@ -94,10 +102,14 @@ cdef void multiply_tile(Sweep *sweep, const real *values, View b, real *out) noe
     """
     cdef size n = sweep.reader.n_rows, d = b.n_rows - 1, width = b.width
     cdef const real *slopes = <const real *>b.data
+    cdef bint is_theta
     kernels.repeat_row(sweep.target, n, width, <const real *>address(b, d), out)
-    if not d:
+    if sweep.rows.residuals.data:
+        is_theta = b.data == sweep.job.theta.data
+        take_given(sweep, sweep.rows.scores if is_theta else sweep.rows.changes, out)
+    elif not d:
         return
-    if width == 1:
+    elif width == 1:
         kernels.add_row_dots(sweep.reader.target, all_rows(sweep.reader.tile), values, slopes, out)
     elif sweep.reader.tile.pattern.indptr:
         kernels.add_sparse_product(
@@ -107,6 +119,15 @@ cdef void multiply_tile(Sweep *sweep, const real *values, View b, real *out) noe
         blas.add_matrix_product(False, n, d, width, values, slopes, out)
     else:
         kernels.add_product(sweep.target, n, d, width, values, d, 1, slopes, out)
+
+
+cdef inline void take_given(Sweep *sweep, View given, real *out) noexcept nogil:
+    cdef const double *line
+    cdef size i, k
+    for k in range(sweep.n_vectors):
+        line = <const double *>address(given, k) + sweep.reader.first_row
+        for i in range(sweep.reader.n_rows):
+            out[i * sweep.width + k] = <real>line[i]
 
 
 cdef void add_column_sums(Sweep *sweep, const real *b, real *c) noexcept nogil:
@@ -120,6 +141,8 @@ cdef void add_transposed(Sweep *sweep, const real *values, const real *b, real *
     """c (n_columns + 1, width) += [x, 1]' b, where x is the tile with these values."""
     cdef size n = sweep.reader.n_rows, d = sweep.reader.tile.n_columns, width = sweep.width
     add_column_sums(sweep, b, c + d * width)
+    if sweep.rows.residuals.data:
+        memcpy(address(sweep.rows.residuals, sweep.reader.first_row), b, n * width * sizeof(real))
     if not d:
         return
     if width == 1:

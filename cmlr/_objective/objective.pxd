@@ -23,7 +23,8 @@ cdef class Point:
 @cython.final
 cdef class DualPoint:
     cdef readonly Matrix move, gradient
-    cdef readonly double divergence, loss_share
+    cdef readonly double divergence, loss_share, greatest_change
+    cdef bint is_whole
 
 
 cdef struct Margins:
@@ -45,8 +46,8 @@ cdef class Objective:
     cdef readonly Shape shape
     cdef public bint is_float32
     cdef bint may_narrow
-    cdef Matrix narrow_theta, sums
-    cdef Indices list_starts, columns
+    cdef Matrix narrow_theta, sums, whole_gradient
+    cdef Indices list_starts, columns, rows
 
     cdef int select(self, Objective whole, Indices rows) except -1 nogil
     cdef int evaluate(self, Point point) except -1 nogil
@@ -57,7 +58,7 @@ cdef class Objective:
     cdef int measure(self, Sketch sketch) except -1 nogil
     cdef int sketch(self, Matrix theta, Recipe recipe, Sketch out) except -1 nogil
     cdef int evaluate_dual(self, Matrix theta, DualPoint dual) except -1 nogil
-    cdef int unselected_gradient(self, Matrix theta, Matrix move, Matrix out) except -1 nogil
+    cdef int ask_whole(self, Sum job, Totals *totals_out) except -1 nogil
     cdef int hessian_product(
         self, Matrix theta, Matrix move, Matrix out, double cutoff
     ) except -1 nogil

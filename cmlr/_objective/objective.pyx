@@ -51,7 +51,9 @@ cdef class DualPoint:
     """The probabilities q that a `move` of theta predicts, known by their sums over the rows.
 
     `gradient` is a point's, with q for p. `divergence` bounds the mean of KL(q | p). `loss_share`
-    is the most that a class gives up of its probability, in any row where it has some.
+    is the most that a class gives up of its probability, in any row where it has some. No score
+    moves by more than `greatest_change`. One that `is_whole` also fills the objective's
+    `whole_gradient`.
     """
 
     def __init__(self, ThreadPool pool, move=None):
@@ -79,18 +81,18 @@ cdef class Objective:
         self.shape = Shape(
             reducer.n_rows, reducer.n_columns, n_vectors, reducer.n_columns + fit_intercept,
             reducer.row_length, reducer.is_sparse,
-            reducer.lends_rows and penalty.is_smooth and n_vectors > 1,
+            reducer.lends_rows and n_vectors > 1 if penalty.is_smooth else reducer.lends_columns,
             penalty.is_smooth, penalty.is_separable,
         )
-        self.counters, self.may_narrow = Counters(), True
+        self.counters, self.may_narrow = Counters(), not reducer.lends_columns
         self.narrow_theta, self.sums = Matrix(self.pool), Matrix(self.pool)
-        self.list_starts, self.columns = Indices(), Indices()
+        self.list_starts, self.columns, self.rows = Indices(), Indices(), Indices()
 
     def twin(self):
         """Another objective, which can `select` some of this one's columns, or else None."""
         cdef Objective twin = Objective(
-            self.reducer.twin(), self.penalty.twin(), self.shape.n_vectors,
-            self.shape.order > self.shape.n_columns,
+            self.reducer.twin(self.shape.n_vectors * self.penalty.is_separable),
+            self.penalty.twin(), self.shape.n_vectors, self.shape.order > self.shape.n_columns,
         )
         twin.counters = self.counters
         return twin
@@ -109,6 +111,7 @@ cdef class Objective:
 
     cdef int select(self, Objective whole, Indices rows) except -1 nogil:
         """Become `whole` with only these rows of theta, of which the last is the intercept's."""
+        self.rows.copy(rows)
         self.columns.copy(rows)
         self.columns.length = rows.length - 1
         self.reducer.select(self.columns)
@@ -136,19 +139,21 @@ cdef class Objective:
     cdef int evaluate_dual(self, Matrix theta, DualPoint dual) except -1 nogil:
         """For a float64 theta. A move of one row is the intercept's."""
         cdef Totals totals
-        dual.gradient.zeros_like(theta)
-        self.ask(question(DUAL, theta, dual.move), dual.gradient, &totals)
+        if dual.is_whole and self.reducer.positions.length:
+            self.ask_whole(question(DUAL, theta, dual.move), &totals)
+            dual.gradient.take_rows(self.whole_gradient, self.rows)
+        else:
+            dual.gradient.zeros_like(theta)
+            self.ask(question(DUAL, theta, dual.move), dual.gradient, &totals)
         dual.divergence, dual.loss_share = totals.value, totals.decrease
+        dual.greatest_change = totals.increase
         return self.add_to_gradient(theta, dual.gradient, &totals.value)
 
-    cdef int unselected_gradient(self, Matrix theta, Matrix move, Matrix out) except -1 nogil:
-        """The loss's gradient at a float64 theta, or that of a `move`'s dual point, for every
-        column of the objective that this one was selected from."""
-        cdef Sum job = question(GRADIENT if move is None else DUAL, theta, move)
-        cdef Totals totals
+    cdef int ask_whole(self, Sum job, Totals *totals_out) except -1 nogil:
+        """Sum into `whole_gradient`, for every column that this objective was selected from."""
         job.is_unselected = True
-        out.zeros(self.reducer.n_columns + 1, self.shape.n_vectors, False)
-        return self.ask(job, out, &totals)
+        self.whole_gradient.zeros(self.reducer.n_columns + 1, self.shape.n_vectors, False)
+        return self.ask(job, self.whole_gradient, totals_out)
 
     cdef int add_to_gradient(self, Matrix theta, Matrix gradient, double *value) except -1 nogil:
         cdef size k

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._data.batch import Batch
 from .._data.columns import greatest_deviations, summarise, to_array
+from .._data.ranges import blurred, span_of
 from .._fitting.problem import Problem
 from .._types import Array
 from . import state
@@ -38,7 +39,7 @@ def split(problem: Problem, parts: tuple[Batch, ...], seen: Spread, span: Array 
     chosen = [part.take(np.flatnonzero(own)) for part, own in zip(raw, suspects, strict=True)]
     others = [part.take(np.flatnonzero(~own)) for part, own in zip(raw, suspects, strict=True)]
     rows = np.vstack([to_array(part.design, pool) for part in chosen])
-    limits = [state.span_of(summarise(p.design, pool), p.n_rows) for p in others if p.n_rows]
+    limits = [span_of(summarise(p.design, pool), p.n_rows) for p in others if p.n_rows]
     limits += [] if span is None else [span]
     n_known = sum(part.n_rows for part in others) + (0 if span is None else LEAST_ROWS)
     centre, width, is_extreme = _extremes(rows, limits, n_known)
@@ -62,7 +63,7 @@ def split(problem: Problem, parts: tuple[Batch, ...], seen: Spread, span: Array 
     ordinary = tuple(
         p._replace(weight=p.weight * ~own) for p, own in zip(parts, by_part, strict=True)
     )
-    return Split(ordinary, stand_ins, state.blurred(*limits, np.where(is_extreme, centre, rows)))
+    return Split(ordinary, stand_ins, blurred(*limits, np.where(is_extreme, centre, rows)))
 
 
 def _influential(problem: Problem, parts: tuple[Batch, ...], seen: Spread) -> list[Array]:
@@ -83,7 +84,7 @@ def _extremes(rows: Array, limits: list[Array], n_known: int) -> tuple[Array, ..
 
     `limits` enclose the values of `n_known` other rows.
     """
-    low, high = state.blurred(*limits) if limits else np.quantile(rows, [0.25, 0.75], axis=0)
+    low, high = blurred(*limits) if limits else np.quantile(rows, [0.25, 0.75], axis=0)
     centre = np.where((low <= 0) & (high >= 0), 0, low / 2 + high / 2)
     distance = np.abs(rows - centre)
     rising = np.sort(distance, axis=0)

@@ -65,6 +65,8 @@ def write(
         "scale": units.scale,
         "has_vector": units.has_vector,
     }
+    if problem.dataset.used is not None:
+        record |= {"used": problem.dataset.used, "n_columns": problem.dataset.n_all_columns}
     if moments := problem.dataset.moments:
         record["moments"] = moments._asdict()
     if outliers is not None:
@@ -114,26 +116,27 @@ def read(problem: Problem, coefficients: Coefficients, record: OnlineState) -> P
     return past.discounted(factor)
 
 
+def widened(record: OnlineState) -> OnlineState:
+    """With the empty columns that a fit left out."""
+    if "used" not in record:
+        return record
+    record = dict(record)
+    used, d = record.pop("used"), record.pop("n_columns")
+    for key in "gradient", "first", "second", "shift", "scale", "span":
+        narrow = record[key].T if key == "span" else record[key]
+        wide = np.full(
+            (d + len(narrow) - len(used), *narrow.shape[1:]), key == "scale", narrow.dtype
+        )
+        wide[used], wide[d:] = narrow[: len(used)], narrow[len(used) :]
+        record[key] = wide.T if key == "span" else wide
+    return record
+
+
 def refilled(record: OnlineState, change: Array) -> OnlineState:
     """After a change of the fills. A feature that has had only gaps is a constant, which moves."""
     change = np.where(record["moments"]["present"], 0, change)
     change = np.pad(change, (0, len(record["shift"]) - len(change)))
     return record | {key: record[key] + change for key in record.keys() & MOVING}
-
-
-def span_of(columns: Array, n_rows: int) -> Array:
-    """The least and the greatest values, from `summarise`. Sparse rows leave out their zeros."""
-    low, high, n_non_zero = columns
-    has_zero = n_non_zero < n_rows
-    return np.where(has_zero, [np.minimum(low, 0), np.maximum(high, 0)], [low, high])
-
-
-def blurred(*values: Array) -> Array:
-    """Limits on each column of these rows, rounded outwards so that they show no single value."""
-    rows = np.vstack(values)
-    low, high = rows.min(axis=0), rows.max(axis=0)
-    step = np.ldexp(1.0, np.maximum(np.frexp(high - low)[1] - 4, -1000))
-    return np.where(low < high, [np.floor(low / step) * step, np.ceil(high / step) * step], low)
 
 
 def weight_seen(record: OnlineState | None) -> float:

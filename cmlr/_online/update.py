@@ -13,6 +13,7 @@ import numpy as np
 from .._data.batch import Batch
 from .._data.imputation import Imputer
 from .._data.moments import Moments
+from .._data.ranges import blurred, span_of
 from .._data.schema import Schema
 from .._fitting.dataset import Dataset, Parameters
 from .._fitting.problem import Coefficients, Problem
@@ -49,7 +50,7 @@ def state_of_fit(problem: Problem, solution: Solution) -> OnlineState:
     statistics = problem.dataset.statistics
     return state.write(
         problem, loss, gradient, first=first[:order], second=second[:order],
-        span=state.blurred(state.span_of(statistics.columns, statistics.n_rows)),
+        span=blurred(span_of(statistics.columns, statistics.n_rows)),
         arrivals=(statistics.class_counts, 0 * statistics.class_counts),
     )  # fmt: skip
 
@@ -92,7 +93,7 @@ def with_earlier_values(dataset: Dataset, earlier: OnlineState | None) -> Datase
     """With statistics that cover the earlier rows too. A single row's units would show that row."""
     columns = dataset.statistics.columns.copy()
     spans = [earlier["span"]] if earlier and "span" in earlier else []
-    columns[:2] = state.blurred(state.span_of(columns, dataset.statistics.n_rows), *spans)
+    columns[:2] = blurred(span_of(columns, dataset.statistics.n_rows), *spans)
     return dataset._replace(statistics=dataset.statistics._replace(columns=columns))
 
 

@@ -25,6 +25,7 @@ cdef class Face:
         if penalty.is_separable:
             self.unit_starts = self.unit_members = Indices()
         self.slope, self.low, self.high, self.scratch = Vector(), Vector(), Vector(), Vector()
+        self.metric, self.linear, self.x = Vector(), Vector(), Vector()
         self.zeros = Matrix(penalty.pool)
 
     cdef int add_active(self, Matrix theta, Group group) except -1 nogil:
@@ -46,10 +47,19 @@ cdef class Face:
         self.subset.finish()
         return self.finish()
 
+    cdef int choose_movable(self, Matrix theta, Matrix gradient, size order) except -1 nogil:
+        self.subset.clear(self.penalty.n_vectors)
+        self.penalty.find_movable(theta, gradient, order, self.subset)
+        self.subset.finish()
+        return self.finish()
+
     cpdef int finish(self) except -1 nogil:
         """Once the subset is finished."""
         cdef size n_vectors = self.penalty.n_vectors, count = 0, rank, j, k
         cdef Group group = Group(0, 0)
+        self.metric.resize(1)
+        self.linear.resize(1)
+        self.x.resize(1)
         self.groups.length = self.group_starts.length = 0
         self.listed.fill(self.subset.count, 0)
         self.places.fill(self.subset.count, 0)
@@ -165,3 +175,23 @@ cdef class Face:
         cdef size member = self.unit_members.at[self.unit_starts.at[unit]]
         cdef Group group = self.penalty.group_of(self.subset.rows.at[member])
         self.penalty.prox(group, self.subset.vectors.at[member], metric, linear, x)
+
+    cdef double best_alone(
+        self, size member, double curvature, double slope, double x
+    ) noexcept nogil:
+        """Where a parabola through x plus a separable penalty is least."""
+        cdef size j = self.subset.rows.at[member]
+        self.metric.at[0], self.linear.at[0], self.x.at[0] = curvature, curvature * x - slope, x
+        self.penalty.prox(
+            Group(j, j + 1), self.subset.vectors.at[member], self.metric, self.linear, self.x
+        )
+        return self.x.at[0]
+
+    cdef void keep_within(self, Vector start, Vector x) noexcept nogil:
+        """Under a separable penalty, bring x back to the face of `start` or its edge."""
+        cdef size member
+        for member in range(x.length):
+            x.at[member] = start.at[member] and self.penalty.within_face(
+                self.subset.rows.at[member], self.subset.vectors.at[member], start.at[member],
+                x.at[member],
+            )

@@ -35,12 +35,15 @@ cdef class GroupLasso(Penalty):
         return self.lasso.at[group.first] * self.norm(theta, group)
 
     cdef double change(self, Matrix old, Matrix new, Group group) noexcept nogil:
-        cdef double of_squares = 0, before, after
+        cdef double of_squares = 0, of_row
+        cdef const double *before
+        cdef const double *after
         cdef size j, k
         for j in range(group.first, group.stop):
+            before, after, of_row = old.row(j), new.row(j), 0
             for k in range(self.n_vectors):
-                before, after = old.row(j)[k], new.row(j)[k]
-                of_squares += self.unit(group, j) ** 2 * (after - before) * (after + before)
+                of_row += (after[k] - before[k]) * (after[k] + before[k])
+            of_squares += self.unit(group, j) ** 2 * of_row
         if not of_squares:
             return 0
         return self.lasso.at[group.first] * of_squares / (
@@ -102,16 +105,20 @@ cdef class GroupLasso(Penalty):
     cpdef void violation(
         self, Matrix theta, Matrix gradient, Group group, Vector out
     ) noexcept nogil:
-        cdef double norm = self.norm(theta, group), bend, x, slope, kept = 1
-        cdef size at = 0, j, k
+        cdef double norm = self.norm(theta, group), bend, kept = 1
+        cdef double *slope = out.at
+        cdef const double *x
+        cdef size j, k
         if not norm:
-            kept = max(1 - 1 / self.kkt_ratio(theta, gradient, group), 0)
+            kept = max(1 - 1 / self.ratio_at_zero(gradient, group), 0)
         for j in range(group.first, group.stop):
-            bend = self.lasso.at[j] * self.unit(group, j) / norm if norm else 0
+            x, bend = theta.row(j), self.lasso.at[j] * self.unit(group, j) / norm if norm else 0
             for k in range(self.n_vectors):
-                x = theta.row(j)[k]
-                slope = gradient.row(j)[k] + bend * x
-                out.at[at], at = kept * unblocked(slope, x, self.low(j)[k], self.high(j)[k]), at + 1
+                slope[k] = kept * (gradient.row(j)[k] + bend * x[k])
+            if self.has_bounds:
+                for k in range(self.n_vectors):
+                    slope[k] = unblocked(slope[k], x[k], self.low(j)[k], self.high(j)[k])
+            slope += self.n_vectors
 
     cpdef Slack fenchel_gap(
         self, Matrix theta, Group group, Vector violation, double value
@@ -138,14 +145,18 @@ cdef class GroupLasso(Penalty):
         return norm_gap(self.ridge.at[j], self.lasso.at[j], norm, along, across, value)
 
     cdef double kkt_ratio(self, Matrix theta, Matrix gradient, Group group) noexcept nogil:
+        return self.ratio_at_zero(gradient, group) if self.is_zero(theta, group) else INFINITY
+
+    cdef inline double ratio_at_zero(self, Matrix gradient, Group group) noexcept nogil:
         cdef double total = 0, square
         cdef size j, k
-        if not (self.is_zero(theta, group) and self.may_vanish(group)):
+        if not self.may_vanish(group):
             return INFINITY
         for j in range(group.first, group.stop):
-            square = 0
-            for k in range(self.n_vectors):
-                square += unblocked(gradient.row(j)[k], 0, self.low(j)[k], self.high(j)[k]) ** 2
+            square = 0 if self.has_bounds else sum_of_squares(self.n_vectors, gradient.row(j))
+            if self.has_bounds:
+                for k in range(self.n_vectors):
+                    square += unblocked(gradient.row(j)[k], 0, self.low(j)[k], self.high(j)[k]) ** 2
             total += square / self.unit(group, j) ** 2
         return sqrt(total) / self.lasso.at[group.first]
 

@@ -85,6 +85,23 @@ cdef class Lasso(Penalty):
             out.at[k] = self.pull(theta, gradient, group.first, k) * per_lasso
             out.at[k] = out.at[k] if per_lasso < INFINITY else INFINITY
 
+    cdef void find_ratios(
+        self, Matrix theta, Matrix gradient, size start, size stop, Vector out
+    ) noexcept nogil:
+        """The usual case as a plain loop, since a path asks this of every column."""
+        if self.has_bounds:
+            Penalty.find_ratios(self, theta, gradient, start, stop, out)
+            return
+        cdef const double *x = theta.row(0)
+        cdef const double *slope = gradient.row(0)
+        cdef size width = theta.view.width, j, at
+        cdef double used, greatest
+        for j in range(start, stop):
+            used = greatest = 0
+            for at in range(j * width, j * width + self.n_vectors):
+                used, greatest = used + fabs(x[at]), max(greatest, fabs(slope[at]))
+            out.at[j] = INFINITY if used or not self.lasso.at[j] else greatest / self.lasso.at[j]
+
     cdef inline double pull(self, Matrix theta, Matrix gradient, size j, size k) noexcept nogil:
         """The size of the gradient that the lasso must hold, to keep a coefficient at zero."""
         if theta.row(j)[k]:

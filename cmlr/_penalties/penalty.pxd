@@ -43,6 +43,9 @@ cdef class Penalty:
     cdef void kkt_ratios(
         self, Matrix theta, Matrix gradient, Group group, Vector out
     ) noexcept nogil
+    cdef void find_ratios(
+        self, Matrix theta, Matrix gradient, size start, size stop, Vector out
+    ) noexcept nogil
     cdef void curvature_times(self, Matrix theta, Group group, Vector x) noexcept nogil
     cdef int recentre(self, Matrix theta) except -1 nogil
 
@@ -50,6 +53,7 @@ cdef class Penalty:
     cdef int set_up_groups(self) except -1 nogil
     cdef Group group_of(self, size j) noexcept nogil
     cdef double add_to(self, Matrix theta, Matrix gradient) except? -1 nogil
+    cdef double whole_value(self, Matrix theta) noexcept nogil
     cdef double rise(self, Matrix old, Matrix new) noexcept nogil
     cdef void find_violations(self, Matrix theta, Matrix gradient, Matrix out) noexcept nogil
     cdef void add_curvature_times(self, Matrix theta, Matrix step, Matrix out) noexcept nogil
@@ -100,7 +104,7 @@ cdef Slack norm_gap(
 
 cdef inline bint is_likely(double kkt_ratio) noexcept nogil:
     """Whether a coefficient is in play. A zero this near to violating often does so soon after."""
-    return kkt_ratio >= 0.95
+    return kkt_ratio >= 0.9
 
 
 cdef inline double clip(double value, double low, double high) noexcept nogil:

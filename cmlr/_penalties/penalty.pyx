@@ -15,7 +15,7 @@ import numpy as np
 from libc.math cimport INFINITY, fabs, hypot, sqrt
 
 from .._runtime.kernels cimport real
-from .._runtime.matrix cimport View, sum_of_squares
+from .._runtime.matrix cimport View, sum_of, sum_of_squares
 from .._runtime.pool cimport Piece
 
 
@@ -88,6 +88,19 @@ cdef class Penalty:
         cdef size at
         for at in range(self.count(group)):
             out.at[at] = ratio
+
+    cdef void find_ratios(
+        self, Matrix theta, Matrix gradient, size start, size stop, Vector out
+    ) noexcept nogil:
+        """For some rows. Those of a group all get its ratio, so a working set has all or none."""
+        cdef Group group = Group(0, 0)
+        cdef double ratio = 0
+        cdef size j
+        for j in range(start, stop):
+            if j >= group.stop:
+                group = self.group_of(j)
+                ratio = self.kkt_ratio(theta, gradient, group)
+            out.at[j] = ratio
 
     cdef void curvature_times(self, Matrix theta, Group group, Vector x) noexcept nogil:
         """Multiply x by the value's Hessian, for a group that is not zero. Only a penalty that is
@@ -187,6 +200,16 @@ cdef class Penalty:
                 value += self.value(theta, self.group(at))
         return value
 
+    cdef double whole_value(self, Matrix theta) noexcept nogil:
+        """For a float64 theta."""
+        cdef double value = 0
+        cdef size at
+        for at in range(self.ridge.length):
+            value += self.ridge.at[at] * sum_of_squares(self.n_vectors, theta.row(at)) / 2
+        for at in range(self.n_groups):
+            value += self.value(theta, self.group(at))
+        return value
+
     cdef double rise(self, Matrix old, Matrix new) noexcept nogil:
         """Of the non-smooth part, between two points within bounds."""
         cdef double rise = 0
@@ -257,26 +280,30 @@ cdef class Penalty:
         """One for the coefficients at which the penalty is smooth, and zero for the rest. Return
         their count."""
         cdef bint is_held = not self.is_separable and self.is_zero(theta, group)
-        cdef size count = 0, at = 0, j, k
-        cdef double x
+        cdef bint has_corners = self.is_separable and self.lasso.at[group.first]
+        cdef double *is_active = out.at
+        cdef size j, k
+        is_held &= self.lasso.at[group.first] > 0
         for j in range(group.first, group.stop):
             for k in range(self.n_vectors):
-                x = theta.get(j, k)
-                is_held = x == 0 if self.is_separable else is_held
-                out.at[at] = self.low(j)[k] < x < self.high(j)[k]
-                out.at[at] = 0 if is_held and self.lasso.at[j] else out.at[at]
-                count, at = count + (out.at[at] != 0), at + 1
-        return count
+                is_active[k] = theta.row(j)[k] != 0 if has_corners else not is_held
+            if self.has_bounds:
+                for k in range(self.n_vectors):
+                    is_active[k] *= self.low(j)[k] < theta.row(j)[k] < self.high(j)[k]
+            is_active += self.n_vectors
+        return <size>sum_of(self.count(group), out.at)
 
     cdef void project(self, Matrix face, Matrix theta) noexcept nogil:
         """Move theta to the face or its edge: the same active coefficients, with the same signs."""
         cdef const double *is_active
+        cdef bint has_limits = self.has_bounds or self.is_separable
         cdef Group group
         cdef size at, j, k
         cdef double fixed, x
         for at in range(self.n_groups):
             group, is_active = self.group(at), self.scratch.at
-            self.mark_active(face, group, self.scratch)
+            if self.mark_active(face, group, self.scratch) and not has_limits:
+                continue
             for j in range(group.first, group.stop):
                 for k in range(self.n_vectors):
                     fixed = face.row(j)[k]
@@ -285,10 +312,11 @@ cdef class Penalty:
                 is_active += self.n_vectors
 
     cdef bint is_zero(self, Matrix theta, Group group) noexcept nogil:
-        cdef size j
+        cdef size j, k
         for j in range(group.first, group.stop):
-            if sum_of_squares(self.n_vectors, theta.row(j)):
-                return False
+            for k in range(self.n_vectors):
+                if theta.row(j)[k]:
+                    return False
         return True
 
     cdef bint may_vanish(self, Group group) noexcept nogil:

@@ -41,6 +41,12 @@ class Request(NamedTuple):
         spread = np.append(self.spread, np.ones(len(features)))
         return self._replace(factor=factor, bounds=bounds, spread=spread)
 
+    def take(self, columns: Array) -> "Request":
+        bounds = self.bounds and (self.bounds[0][:, columns], self.bounds[1][:, columns])
+        return self._replace(
+            factor=self.factor[columns], bounds=bounds, spread=self.spread[columns]
+        )
+
     def least_spread(self, strength: float) -> Array:
         """The spread of a column at which its penalty weighs about as much as its loss."""
         weight = strength * self.factor

@@ -23,6 +23,11 @@ cdef inline void add_multiple(int count, real factor, const real *x, real *y) no
         cython_blas.daxpy(&count, &factor, <real *>x, &step, y, &step)
 
 
+cdef inline int position_of_largest(int count, const double *x) noexcept nogil:
+    cdef int step = 1
+    return cython_blas.idamax(&count, <double *>x, &step) - 1
+
+
 cdef inline void rotate(int count, double *x, double *y, double cosine, double sine) noexcept nogil:
     cdef int step = 1
     cython_blas.drot(&count, x, &step, y, &step, &cosine, &sine)

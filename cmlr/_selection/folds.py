@@ -82,8 +82,7 @@ class Folds:
             source = InMemory(training, pool)
             dataset = Dataset.prepared(source, self.classes, pool, features.named, settings)
             problem = Problem(dataset, settings, Cs[0])
-            held_out = dataset.imputer.apply(held_out) if dataset.imputer else held_out
-            reducer = Resident(held_out, n_classes, pool)
+            reducer = Resident(dataset.narrow(held_out), n_classes, pool)
             for solution in trace(problem, Cs):
                 self._check()
                 self.stops.append(solution.stop)

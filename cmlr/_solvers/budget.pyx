@@ -7,10 +7,12 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, log, sqrt
 
 from .._loss.costs cimport cost_of_pass, cost_of_prox
-from .plan cimport SKETCH, choose_method, plan_for
+from .plan cimport MATRIX_FREE, WHOLE, choose_method, exact_plan, plan_for
 
 cdef double FREE_STEPS = 40  # a first Hessian may cost as much as a short fit without one
-cdef double FREE_PASSES = 6  # the same for a proof: about what the steps in its place would cost
+# A proof may cost so many passes, which is about what the steps in its place would. Without an
+# exact Hessian, a lasso's proof needs twice the digits.
+cdef double SMOOTH_PROOF = 6, PROXIMAL_PROOF = 18
 cdef double AGEING = 0.3  # a Hessian is kept for at least this share of the steps before it
 cdef size NEAR_STEPS = 100  # a start near the optimum counts as this many, since its Hessian lasts
 cdef double LIFE = 4  # along a path, a Hessian is kept until its steps have cost this many builds
@@ -37,9 +39,15 @@ cdef class Budget:
 
     cdef void keep(self, Plan last) noexcept nogil:
         """The last fit's Hessian on the same columns, if it is of the same form and not old."""
-        if last.form == self.plan.form > SKETCH and not (last.is_newton or self.plan.is_newton):
+        if last.form == self.plan.form > MATRIX_FREE:
             self.is_due = self.age * self.plan.step > LIFE * self.plan.build
             self.age = max(self.age, 1)
+
+    cdef bint narrows(self, bint is_near) noexcept nogil:
+        """Whether passes in float32 would save more than the change of precision costs."""
+        if self.plan.is_newton or (is_near and self.plan.form == WHOLE):  # there will be few steps
+            return False
+        return self.shape.is_smooth or cost_of_pass(self.shape) > cost_of_prox(self.shape)
 
     cdef int after_step(
         self, double decrease, double shortfall, double products, bint is_stale
@@ -49,10 +57,10 @@ cdef class Budget:
         `products` is what the method spent beyond the plan. It says if its Hessian `is_stale`.
         """
         self.decreases.append(decrease)
-        self.plan.step += products
-        self.spent += self.plan.step
+        self.last_step = self.plan.step + products
+        self.spent += self.last_step
         self.spent_on_products += products
-        self.all_spent += self.plan.step + (0 if self.age else self.plan.build)
+        self.all_spent += self.last_step + (0 if self.age else self.plan.build)
         self.all_spent += 0 if self.shape.is_smooth else cost_of_prox(self.shape)
         self.n_steps, self.age = self.n_steps + 1, self.age + 1
         cdef Plan richest = self.chosen(self.spent)
@@ -62,7 +70,7 @@ cdef class Budget:
         )
         # Near the optimum L-BFGS may correct a stale Hessian, so it gets the time of half a build.
         is_stale &= decrease > QUADRATIC or self.age * plan.step >= plan.build / 2
-        self.is_due = plan.is_newton or plan.form == SKETCH or (is_stale and shortfall > 1)
+        self.is_due = plan.is_newton or plan.form == MATRIX_FREE or (is_stale and shortfall > 1)
         self.is_due |= is_old and self.saves_time(plan, shortfall)
         if plan.build == INFINITY:  # too many coefficients have come into play
             plan = richest
@@ -75,14 +83,23 @@ cdef class Budget:
 
     cdef void force_rebuild(self, bint is_richest) noexcept nogil:
         """A build before the next step, whatever it costs."""
-        self.shape.may_sketch &= not is_richest
+        self.shape.has_products &= not is_richest
         self.plan = plan_for(self.shape, self.n_movable, self.plan.form)
         if is_richest or self.plan.build == INFINITY:
             self.plan = self.chosen(INFINITY)
         self.is_due, self.blend = True, 0
 
-    cdef void rule_out_sketch(self) noexcept nogil:
-        self.shape.may_sketch = False
+    cdef double cost_of_exact(self) noexcept nogil:
+        """Infinite under coordinate descent, whose own steps are exact."""
+        if self.plan.form == MATRIX_FREE and not self.shape.is_smooth:
+            return INFINITY
+        return exact_plan(self.shape, self.n_movable).build
+
+    cdef void force_exact(self) noexcept nogil:
+        self.plan, self.is_due, self.blend = exact_plan(self.shape, self.n_movable), True, 0
+
+    cdef void rule_out_products(self) noexcept nogil:
+        self.shape.has_products = False
         self.plan = self.chosen(self.spent)
 
     cdef double for_proof(self, double decrease) noexcept nogil:
@@ -90,10 +107,11 @@ cdef class Budget:
 
         After a failure that is nothing, until the steps have paid for it or have gained two digits.
         """
+        cdef double n_passes = SMOOTH_PROOF if self.shape.is_smooth else PROXIMAL_PROOF
         self.proof_wanted_at = min(self.proof_wanted_at, self.all_spent)
         if self.all_spent < self.retry_at and decrease > max(self.failed_at / 100, DBL_EPSILON):
             return 0
-        return FREE_PASSES * cost_of_pass(self.shape) + self.all_spent - self.proof_wanted_at
+        return n_passes * cost_of_pass(self.shape) + self.all_spent - self.proof_wanted_at
 
     cdef void after_failed_proof(self, double cost, double decrease) noexcept nogil:
         self.retry_at, self.failed_at = self.all_spent + 2 * cost, decrease
@@ -109,7 +127,7 @@ cdef class Budget:
         cdef double newer = self.latest(0, span), older = self.latest(span, 2 * span)
         if span < 2 or not 0 < newer < older:
             return True
-        return span * log(max(shortfall, 1)) / log(older / newer) * self.plan.step > 2 * plan.build
+        return span * log(max(shortfall, 1)) / log(older / newer) * self.last_step > 2 * plan.build
 
     cdef double latest(self, size start, size stop) noexcept nogil:
         """The sum of some decreases, counting back from the last."""

@@ -4,11 +4,11 @@ Passes start in float32, which halves their cost, and always end in float64. doc
 whole picture.
 """
 cimport cython
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 
 from .line_search cimport noise
 from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, STALLED
-from .plan cimport WHOLE, Plan
+from .plan cimport MATRIX_FREE, Plan
 
 cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
 cdef double FLOAT32_PIVOT = 1e-5  # they cannot resolve a pivot below this share of its diagonal
@@ -60,18 +60,15 @@ cdef class Driver:
         self.budget.start(self.objective.shape, self.count_movable(), is_near, max_steps)
         if is_same and is_near:
             self.budget.keep(last)
-        # Next to the optimum, a whole Hessian needs too few steps to repay the change of precision.
-        cdef bint is_brief = self.budget.plan.is_newton or (
-            is_near and self.budget.plan.form == WHOLE
-        )
-        self.objective.is_float32 = self.objective.may_narrow and not is_brief
+        self.objective.is_float32 = self.objective.may_narrow and self.budget.narrows(is_near)
         if is_smooth:
             self.point.theta.convert(theta, self.objective.is_float32)
             self.objective.evaluate(self.point)
         self.methods.restart(is_near)
         self.certificate.forget()
-        self.certificate.shortfall = self.n_idle = self.step_of_search = self.has_direction = 0
-        self.least_decrease = self.value_at_recovery = INFINITY
+        self.certificate.shortfall = self.n_idle = self.step_of_search = 0
+        self.has_direction = self.is_proved_by_step = False
+        self.least_decrease = self.value_at_recovery = self.next_look = INFINITY
         self.first_value = self.value_at_test = self.point.value
         # Clipping a start that is out of bounds can saturate the probabilities. So start again from
         # the end of a proximal step, in which other coefficients make up for the clipped ones.
@@ -97,18 +94,19 @@ cdef class Driver:
         return SEPARATION if outcome == SEPARATION or self.is_separated(True) else outcome
 
     cdef int polish(self) except -1 nogil:
-        """Take one more step if it is cheap: it doubles the digits, and makes zeros exact. The
-        bound holds for any lower point."""
-        cdef bint is_exact = self.methods.current.is_exact, is_cheap = self.budget.plan.step < CHEAP
-        cdef bint has_zeros = not self.objective.penalty.is_smooth
-        if self.methods.is_given or not (is_cheap or is_exact or has_zeros):
+        """Take the Newton step that the proof rested on: it doubles the digits, and makes zeros
+        exact. That needs no pass. While no score moves by over a half, the loss's curvature grows
+        at most e-fold (Bach, 2010), so the objective falls and the bound still holds."""
+        if not (self.is_proved_by_step and self.monitor.steps_left > 0):
             return 0
-        if is_cheap and self.budget.plan.build < CHEAP and not is_exact:
-            self.budget.force_rebuild(False)
-        self.find_direction()
-        if self.monitor.steps_left > 0 and self.direction.slope < 0:
-            if self.line_search.search(self.point, self.direction):
-                self.monitor.record(self.point.value, self.certificate.gap / self.point.value)
+        self.objective.penalty.add_to(self.direction.step, self.certificate.dual.gradient)
+        cdef double bend = self.direction.step.dot(self.certificate.dual.gradient)
+        bend -= self.direction.step.dot(self.point.gradient)
+        if self.certificate.dual.greatest_change < 0.5 and self.direction.slope < -0.75 * bend:
+            self.line_search.place(self.point, self.direction, 1, self.point.theta)
+            self.point.gradient.swap(self.certificate.dual.gradient)
+            self.point.value += self.direction.slope + bend / 2
+            self.monitor.record(self.point.value, self.certificate.gap / self.point.value)
         return 0
 
     cdef double decrease(self) noexcept nogil:
@@ -122,10 +120,11 @@ cdef class Driver:
 
     cdef int find_direction(self) except -1 nogil:
         while self.budget.is_due or not self.has_direction:
-            if self.budget.is_due:
+            if self.budget.is_due or not self.methods.current.covers(self.point):
                 while not self.methods.rebuild(self.point, self.budget.plan, self.budget.blend):
-                    self.budget.rule_out_sketch()
+                    self.budget.rule_out_products()
                 self.budget.age = 0
+            self.methods.current.tol = self.tol
             self.methods.current.direction(self.point, self.direction)
             self.budget.is_due, self.has_direction = False, True
             if self.objective.is_float32 and self.methods.current.least_pivot() < FLOAT32_PIVOT:
@@ -160,17 +159,43 @@ cdef class Driver:
         if self.certificate.has_dual:  # a proof has failed here already
             return False
         cdef double decrease = self.decrease(), allowance = self.budget.for_proof(decrease)
-        if not self.certificate.prepare(self.point, self.methods.current, self.tol, allowance):
+        cdef double exact = INFINITY if self.methods.is_given else self.budget.cost_of_exact()
+        if not allowance:
             return False
-        self.leave_float32()
-        if self.certificate.prove(self.point, self.methods.current, self.tol, False):
+        if self.methods.current.has_newton_step:
+            self.is_proved_by_step = self.certificate.prove(
+                self.point, self.methods.current, self.direction, self.tol, False
+            )
+        elif exact > CHEAP and self.is_worth_proving(allowance * (exact > allowance)):
+            self.leave_float32()
+            if self.certificate.prove(self.point, self.methods.current, None, self.tol, False):
+                return True
+        elif exact <= max(allowance, CHEAP):
+            self.leave_float32()
+            self.budget.force_exact()
+            self.find_direction()
+            if not (self.methods.current.has_newton_step and self.decrease() <= self.tol):
+                return False
+            return self.is_proved()
+        else:
+            return False
+        if self.is_proved_by_step:
             return True
         self.budget.after_failed_proof(self.certificate.cost, decrease)
         if self.certificate.is_refuted and decrease < self.tol / 10:  # the method was far out
             self.methods.current.note_poor_direction(False)
-            if self.budget.age:
+            if self.budget.age or self.budget.plan.form == MATRIX_FREE:
                 self.budget.force_rebuild(False)
             self.has_direction = False
+        return False
+
+    cdef bint is_worth_proving(self, double allowance) except -1 nogil:
+        """The slacks shrink no faster than the decrease, so after a no there is time to wait."""
+        if self.decrease() > self.next_look:
+            return False
+        if self.certificate.prepare(self.point, self.tol, allowance, False):
+            return True
+        self.next_look = self.decrease() / min(sqrt(self.certificate.shortfall), 100)
         return False
 
     cdef bint is_separated(self, bint is_last) except -1 nogil:

@@ -25,6 +25,9 @@ cdef class LineSearch:
 
     cpdef double search(self, Point point, Direction direction) except? -1 nogil
     cdef double backtrack(self, Point point, Direction direction, Trial high) except? -1 nogil
+    cdef int place(
+        self, Point point, Direction direction, double length, Matrix out
+    ) except -1 nogil
     cdef int move(self, Point point, Direction direction, double length) except -1 nogil
     cdef int measure(self, Point point, Direction direction, Trial *trial) except -1 nogil
 

@@ -81,12 +81,16 @@ cdef class LineSearch:
             self.move(point, direction, low.length)
         return low.length
 
-    cdef int move(self, Point point, Direction direction, double length) except -1 nogil:
+    cdef int place(
+        self, Point point, Direction direction, double length, Matrix out
+    ) except -1 nogil:
         if length == 1 and not self.objective.penalty.is_smooth:
-            self.other.theta.copy(direction.end)  # exactly on its bounds
-        else:
-            self.other.theta.set_sum(point.theta, length, direction.step)
-            self.objective.penalty.clip(self.other.theta)
+            return out.copy(direction.end)  # exactly on its bounds
+        out.set_sum(point.theta, length, direction.step)
+        return self.objective.penalty.clip(out)
+
+    cdef int move(self, Point point, Direction direction, double length) except -1 nogil:
+        self.place(point, direction, length, self.other.theta)
         return self.objective.evaluate(self.other)
 
     cdef int measure(self, Point point, Direction direction, Trial *trial) except -1 nogil:

@@ -43,6 +43,7 @@ def minimise(
     verdict = fit.driver.point.value, fit.gap if needs_proof else NAN, STOPS[outcome]
     if path is None:
         gradient = (fit.driver.point if fit.part is fit.whole else fit.point).gradient
-        return Solution(fit.latest(), *verdict, None, gradient.to_array())
+        return Solution(fit.latest(), *verdict, None, 0, gradient.to_array())
     columns = None if fit.part is fit.whole else fit.part.columns.to_array()
-    return Solution(fit.driver.point.theta.to_array(), *verdict, columns)
+    loss = fit.driver.point.value - fit.part.penalty.whole_value(fit.driver.point.theta)
+    return Solution(fit.driver.point.theta.to_array(), *verdict, columns, loss)

@@ -23,6 +23,7 @@ class Solution(NamedTuple):
     gap: float  # a bound on value / optimum - 1; NaN if no proof was asked for
     stop: Stop
     columns: Array | None = None  # those that theta has rows for, if the others are all zero
+    loss: float = 0  # along a path, the value without the penalty
     gradient: Array | None = None  # of the loss and the ridge, at theta or within its gap
 
     def widened(self, n_columns: int) -> Array:

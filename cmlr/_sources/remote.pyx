@@ -27,7 +27,7 @@ cdef class Remote(Reducer):
         Reducer.__init__(self, *shape)
         self.source = source
 
-    def twin(self):
+    def twin(self, n_separate):
         return Remote(
             self.source, self.pool, self.n_rows, self.n_columns, self.n_classes, self.row_length,
             self.is_sparse,

@@ -6,7 +6,10 @@ from .._loss.sums cimport add_up
 from .._loss.sweep cimport GRADIENT, rows_of
 from .._runtime.pool cimport ThreadPool
 
+from .._loss.by_columns import ByColumns
+
 cdef size FEW_CLASSES = 32  # with more, converting a tile costs little beside its products
+cdef size FEW_COEFFICIENTS = 1000  # a stored Hessian of these is as cheap as coordinate descent
 cdef size FEW_VALUES = 1 << 20  # a copy of these is too small to matter
 
 
@@ -31,10 +34,16 @@ cdef class Resident(Reducer):
         self.lends_rows = may_copy_all
         self.wide, self.narrow = Copy(pool, self.is_sparse, False), Copy(pool, self.is_sparse, True)
 
-    def twin(self):
-        return Resident(
+    def twin(self, size n_separate):
+        cdef Resident twin = Resident(
             self.batch, self.n_classes, self.pool, self.may_copy_all, self.may_copy_some
         )
+        # By columns, several arrays have a number for each score. Those must not outgrow the rest.
+        cdef size n_scores = self.n_rows * n_separate, n_coefficients = self.n_columns * n_separate
+        cdef bint has_room = 2 * n_scores <= self.n_rows * self.row_length + n_coefficients
+        if self.is_sparse and self.may_copy_some and has_room and n_coefficients > FEW_COEFFICIENTS:
+            return ByColumns(twin, self.batch)
+        return twin
 
     cdef int reduce(self, const Sum *job, Totals *totals) except -1 nogil:
         cdef Rows rows = self.rows

@@ -66,13 +66,12 @@ static void add_row_dots(cmlr_rows a, const real *values, const real *b, real *c
         const int64_t *ends = a.pattern.indptr + chosen_row(a, i);
         ptrdiff_t s = ends[0] - a.pattern.indptr[0], stop = ends[1] - a.pattern.indptr[0];
         if (a.chosen) fetch_sparse_row(a, i + 2, values);
-        real even = 0, odd = 0; /* two sums hide the latency of an addition */
+        real sums[4] = {0, 0, 0, 0}; /* apart, to hide the latency of an addition */
         for (; s + 4 <= stop; s += 4) {
-            even += values[s] * b[indices[s]] + values[s + 2] * b[indices[s + 2]];
-            odd += values[s + 1] * b[indices[s + 1]] + values[s + 3] * b[indices[s + 3]];
+            UNROLLED for (int t = 0; t < 4; t++) sums[t] += values[s + t] * b[indices[s + t]];
         }
-        for (; s < stop; s++) even += values[s] * b[indices[s]];
-        c[i] += even + odd;
+        for (; s < stop; s++) sums[0] += values[s] * b[indices[s]];
+        c[i] += (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
     for (; d < LANES && i < n; i++) {
         real sum = 0;

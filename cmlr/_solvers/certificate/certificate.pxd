@@ -8,6 +8,7 @@ from ..._runtime.matrix cimport Matrix
 from ..curvature.dense cimport DenseHessian
 from ..curvature.inverse cimport Inverse
 from ..curvature.newton_system cimport NewtonSystem
+from ..line_search cimport Direction
 
 
 @cython.final
@@ -22,20 +23,20 @@ cdef class Certificate:
     cdef double shortfall, cost
     cdef Indices chosen, free
     cdef Vector rounding
-    cdef Matrix magnitudes
+    cdef Matrix magnitudes, end
 
     cdef void forget(self) noexcept nogil
-    cdef bint prepare(
-        self, Point point, Inverse inverse, double tol, double allowance
-    ) except -1 nogil
+    cdef bint prepare(self, Point point, double tol, double allowance, bint is_last) except -1 nogil
     cdef bint choose(self, Matrix theta, Indices groups, bint is_factorised) except -1 nogil
     cdef bint prove(
-        self, Point point, Inverse inverse, double tol, bint needs_bound
+        self, Point point, Inverse inverse, Direction newton_step, double tol, bint needs_bound
     ) except -1 nogil
+    cdef int begin(self, Point point, Inverse inverse, Direction newton_step) except -1 nogil
+    cdef bint factorise(self, Point point) except -1 nogil
     cdef bint conclude(
         self, Point point, Inverse inverse, double tol, double allowance
     ) except -1 nogil
-    cdef double try_step(self, Point point, double goal) except? -1 nogil
+    cdef double try_step(self, Point point, Direction newton_step, double goal) except? -1 nogil
     cdef double bound(self, Point point) noexcept nogil
     cdef double cost_of_factor(self, size count) noexcept nogil
     cdef double relative_error(self) noexcept nogil

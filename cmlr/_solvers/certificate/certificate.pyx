@@ -50,20 +50,16 @@ cdef class Certificate:
         self.dense, self.dual = DenseHessian(objective), DualPoint(objective.pool)
         self.newton = NewtonSystem(objective, self.dense.face)
         self.chosen, self.free, self.rounding = Indices(), Indices(), Vector()
-        self.magnitudes = Matrix(objective.pool)
+        self.magnitudes, self.end = Matrix(objective.pool), Matrix(objective.pool)
 
     cdef void forget(self) noexcept nogil:
         """The point has moved."""
         self.gap, self.is_refuted, self.has_dual = INFINITY, False, False
 
     cdef bint prepare(
-        self, Point point, Inverse inverse, double tol, double allowance
+        self, Point point, double tol, double allowance, bint is_last
     ) except -1 nogil:
         """Whether a proof is worth trying, at up to this cost. If so, choose its groups."""
-        if not allowance:
-            return False
-        if inverse.is_exact and not self.is_refuted:
-            return self.choose(point.theta, None, False)
         cdef double goal = goal_for(point, tol) if tol < INFINITY else INFINITY
         cdef size n_free = 0, n_chosen = 0, n_face = 0, n_active, at
         cdef Slack rest = Slack(0, 0), penalised = Slack(0, 0), slack
@@ -85,15 +81,18 @@ cdef class Certificate:
                 n_chosen += n_active
             else:
                 rest = joined(rest, slack)
-        self.shortfall = max(1, total_of(rest, point.value) / goal)
-        cdef bint is_enough = self.shortfall == 1
-        cdef bint is_minor = total_of(penalised, point.value) < (1 - MINOR) * goal
-        if is_enough and (n_chosen == n_free or is_minor):
+        self.shortfall = max(1, total_of(penalised, point.value) / ((1 - MINOR) * goal))
+        cdef bint is_enough = total_of(rest, point.value) <= goal
+        if is_enough and (n_chosen == n_free or self.shortfall == 1):
             # The free groups suffice, and waiting would not make their step any cheaper.
             allowance = max(allowance, ITERATIONS * cost_of_pass(self.objective.shape))
             return self.choose(point.theta, self.free, self.cost_of_factor(n_free) < allowance)
-        if self.cost_of_factor(n_face) < allowance:
+        if is_last and self.cost_of_factor(n_face) < allowance:
             return self.choose(point.theta, None, True)
+        # A step on many groups would upset the slacks of the rest.
+        is_enough &= is_last or n_chosen < MINOR * n_face
+        if is_enough and not is_last:
+            self.shortfall = 1
         if (is_enough or allowance == INFINITY) and self.cost_of_factor(n_chosen) < allowance:
             return self.choose(point.theta, self.chosen, True)
         return allowance == INFINITY and self.choose(point.theta, self.chosen, False)
@@ -116,41 +115,40 @@ cdef class Certificate:
         self, Point point, Inverse inverse, double tol, double allowance
     ) except -1 nogil:
         """For the last point of a fit: find some bound, and return whether it is within tol."""
-        self.is_refuted = True
-        if not self.prepare(point, inverse, tol, allowance):
-            self.prepare(point, inverse, INFINITY, allowance)  # any bound is better than none
-        return self.prove(point, inverse, tol, True)
+        if not self.prepare(point, tol, allowance, True):
+            self.prepare(point, INFINITY, allowance, True)  # any bound is better than none
+        return self.prove(point, inverse, None, tol, True)
 
     cdef bint prove(
-        self, Point point, Inverse inverse, double tol, bint needs_bound
+        self, Point point, Inverse inverse, Direction newton_step, double tol, bint needs_bound
     ) except -1 nogil:
-        """Try to bound the gap of a float64 point by tol, or if it `needs_bound`, by anything."""
+        """Try to bound the gap of a float64 point by tol, or if it `needs_bound`, by anything.
+
+        A method's `newton_step` is a first attempt, and needs no `prepare`.
+        """
         cdef double goal = goal_for(point, tol), of_subset, square = INFINITY, last_square
         cdef double floor = point.value * self.relative_error() ** 2 / 100
         cdef double before = self.objective.counters.cost
+        cdef bint is_exact = True
         cdef size attempt
-        self.objective.counters.proofs += 1
-        self.rounding.length = 0
-        if self.is_factorised:
-            self.dense.build(
-                point.theta, exact_recipe(self.objective.shape, self.dense.subset.count, True), None
-            )
-            self.dense.factorise(point.theta)
-            self.newton.start(self.dense, point.theta, point.theta, point.gradient)
-        else:
-            inverse.restrict_to(point.theta)
-            self.newton.start(inverse, point.theta, point.theta, point.gradient)
+        self.begin(point, inverse, newton_step)
         self.newton.ceiling = INFINITY if needs_bound else 4 * goal
-        cdef bint is_exact = (<Inverse>self.newton.inverse).is_exact
         for attempt in range(MAX_ATTEMPTS):
-            last_square, square = square, self.newton.advance(0)
-            if attempt and not square < last_square / 2:
-                break
-            if is_exact or square <= floor:
-                self.newton.step.add(-1, self.newton.solved)
-            else:
-                self.newton.iterate(MAX_ITERATIONS, floor)
-            of_subset = self.try_step(point, goal)
+            if attempt or newton_step is None:
+                if square == INFINITY:
+                    is_exact = self.factorise(point)
+                last_square, square = square, self.newton.advance(0)
+                if not square < last_square / 2:
+                    break
+                if is_exact or square <= floor:
+                    self.newton.step.add(-1, self.newton.solved)
+                else:
+                    self.newton.iterate(MAX_ITERATIONS, floor)
+                is_exact &= (<Inverse>self.newton.inverse).least_pivot() > SHARP
+            # Without a factor, a method seldom gets several classes' intercepts to the last digit.
+            self.dual.is_whole = square < INFINITY or inverse.is_exact
+            self.dual.is_whole |= self.penalty.n_vectors == 1
+            of_subset = self.try_step(point, newton_step, goal)
             self.is_refuted = not (
                 self.dual.divergence < goal and of_subset < max(goal, MINOR * self.gap)
             )
@@ -158,16 +156,51 @@ cdef class Certificate:
                 break
             if self.dual.divergence > goal and (self.gap < INFINITY or not needs_bound):
                 break
-            is_exact = is_exact and (<Inverse>self.newton.inverse).least_pivot() > SHARP
-            self.dense.face.find_violations(point.theta, self.dual.gradient, self.newton.residual)
-            self.newton.add_penalty_product(self.newton.step, self.newton.residual)
+            self.newton.correct(self.dual.gradient, self.dual.move)
         self.cost, self.has_dual = self.objective.counters.cost - before, True
         return self.gap <= goal
 
-    cdef double try_step(self, Point point, double goal) except? -1 nogil:
+    cdef int begin(self, Point point, Inverse inverse, Direction newton_step) except -1 nogil:
+        """Newton's equations are for the face of `end`, where any first step leads."""
+        cdef size at
+        self.objective.counters.proofs += 1
+        self.rounding.length, self.end.view = 0, point.theta.view
+        if newton_step is not None:
+            if not self.penalty.is_smooth:
+                self.end.view = newton_step.end.view
+            if inverse.is_exact:
+                self.choose(self.end, None, False)
+            else:
+                self.free.length = 0
+                for at in range(self.penalty.count_groups(self.objective.shape.order)):
+                    if self.penalty.is_free(self.penalty.group(at).first):
+                        self.free.append(at)
+                self.choose(
+                    self.end, self.free, self.free.length * self.penalty.n_vectors <= MAX_ORDER
+                )
+        if self.is_factorised:
+            return self.newton.start(self.dense, point.theta, self.end, point.gradient)
+        return self.newton.start(inverse, point.theta, self.end, point.gradient)
+
+    cdef bint factorise(self, Point point) except -1 nogil:
+        """Make the inverse ready, and return whether it is exact."""
+        cdef Recipe recipe = exact_recipe(self.objective.shape, self.dense.subset.count, True)
+        if self.is_factorised:
+            self.dense.build(point.theta, recipe, None)
+            self.dense.factorise(self.end)
+        else:
+            (<Inverse>self.newton.inverse).restrict_to(self.end)
+        return (<Inverse>self.newton.inverse).is_exact
+
+    cdef double try_step(self, Point point, Direction newton_step, double goal) except? -1 nogil:
         """Set the gap from the dual point of the Newton step. Return the subset's part of it."""
         cdef size last = self.objective.shape.n_columns, width = self.penalty.n_vectors, j
-        self.dense.subset.spread(self.newton.step, point.theta, self.dual.move)
+        if newton_step is None:
+            self.dense.subset.spread(self.newton.step, point.theta, self.dual.move)
+        else:
+            self.dual.move.zeros_like(point.theta)
+            self.dense.subset.scatter(self.newton.step, self.dual.move)
+            self.dual.move.set_sum(self.dual.move, 1, newton_step.step)
         self.objective.evaluate_dual(point.theta, self.dual)
         if not self.rounding.length:
             self.rounding.fill(last + 1, 0)
@@ -175,7 +208,8 @@ cdef class Certificate:
             self.rounding.at[last] = self.relative_error() * 2 * min(point.value, 1)
             self.magnitudes.view.n_rows = 0
         cdef double of_subset = self.bound(point)
-        if self.gap <= goal or self.dual.move.view.n_rows == 1 or self.magnitudes.view.n_rows:
+        cdef bint has_columns = self.dense.subset.count and self.dense.subset.used_rows.at[0] < last
+        if self.gap <= goal or not has_columns or self.magnitudes.view.n_rows:
             return of_subset
         self.objective.magnitudes(point.theta, self.magnitudes)
         for j in range(last):

@@ -22,4 +22,5 @@ cdef class NewtonSystem(ConjugateGradients):
     cdef Edge edge
 
     cdef int start(self, Inverse inverse, Matrix theta, Matrix end, Matrix gradient) except -1 nogil
-    cdef int add_penalty_product(self, Vector x, Vector out) except -1 nogil
+    cdef int correct(self, Matrix gradient, Matrix move) except -1 nogil
+    cdef int add_penalty_product(self, Vector of_ridge, Vector x, Vector out) except -1 nogil

@@ -36,11 +36,18 @@ cdef class NewtonSystem(ConjugateGradients):
         self.search.fill(self.subset.count, 0)
         return self.step.fill(self.subset.count, 0)
 
-    cdef int add_penalty_product(self, Vector x, Vector out) except -1 nogil:
+    cdef int correct(self, Matrix gradient, Matrix move) except -1 nogil:
+        """Take the residual from the gradient of a move's dual point. The step is part of it."""
+        self.face.find_violations(self.end, gradient, self.residual)
+        self.subset.gather(move, self.product)
+        return self.add_penalty_product(self.product, self.step, self.residual)
+
+    cdef int add_penalty_product(self, Vector of_ridge, Vector x, Vector out) except -1 nogil:
+        """The ridge's Hessian times one vector, and the rest's times x."""
         cdef const double *ridge = self.objective.penalty.ridge.at
         cdef size member
         for member in range(x.length):
-            out.at[member] += ridge[self.subset.rows.at[member]] * x.at[member]
+            out.at[member] += ridge[self.subset.rows.at[member]] * of_ridge.at[member]
         if self.objective.penalty.is_separable:
             return 0
         self.spread.zeros_like(self.end)
@@ -64,7 +71,7 @@ cdef class NewtonSystem(ConjugateGradients):
         self.subset.spread(self.search, self.theta, self.spread)
         self.objective.hessian_product(self.theta, self.spread, self.spread_out, -INFINITY)
         self.subset.gather(self.spread_out, self.product)
-        self.add_penalty_product(self.search, self.product)
+        self.add_penalty_product(self.search, self.search, self.product)
         return self.search.dot(self.product)
 
     cdef bint finishes(self, double length, double gain) except -1 nogil:

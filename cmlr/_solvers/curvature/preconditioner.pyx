@@ -6,7 +6,7 @@ hide a narrow valley from a diagonal, as a start and an end time do, so they alw
 cimport cython
 from libc.math cimport sqrt
 
-from ..._loss.costs cimport Recipe, cheapest_recipe
+from ..._loss.costs cimport Recipe, cheapest_recipe, exact_recipe
 from ..plan cimport DIAGONAL, WHOLE
 
 cdef double STIFF = 1e4  # L-BFGS soon learns a valley whose condition number is less
@@ -41,10 +41,12 @@ cdef class Preconditioner:
             plan.form == DIAGONAL and count <= min(MOST_STIFF, sqrt(plan.step))
         )
         cdef Recipe recipe = cheapest_recipe(self.objective.shape, count, is_coupled)
+        if plan.is_exact:
+            recipe = exact_recipe(self.objective.shape, count, True)
         recipe.blend, recipe.phase, recipe.rate = blend, phase, recipe.rate * oversampling
         self.is_sampled = recipe.rate > 0
-        # Newton's method chooses anew at each step, so the zeros that it leaves out can wait.
-        self.has_diagonal = count < order * n_vectors and not plan.is_newton
+        # An exact Hessian is soon built again, so the zeros that it leaves out can wait.
+        self.has_diagonal = count < order * n_vectors and not plan.is_exact
         if plan.form != DIAGONAL and (self.has_diagonal or recipe.rate):
             self.diagonal.rebuild(point.theta, blend)
         if self.has_diagonal:

@@ -36,13 +36,14 @@ cdef class SketchedSystem(ConjugateGradients):
         self.scores, self.group_means = Vector(), Vector()
 
     cpdef bint suits(self) except -1 nogil:
-        """Whether the ridge holds every column well enough. Ask before each `rebuild`."""
-        cdef size d = self.objective.shape.n_columns, j
+        """Ask before each `rebuild`. Stiff columns are better served by a block, unless most are
+        so and the rows are few: then the classes are nearly separable, and few terms matter."""
+        cdef size d = self.objective.shape.n_columns, n_stiff = 0, j
         self.objective.measure(self.sketch)
         for j in range(d):
-            if not self.sketch.variances.at[j] < STIFFEST * self.objective.penalty.ridge.at[j]:
-                return False
-        return True
+            n_stiff += self.sketch.variances.at[j] > STIFFEST * self.objective.penalty.ridge.at[j]
+        cdef bint has_few_rows = self.objective.shape.n_rows < d * self.objective.shape.n_vectors
+        return not n_stiff or (has_few_rows and n_stiff > d // 4)
 
     cpdef int rebuild(self, Matrix theta, size count, double blend, double phase) except -1 nogil:
         """From about `count` entries."""
@@ -53,7 +54,7 @@ cdef class SketchedSystem(ConjugateGradients):
         cdef size j
         self.ridges.zeros(1, theta.view.n_rows, True)
         for j in range(self.objective.shape.n_columns):
-            ridge = self.objective.penalty.ridge.at[j]
+            ridge = 1 / self.sketch.per_ridge.at[j]
             self.ridges.set(0, j, ridge + damping * self.sketch.units.at[j])
         self.inverse.zeros(theta.view.n_columns, theta.view.n_rows, True)
         self.mean.zeros_like(self.inverse)

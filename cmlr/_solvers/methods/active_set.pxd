@@ -13,7 +13,7 @@ cdef class ActiveSet:
     cdef Face face
     cdef Vector x, slope, residual, newton, trial, first_leg, move, bend
     cdef Matrix moved
-    cdef double stretch
+    cdef double stretch, work
     cdef bint is_solved
 
     cdef double step(self, Matrix theta, double stretch) except? -1 nogil

@@ -15,7 +15,8 @@ cdef size MAX_CUTS = 8  # each to a third; a step that must be cut further is le
 
 @cython.final
 cdef class ActiveSet:
-    """It moves the subset's values `x`, and keeps the quadratic's gradient `slope` in step."""
+    """It moves the subset's values `x`, and keeps the quadratic's gradient `slope` in step.
+    `work` counts rough nanoseconds."""
 
     def __init__(self, DenseHessian dense, Vector x, Vector slope):
         self.dense, self.face, self.x, self.slope = dense, dense.face, x, slope
@@ -105,3 +106,4 @@ cdef class ActiveSet:
         for member in range(first, first + self.dense.blocks.order(block)):
             self.newton.at[member] = -self.residual.at[member] / self.stretch
         self.dense.factor.solve_block(block, self.newton.at)
+        self.work += self.x.length + self.dense.factor.counts.at[block] ** 2.0

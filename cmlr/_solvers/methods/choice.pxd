@@ -11,7 +11,7 @@ cdef class Methods:
     cdef Method current
     cdef dict made
     cdef double phase
-    cdef bint is_given, is_near, is_sketched
+    cdef bint is_given, is_near, is_matrix_free
 
     cdef void restart(self, bint is_near) noexcept nogil
     cdef bint rebuild(self, Point point, Plan plan, double blend) except -1 nogil

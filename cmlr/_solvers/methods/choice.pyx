@@ -1,8 +1,9 @@
 """Which class carries out a plan."""
 cimport cython
 
-from ..plan cimport SKETCH
+from ..plan cimport MATRIX_FREE
 
+from .coordinate_descent import CoordinateDescent
 from .newton_cg import NewtonCG
 from .proximal_newton import ProximalNewton
 from .quasi_newton import QuasiNewton
@@ -23,15 +24,16 @@ cdef class Methods:
 
     cdef bint rebuild(self, Point point, Plan plan, double blend) except -1 nogil:
         """Return False if the plan's method does not suit the problem."""
-        cdef bint is_other = self.current is None or self.is_sketched != (plan.form == SKETCH)
-        if is_other and not self.is_given:
+        cdef bint is_other = self.is_matrix_free != (plan.form == MATRIX_FREE)
+        if self.current is None or (is_other and not self.is_given):
             self.switch(plan)
         return self.current.rebuild(point, plan, blend)
 
     cdef int switch(self, Plan plan) except -1 with gil:
-        self.is_sketched = plan.form == SKETCH
+        self.is_matrix_free = plan.form == MATRIX_FREE
         kind = QuasiNewton if self.objective.penalty.is_smooth else ProximalNewton
-        kind = NewtonCG if self.is_sketched else kind
+        if self.is_matrix_free:
+            kind = NewtonCG if self.objective.penalty.is_smooth else CoordinateDescent
         if kind not in self.made:
             self.made[kind] = kind(self.objective, self.phase)
         if self.current is not None:

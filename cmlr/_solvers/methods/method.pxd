@@ -1,4 +1,5 @@
 from ..._objective.objective cimport Objective, Point
+from ..._runtime.buffer cimport Indices
 from ..._runtime.kernels cimport size
 from ..curvature.inverse cimport Inverse
 from ..line_search cimport Direction
@@ -8,10 +9,12 @@ from ..plan cimport Plan
 cdef class Method(Inverse):
     cdef Objective objective
     cdef Plan plan
-    cdef double phase
-    cdef bint is_stale
+    cdef double phase, tol
+    cdef bint is_stale, has_newton_step
 
     cdef void restart(self, bint is_near) noexcept nogil
+    cdef bint renumber(self, Indices new_rows) except -1 nogil
+    cdef bint covers(self, Point point) except -1 nogil
     cdef bint rebuild(self, Point point, Plan plan, double blend) except -1 nogil
     cdef int direction(self, Point point, Direction out) except -1 nogil
     cdef int observe(self, Point new, Point old, Direction direction, double length) except -1 nogil

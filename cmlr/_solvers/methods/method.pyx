@@ -5,7 +5,8 @@ from libc.math cimport fmod, sqrt
 cdef class Method(Inverse):
     """It also lends the certificate the `apply_inverse` of its Hessian, if it has one.
 
-    `phase`, from 0 to 1, varies its samples of the rows.
+    `phase`, from 0 to 1, varies its samples of the rows. It `has_newton_step` if its last direction
+    minimises the true quadratic model, well enough to prove a gap of `tol`.
     """
 
     def __init__(self, Objective objective, double phase=0):
@@ -13,6 +14,14 @@ cdef class Method(Inverse):
 
     cdef void restart(self, bint is_near) noexcept nogil:
         """At a new point, or on a changed objective. The point `is_near` the optimum or not."""
+
+    cdef bint renumber(self, Indices new_rows) except -1 nogil:
+        """Rows of theta have moved, or are gone if negative. Return whether the Hessian holds."""
+        return False
+
+    cdef bint covers(self, Point point) except -1 nogil:
+        """Whether the Hessian has every coefficient that needs to move."""
+        return True
 
     cdef bint rebuild(self, Point point, Plan plan, double blend) except -1 nogil:
         """Estimate the Hessian here, or return False if this method does not suit the problem."""

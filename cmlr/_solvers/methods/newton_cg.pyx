@@ -8,13 +8,16 @@ from ..._runtime.buffer cimport Vector
 from ..._runtime.kernels cimport size
 from ..curvature.sketched cimport SketchedSystem
 from ..line_search cimport Direction
-from ..plan cimport Plan
+from ..plan cimport MOST_ENTRIES, Plan
 from .method cimport Method
+
+cdef size SHORT = 10  # steps; a fit that needs more has too small a sketch, so that grows with them
 
 
 @cython.final
 cdef class NewtonCG(Method):
     cdef SketchedSystem system
+    cdef size n_sketches
 
     def __init__(self, Objective objective, double phase):
         Method.__init__(self, objective, phase)
@@ -27,8 +30,12 @@ cdef class NewtonCG(Method):
     cdef bint rebuild(self, Point point, Plan plan, double blend) except -1 nogil:
         if not self.system.suits():
             return False
-        self.plan = plan
-        self.system.rebuild(point.theta, plan.n_entries, blend, self.next_phase())
+        self.plan, self.n_sketches = plan, self.n_sketches + 1
+        cdef size most = MOST_ENTRIES * self.objective.shape.n_rows
+        self.plan.n_entries = max(
+            plan.n_entries, min(plan.n_entries * self.n_sketches // SHORT, most)
+        )
+        self.system.rebuild(point.theta, self.plan.n_entries, blend, self.next_phase())
         return True
 
     cdef int direction(self, Point point, Direction out) except -1 nogil:
@@ -37,6 +44,9 @@ cdef class NewtonCG(Method):
         self.objective.penalty.recentre(out.step)
         out.slope = point.gradient.dot(out.step)
         return 0
+
+    cdef void restart(self, bint is_near) noexcept nogil:
+        self.n_sketches = 0
 
     cdef double cost(self) noexcept nogil:
         return self.system.n_iterations * self.plan.n_entries * cost_of_entry(self.objective.shape)

@@ -4,6 +4,7 @@ A proximal step takes the place of the solve between the two loops of L-BFGS. It
 set. Once that has settled, the method is plain L-BFGS on it.
 """
 from ..._objective.objective cimport Objective, Point
+from ..._runtime.buffer cimport Indices
 from ..._runtime.matrix cimport Matrix
 from ..line_search cimport Direction
 from .quasi_newton cimport QuasiNewton
@@ -20,6 +21,21 @@ cdef class ProximalNewton(QuasiNewton):
     cdef void forget(self) noexcept nogil:
         QuasiNewton.forget(self)
         self.subproblem.is_settled = False
+
+    cdef bint renumber(self, Indices new_rows) except -1 nogil:
+        if self.preconditioner.has_diagonal or not self.subproblem.subset.renumber(new_rows):
+            return False
+        self.subproblem.face.finish()
+        return True
+
+    cdef bint covers(self, Point point) except -1 nogil:
+        if self.preconditioner.has_diagonal:
+            return True
+        self.solved.zeros_like(point.theta)
+        self.penalty.find_violations(point.theta, point.gradient, self.solved)
+        self.preconditioner.values.fill(self.subproblem.subset.count, 0)
+        self.subproblem.subset.scatter(self.preconditioner.values, self.solved)
+        return not self.solved.dot(self.solved)
 
     cdef int propose(self, Point point, Direction out) except -1 nogil:
         if not self.history.slots.length:
@@ -41,6 +57,9 @@ cdef class ProximalNewton(QuasiNewton):
             self.history.slots.length = 0
             return self.propose(point, out)
         return 0
+
+    cdef double cost(self) noexcept nogil:
+        return self.subproblem.active_set.work
 
     cdef int restrict_to(self, Matrix theta) except -1 nogil:
         return self.preconditioner.dense.restrict_to(theta)

@@ -4,7 +4,7 @@ If M is the exact Hessian and each step gets a new one, that is Newton's method.
 """
 from libc.math cimport INFINITY, fabs
 
-from ..._loss.costs cimport cost_of_pass
+from ..._loss.costs cimport cost_of_pass, cost_of_prox
 from ..._objective.objective cimport Objective
 from ..._penalties.face cimport Face
 from ..plan cimport BY_CLASS, DIAGONAL, WHOLE, Plan
@@ -52,11 +52,11 @@ cdef class QuasiNewton(Method):
         self.is_exact = self.preconditioner.rebuild(
             point, plan, blend, self.next_phase(), self.oversampling
         )
-        self.is_exact &= self.penalty.is_separable  # else the factor is of the last step's groups
         return True
 
     cdef int direction(self, Point point, Direction out) except -1 nogil:
         self.propose(point, out)
+        self.has_newton_step = self.is_exact
         if self.is_in_valley and self.is_singular():
             if self.penalty.is_smooth:
                 out.end.set_sum(point.theta, 1, out.step)
@@ -123,6 +123,8 @@ cdef class QuasiNewton(Method):
         self.penalty.add_curvature_times(new.theta, old.theta, old.gradient)
         cdef double per_pair = PER_PAIR * new.theta.view.n_rows * new.theta.view.n_columns
         cdef double n_affordable = cost_of_pass(self.objective.shape) / per_pair
+        if not self.penalty.is_separable:
+            n_affordable += cost_of_prox(self.objective.shape) / per_pair
         if not (self.history.add(old.theta, old.gradient, n_affordable) and self.stretch > 0):
             self.forget()
         return 0

@@ -36,7 +36,7 @@ cdef class Subproblem:
     ) except -1 nogil:
         """Write theta + d. A decrease is large or small beside the objective's `value`."""
         cdef size k
-        self.stretch = stretch
+        self.stretch, self.active_set.work = stretch, 0
         self.moved.fill(self.penalty.n_vectors, 0)
         out.copy(theta)
         if self.preconditioner.has_diagonal:
@@ -142,6 +142,7 @@ cdef class Subproblem:
                     self.has_grown |= not self.preconditioner.dense.factor.has(member)
                     self.x.at[member] = self.unit_x.at[s]
                     self.blocks.add_column(member, self.stretch * move, self.slope)
+                    self.active_set.work += self.blocks.order(self.blocks.block_of(member)) / 4
                     decrease += self.metric.at[member] * move * move / 2
         self.penalty.pool.poll()
         return decrease

@@ -9,7 +9,7 @@ from ..._runtime.kernels cimport size
 cdef class Selection:
     cdef Objective whole, part
     cdef Point point
-    cdef Indices rows, chosen
+    cdef Indices rows, chosen, new_rows
     cdef Vector ratios, ranked
 
     cdef bint choose(self, bint may_drop, bint is_near) except -1 nogil

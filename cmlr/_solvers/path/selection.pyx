@@ -4,12 +4,13 @@ cimport cython
 from libc.math cimport INFINITY
 
 from ..._loss.costs cimport Shape, cost_of_pass, cost_of_prox
-from ..._penalties.penalty cimport Group, Slack, is_likely, joined, total_of
+from ..._penalties.penalty cimport Group, Slack, joined, total_of
 from ..._runtime.pool cimport Piece
 
 cdef double MOST = 0.9  # of the columns: a copy of more saves nothing
 cdef double NEAR_PASSES = 7, SET_PASSES = 2  # for a point of a path, and for a set's upkeep
 cdef size GROWTH = 3, LEAST_NEWCOMERS = 50  # in a round: for each column in use, and in all
+cdef double NEEDED = 0.95  # the KKT ratio at which a column outside calls for a new set
 cdef double SPARE = 0.25  # more columns, so that a set and its Hessian last for several points
 cdef double POSSIBLE = 0.6  # the least KKT ratio for one of those
 
@@ -21,7 +22,7 @@ cdef class Selection:
 
     def __init__(self, Objective whole, Objective part, Point point):
         self.whole, self.part, self.point = whole, part, point
-        self.rows, self.chosen = Indices(), Indices()
+        self.rows, self.chosen, self.new_rows = Indices(), Indices(), Indices()
         self.ratios, self.ranked = Vector(), Vector()
         if part is whole:
             for j in range(whole.shape.n_columns + 1):
@@ -40,7 +41,7 @@ cdef class Selection:
         for j in range(n_columns):
             if ratios[j] >= POSSIBLE:
                 n_kept += ratios[j] == INFINITY
-                n_likely += is_likely(ratios[j])
+                n_likely += ratios[j] >= NEEDED
                 if ratios[j] < INFINITY:
                     self.ranked.append(ratios[j])
         if is_near and self.rows.length and self.count_likely() == n_likely:
@@ -59,12 +60,16 @@ cdef class Selection:
         return least <= 1
 
     cdef bint adopt_choice(self) except -1 nogil:
-        """Return whether the set stays the same."""
+        """Return whether the set stays the same. `new_rows` says where its rows have gone."""
+        cdef size rank, at = 0
         cdef bint is_same = self.chosen.length == self.rows.length
-        cdef size j
-        if is_same:
-            for j in range(self.rows.length):
-                is_same &= self.chosen.at[j] == self.rows.at[j]
+        self.new_rows.fill(self.rows.length, -1)
+        for rank in range(self.rows.length):
+            while self.chosen.at[at] < self.rows.at[rank]:
+                at += 1
+            if self.chosen.at[at] == self.rows.at[rank]:
+                self.new_rows.at[rank] = at
+            is_same &= self.new_rows.at[rank] == rank
         if is_same:
             self.part.penalty.select(self.whole.penalty, self.rows)
         else:
@@ -75,14 +80,14 @@ cdef class Selection:
     cdef double slack_outside(self, double value) except? -1 nogil:
         """What the other columns add to the duality gap. It is zero if none is a violator."""
         cdef Slack slack = Slack(0, 0)
-        cdef Group group
+        cdef Group group = Group(0, 0)
         cdef size j
         self.find_ratios()
         for j in range(self.rows.length):
             self.ratios.at[self.rows.at[j]] = 0
-        for j in range(self.whole.penalty.n_groups):
-            group = self.whole.penalty.group(j)
-            if not self.ratios.at[group.first] <= 1:
+        for j in range(self.ratios.length):
+            if not self.ratios.at[j] <= 1 and j >= group.stop:
+                group = self.whole.penalty.group_of(j)
                 slack = joined(slack, self.whole.penalty.slack(
                     self.point.theta, self.point.gradient, group, value, NULL
                 ))
@@ -99,7 +104,7 @@ cdef class Selection:
         """Among the columns in the set."""
         cdef size count = 0, rank
         for rank in range(self.rows.length - 1):
-            count += is_likely(self.ratios.at[self.rows.at[rank]])
+            count += self.ratios.at[self.rows.at[rank]] >= NEEDED
         return count
 
     cdef int find_ratios(self) except -1 nogil:
@@ -109,15 +114,8 @@ cdef class Selection:
 
 
 cdef double ratio_piece(void *context, Piece piece) noexcept nogil:
-    """All the columns of a group have its ratio, so a set has all of them or none."""
-    cdef Group group = Group(0, 0)
-    cdef double ratio = 0
-    cdef size j
-    for j in range(piece.start, piece.stop):
-        if j >= group.stop:
-            group = (<Selection>context).whole.penalty.group_of(j)
-            ratio = (<Selection>context).whole.penalty.kkt_ratio(
-                (<Selection>context).point.theta, (<Selection>context).point.gradient, group
-            )
-        (<Selection>context).ratios.at[j] = ratio
+    (<Selection>context).whole.penalty.find_ratios(
+        (<Selection>context).point.theta, (<Selection>context).point.gradient, piece.start,
+        piece.stop, (<Selection>context).ratios,
+    )
     return 0

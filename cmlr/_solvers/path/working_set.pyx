@@ -6,6 +6,8 @@ the duality gap of the whole problem is met (Johnson and Guestrin, 2015).
 cimport cython
 from libc.math cimport INFINITY
 
+from ..._loss.sweep cimport GRADIENT, Totals
+from ..._objective.objective cimport question
 from ..certificate.certificate cimport relative_gap
 from ..methods.choice cimport Methods
 from ..monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION
@@ -27,6 +29,7 @@ cdef class WorkingSet:
         self.whole, self.part = objective, (may_select and objective.twin()) or objective
         self.driver = Driver(self.part, Methods(self.part, phase, method), monitor, separation)
         self.point, self.start = Point(objective.pool), Matrix(objective.pool)
+        self.part.whole_gradient = self.point.gradient
         self.selection = Selection(self.whole, self.part, self.point)
         self.monitor, self.needs_proof = monitor, needs_proof
 
@@ -66,6 +69,8 @@ cdef class WorkingSet:
             is_enough = self.selection.choose(may_drop, is_near)
             self.is_changing = True
             is_same = self.selection.adopt_choice()
+            if is_near and not is_same:
+                is_same = self.driver.methods.current.renumber(self.selection.new_rows)
             self.start.take_rows(self.point.theta, self.selection.rows)
             self.driver.start(self.start, is_near, is_same, steps_left if is_enough else FEW_STEPS)
             self.is_changing = False
@@ -108,13 +113,16 @@ cdef class WorkingSet:
 
     cdef int widen(self, DualPoint dual) except -1 nogil:
         """Make `point` the driver's, on all the columns. Given a dual point, take its gradient."""
+        cdef Totals unused
         self.point.theta.put_rows(self.driver.point.theta, self.selection.rows)
         if self.selection.rows.length == self.point.theta.view.n_rows:
             return self.point.gradient.copy(self.driver.point.gradient)
         if dual is None:
-            self.part.unselected_gradient(self.driver.point.theta, None, self.point.gradient)
+            self.part.ask_whole(question(GRADIENT, self.driver.point.theta, None), &unused)
             self.point.gradient.put_rows(self.driver.point.gradient, self.selection.rows)
-        else:
-            self.part.unselected_gradient(self.driver.point.theta, dual.move, self.point.gradient)
-            self.point.gradient.put_rows(dual.gradient, self.selection.rows)
+            return 0
+        if not dual.is_whole:
+            dual.is_whole = True
+            self.part.evaluate_dual(self.driver.point.theta, dual)
+        self.point.gradient.put_rows(dual.gradient, self.selection.rows)
         return 0
