@@ -84,7 +84,7 @@ def test_the_bound_follows_tol(tol, l1_ratio):
 
 
 def test_the_bound_is_tight():
-    X, y = reference.table(2, 20_000, 90, 6)  # too large for a last, exact Newton step
+    X, y = reference.table(2, 20_000, 90, 6, raw=False)  # too large for a last Newton step
     fit = SoftmaxRegression(tol=1e-3).fit(X, y)
     assert 1e-8 < reference.gap(fit, X, y) <= fit.gap_ < 1e-3
 

@@ -1,5 +1,7 @@
 """The choice of method and the work that a fit takes, by its counters and with no clock."""
 
+import warnings
+
 import numpy as np
 import pytest
 import reference
@@ -57,6 +59,7 @@ def counts_of_words(n_classes, n=600, d=3000):
         (reference.table(0, 150, 4, 3), {"l1_ratio": 1}, "proximal Newton"),
         (reference.table(0, 3000, 30, 8), {}, "quasi-Newton on the whole Hessian"),
         (counts_of_words(12), {}, "Newton-CG"),
+        (counts_of_words(4), {"C": 0.3, "l1_ratio": 1}, "coordinate descent"),
         (counts_of_words(2), {"C": 0.01}, "quasi-Newton on a diagonal"),
         (
             reference.table(0, 150, 4, 3, raw=False),
@@ -93,8 +96,17 @@ def test_rescaling_columns_with_their_penalty_leaves_the_passes_alone(kind, opti
 def test_a_path_needs_few_passes_for_each_point():
     X, y = reference.table(2, 2000, 60, 3, raw=False)
     work = regularization_path(X, y, Cs=np.geomspace(1e-3, 1, 50))._work
-    assert work["passes"] < 12 * 50
+    assert work["passes"] < 7 * 50
     assert work["proofs"] < 1.5 * 50
+
+
+@pytest.mark.parametrize("C", [1, np.inf])
+def test_heavy_tails_on_few_rows_take_few_steps(C):
+    X = np.random.default_rng(0).lognormal(0, 3, (400, 150))
+    with warnings.catch_warnings(action="ignore"):
+        fit = SoftmaxRegression(C=C).fit(X, np.arange(400) % 8)
+    assert fit.stop_reason_ == ("converged" if C == 1 else "separation")
+    assert fit.n_iter_ < 200
 
 
 def test_complete_separation_stops_the_fit_early():

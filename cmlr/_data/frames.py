@@ -58,14 +58,9 @@ def column_types(frame: Any) -> dict[str, Any]:
     """narwhals types a column of Python objects by its first rows. This goes by all of them."""
     import narwhals.stable.v2 as nw
 
-    native = frame.to_native()
-    # narwhals takes 15 microseconds over a type, so it gets one column of each.
-    own = native.dtypes if hasattr(native, "dtypes") else frame.schema.dtypes()
-    own = own.tolist() if hasattr(own, "tolist") else own
-    examples = {dtype: at for at, dtype in enumerate(own)}
-    kinds = dict(zip(examples, frame[:, list(examples.values())].schema.dtypes(), strict=True))
+    native, (own, kinds) = frame.to_native(), _own_types(frame)
     types = dict(zip(frame.columns, map(kinds.__getitem__, own), strict=True))
-    if frame.implementation.is_pandas() and np.dtype(object) in examples:
+    if frame.implementation.is_pandas() and np.dtype(object) in kinds:
         for name in native.columns[native.dtypes.to_numpy() == np.dtype(object)]:
             found = sys.modules["pandas"].api.types.infer_dtype(native[name].dropna())
             if found.startswith("mixed") and any(isinstance(v, str) for v in native[name]):
@@ -76,9 +71,23 @@ def column_types(frame: Any) -> dict[str, Any]:
     return types
 
 
-def distinct(types: dict[str, Any]) -> list[Any]:
-    """Of a result of `column_types`, without the slow comparisons of narwhals' types."""
-    return list({id(dtype): dtype for dtype in types.values()}.values())
+def _own_types(frame: Any) -> tuple[list[Any], dict[Any, Any]]:
+    """Each column's type in its library, and narwhals' for each different one, which is slow."""
+    native = frame.to_native()
+    own = native.dtypes if hasattr(native, "dtypes") else frame.schema.dtypes()
+    own = own.tolist() if hasattr(own, "tolist") else own
+    examples = dict(zip(own, range(len(own)), strict=True))
+    kinds = frame[:, list(examples.values())].schema.dtypes()
+    return own, dict(zip(examples, kinds, strict=True))
+
+
+def plain_number_types(frame: Any) -> set[Any] | None:
+    """The different types of its columns, if NumPy has them all."""
+    import narwhals.stable.v2 as nw
+
+    kinds = set(_own_types(frame)[1].values())
+    is_plain = all(kind.is_float() or kind.is_integer() or kind == nw.Boolean for kind in kinds)
+    return kinds if is_plain and not kinds & {nw.Int128(), nw.UInt128()} else None
 
 
 def is_categorical(dtype: Any) -> bool:
@@ -119,15 +128,11 @@ def frame_numbers(frame: Any) -> Array:
     """With NaN for what is missing. It is float32 if every column is."""
     import narwhals.stable.v2 as nw
 
+    if (kinds := plain_number_types(frame)) and (numbers := frame.to_numpy()).dtype != object:
+        return numbers.astype("f4" if kinds == {nw.Float32()} else "f8", copy=False)
     types = column_types(frame)
-    kinds = set(distinct(types))
-    if kinds & {nw.Int128(), nw.UInt128()}:
-        wide = [name for name, kind in types.items() if kind in (nw.Int128, nw.UInt128)]
+    if wide := [name for name, kind in types.items() if kind in (nw.Int128, nw.UInt128)]:
         return frame_numbers(frame.with_columns(nw.col(wide).cast(nw.Float64)))  # NumPy has none
-    if all(kind.is_float() or kind.is_integer() or kind == nw.Boolean for kind in kinds):
-        numbers = frame.to_numpy()
-        if numbers.dtype != object:
-            return numbers.astype("f4" if kinds == {nw.Float32()} else "f8", copy=False)
     return np.column_stack([_column_numbers(frame[name], kind) for name, kind in types.items()])
 
 

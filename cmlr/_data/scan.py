@@ -3,10 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from .._warn import warn
-from .frames import blank_columns, column_types, declared_levels, distinct, is_categorical, is_text
+from .frames import (
+    blank_columns,
+    column_types,
+    declared_levels,
+    is_categorical,
+    is_text,
+    plain_number_types,
+)
 from .schema import Schema
 from .values import (
     MANY,
@@ -34,10 +42,10 @@ class Scan(NamedTuple):
     def of(cls, frame: Any, with_declared: bool = False) -> "Scan":
         """With the levels that occur, and perhaps those that only the columns' types declare."""
         found, n_texts, blank = {}, Counter[str](), set[str]()
-        types = column_types(frame)
-        categorical = {id(dtype) for dtype in distinct(types) if is_categorical(dtype)}
+        types = {} if plain_number_types(frame) else column_types(frame)
+        categorical = cache(is_categorical)
         for name, dtype in types.items():
-            if id(dtype) not in categorical:
+            if not categorical(dtype):
                 continue
             present = frame[name].drop_nulls()
             values = present.unique().to_list()

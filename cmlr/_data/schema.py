@@ -85,6 +85,8 @@ class Schema(_Columns):
         return held
 
     def feature_names(self) -> list[str]:
+        if not self.levels:
+            return list(self.names)
         return [
             name if level is None else f"{name}={level}"
             for name in self.names

@@ -90,9 +90,6 @@ cdef class Budget:
         self.is_due, self.blend = True, 0
 
     cdef double cost_of_exact(self) noexcept nogil:
-        """Infinite under coordinate descent, whose own steps are exact."""
-        if self.plan.form == MATRIX_FREE and not self.shape.is_smooth:
-            return INFINITY
         return exact_plan(self.shape, self.n_movable).build
 
     cdef void force_exact(self) noexcept nogil:

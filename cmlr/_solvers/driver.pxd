@@ -23,7 +23,7 @@ cdef class Driver:
     cdef Direction direction
     cdef double tol, first_value, least_decrease, value_at_recovery, next_look, value_at_test
     cdef size n_idle, step_of_search
-    cdef bint has_direction, is_proved_by_step
+    cdef bint needs_proof, has_direction, is_proved_by_step
 
     cdef int start(self, Matrix theta, bint is_near, bint is_same, size max_steps) except -1 nogil
     cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil
@@ -34,6 +34,7 @@ cdef class Driver:
     cdef int find_direction(self) except -1 nogil
     cdef bint take_step(self) except -1 nogil
     cdef bint is_proved(self) except -1 nogil
+    cdef bint after_failed_proof(self, double decrease) noexcept nogil
     cdef bint is_worth_proving(self, double allowance) except -1 nogil
     cdef bint is_separated(self, bint is_last) except -1 nogil
     cdef bint recover(self) except -1 nogil

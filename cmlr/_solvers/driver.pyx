@@ -8,14 +8,14 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from .line_search cimport noise
 from .monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION, STALLED
-from .plan cimport MATRIX_FREE, Plan
+from .plan cimport Plan
 
 cdef double FLOAT32_DECREASE = 1e-11  # float32 gradients say nothing of smaller relative decreases
 cdef double FLOAT32_PIVOT = 1e-5  # they cannot resolve a pivot below this share of its diagonal
 cdef size PATIENCE = 12  # steps with no sign of progress that count as a stall
 cdef size SLOW = 40  # steps; few fits that have an optimum take more
 cdef double RUNAWAY = 1e6  # an objective this many times its first value is not coming back
-cdef double CHEAP = 2e5  # work below 0.2 ms is hidden by the Python call around it
+cdef double CHEAP = 1e5  # work below 0.1 ms is hidden by the Python call around it
 
 
 @cython.final
@@ -31,7 +31,7 @@ cdef class Driver:
     cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil:
         """Step until the gap is within `tol`: by proof, or else by the method's own estimate."""
         cdef size last_step = max(self.monitor.steps_left - max_steps, 0)
-        self.tol = tol
+        self.tol, self.needs_proof = tol, needs_proof
         while True:
             self.find_direction()
             if self.decrease() <= tol and (not needs_proof or self.is_proved()):
@@ -124,7 +124,7 @@ cdef class Driver:
                 while not self.methods.rebuild(self.point, self.budget.plan, self.budget.blend):
                     self.budget.rule_out_products()
                 self.budget.age = 0
-            self.methods.current.tol = self.tol
+            self.methods.current.tol = self.tol if self.needs_proof else 0
             self.methods.current.direction(self.point, self.direction)
             self.budget.is_due, self.has_direction = False, True
             if self.objective.is_float32 and self.methods.current.least_pivot() < FLOAT32_PIVOT:
@@ -155,7 +155,8 @@ cdef class Driver:
         return True
 
     cdef bint is_proved(self) except -1 nogil:
-        """For a point that seems done."""
+        """For a point that seems done. A proof rests on the method's Newton step if it has one. If
+        not, it takes its own step on a few coefficients, or else asks for the exact Hessian."""
         if self.certificate.has_dual:  # a proof has failed here already
             return False
         cdef double decrease = self.decrease(), allowance = self.budget.for_proof(decrease)
@@ -166,25 +167,31 @@ cdef class Driver:
             self.is_proved_by_step = self.certificate.prove(
                 self.point, self.methods.current, self.direction, self.tol, False
             )
-        elif exact > CHEAP and self.is_worth_proving(allowance * (exact > allowance)):
+            return self.is_proved_by_step or self.after_failed_proof(decrease)
+        if self.methods.is_matrix_free and not self.objective.penalty.is_smooth:
+            return False  # coordinate descent will come to a Newton step by itself
+        if exact > CHEAP and self.is_worth_proving(allowance if exact > allowance else 0):
             self.leave_float32()
             if self.certificate.prove(self.point, self.methods.current, None, self.tol, False):
                 return True
-        elif exact <= max(allowance, CHEAP):
-            self.leave_float32()
-            self.budget.force_exact()
-            self.find_direction()
-            if not (self.methods.current.has_newton_step and self.decrease() <= self.tol):
-                return False
-            return self.is_proved()
-        else:
+            return self.after_failed_proof(decrease)
+        if exact > max(allowance, CHEAP):
             return False
-        if self.is_proved_by_step:
-            return True
+        if exact > CHEAP and self.objective.is_float32 and decrease > self.tol / 10:
+            return False  # a miss would be expensive, and one more step is not
+        self.leave_float32()
+        self.budget.force_exact()
+        self.find_direction()
+        if not (self.methods.current.has_newton_step and self.decrease() <= self.tol):
+            return False
+        return self.is_proved()
+
+    cdef bint after_failed_proof(self, double decrease) noexcept nogil:
+        """Return False."""
         self.budget.after_failed_proof(self.certificate.cost, decrease)
         if self.certificate.is_refuted and decrease < self.tol / 10:  # the method was far out
             self.methods.current.note_poor_direction(False)
-            if self.budget.age or self.budget.plan.form == MATRIX_FREE:
+            if self.budget.age or self.methods.is_matrix_free:
                 self.budget.force_rebuild(False)
             self.has_direction = False
         return False
@@ -193,7 +200,7 @@ cdef class Driver:
         """The slacks shrink no faster than the decrease, so after a no there is time to wait."""
         if self.decrease() > self.next_look:
             return False
-        if self.certificate.prepare(self.point, self.tol, allowance, False):
+        if self.certificate.prepare(self.point, self.tol - self.decrease(), allowance, False):
             return True
         self.next_look = self.decrease() / min(sqrt(self.certificate.shortfall), 100)
         return False

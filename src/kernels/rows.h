@@ -66,12 +66,22 @@ static void add_row_dots(cmlr_rows a, const real *values, const real *b, real *c
         const int64_t *ends = a.pattern.indptr + chosen_row(a, i);
         ptrdiff_t s = ends[0] - a.pattern.indptr[0], stop = ends[1] - a.pattern.indptr[0];
         if (a.chosen) fetch_sparse_row(a, i + 2, values);
-        real sums[4] = {0, 0, 0, 0}; /* apart, to hide the latency of an addition */
-        for (; s + 4 <= stop; s += 4) {
-            UNROLLED for (int t = 0; t < 4; t++) sums[t] += values[s + t] * b[indices[s + t]];
+        real even = 0, odd = 0; /* two sums hide the latency of an addition */
+        if (s + 2 * LANES <= stop) {
+            vec sums = v_splat(0);
+            for (; s + LANES <= stop; s += LANES) {
+                real gathered[LANES]; /* the compiler puts these straight into a register */
+                UNROLLED for (int t = 0; t < LANES; t++) gathered[t] = b[indices[s + t]];
+                sums += v_load(values + s) * v_load(gathered);
+            }
+            even = v_first(v_sum_lanes(sums));
         }
-        for (; s < stop; s++) sums[0] += values[s] * b[indices[s]];
-        c[i] += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        for (; s + 4 <= stop; s += 4) {
+            even += values[s] * b[indices[s]] + values[s + 2] * b[indices[s + 2]];
+            odd += values[s + 1] * b[indices[s + 1]] + values[s + 3] * b[indices[s + 3]];
+        }
+        for (; s < stop; s++) even += values[s] * b[indices[s]];
+        c[i] += even + odd;
     }
     for (; d < LANES && i < n; i++) {
         real sum = 0;

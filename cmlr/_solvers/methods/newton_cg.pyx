@@ -11,7 +11,7 @@ from ..line_search cimport Direction
 from ..plan cimport MOST_ENTRIES, Plan
 from .method cimport Method
 
-cdef size SHORT = 10  # steps; a fit that needs more has too small a sketch, so that grows with them
+cdef double SHORT = 20  # steps; a fit that needs more has too small a sketch, which then grows
 
 
 @cython.final
@@ -31,10 +31,9 @@ cdef class NewtonCG(Method):
         if not self.system.suits():
             return False
         self.plan, self.n_sketches = plan, self.n_sketches + 1
-        cdef size most = MOST_ENTRIES * self.objective.shape.n_rows
-        self.plan.n_entries = max(
-            plan.n_entries, min(plan.n_entries * self.n_sketches // SHORT, most)
-        )
+        cdef double grown = plan.n_entries * (self.n_sketches / SHORT) ** 2
+        grown = min(grown, MOST_ENTRIES * self.objective.shape.n_rows)
+        self.plan.n_entries = max(plan.n_entries, <size>grown)
         self.system.rebuild(point.theta, self.plan.n_entries, blend, self.next_phase())
         return True
 

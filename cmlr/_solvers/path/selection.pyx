@@ -47,7 +47,7 @@ cdef class Selection:
         if is_near and self.rows.length and self.count_likely() == n_likely:
             self.chosen.copy(self.rows)
             return True
-        cdef size room = n_likely - n_kept + (<size>(SPARE * n_likely) + 2 if is_near else 0)
+        cdef size room = n_likely - n_kept + <size>(SPARE * n_likely) + 2
         room = min(room, max(LEAST_NEWCOMERS, GROWTH * n_kept))
         if self.ranked.length > room:
             least = self.ranked.nth_greatest(room) if room else 1

@@ -21,5 +21,5 @@ cdef class WorkingSet:
 
     cdef int solve(self, double tol, bint is_near, double ceiling) except -1 nogil
     cdef int solve_in_rounds(self, double tol, bint is_near, double ceiling) except -1 nogil
-    cdef int run_finely(self, double tol) except -1 nogil
+    cdef int run_finely(self, double tol, bint is_near) except -1 nogil
     cdef int widen(self, DualPoint dual) except -1 nogil

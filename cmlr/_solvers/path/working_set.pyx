@@ -14,6 +14,7 @@ from ..monitor cimport CONVERGED, DIVERGED, MAX_ITER, SEPARATION
 
 cdef size FEW_COLUMNS = 32  # up to here, copying some of them saves nothing
 cdef double ROUGH = 1e-3  # the tolerance on a set that is known to be too small
+cdef double NEARLY = 1e-5  # by here, the gradient shows nearly all the columns that are missing
 cdef size FEW_STEPS = 15  # the most on such a set, and on any other before a first look outside it
 
 
@@ -77,7 +78,7 @@ cdef class WorkingSet:
             if self.driver.point.value > ceiling:
                 return DIVERGED
             if is_enough:
-                outcome = self.run_finely(tol)
+                outcome = self.run_finely(tol, is_near)
             else:
                 outcome = self.driver.run(max(tol, ROUGH), False, FEW_STEPS)
                 outcome, self.driver.tol = outcome if outcome == SEPARATION else MAX_ITER, tol
@@ -99,16 +100,22 @@ cdef class WorkingSet:
             if self.monitor.steps_left <= 0:
                 return MAX_ITER
 
-    cdef int run_finely(self, double tol) except -1 nogil:
-        """Until the end, or until a column outside the set is seen to be missing."""
+    cdef int run_finely(self, double tol, bint is_near) except -1 nogil:
+        """Until the end, or until a column outside the set is seen to be missing. From a far
+        start that is likely, so it looks before it pays for a proof."""
         cdef size patience = FEW_STEPS
-        cdef int outcome = self.driver.run(tol, self.needs_proof, patience)
+        cdef int outcome = self.driver.run(
+            tol if is_near else max(tol, NEARLY), is_near and self.needs_proof, patience
+        )
+        if outcome == CONVERGED and not is_near:
+            outcome = MAX_ITER
         while outcome == MAX_ITER and self.monitor.steps_left > 0:
             self.widen(None)
             if self.selection.slack_outside(self.driver.point.value) > 0:
                 break
             patience = min(2 * patience, self.monitor.steps_left)
             outcome = self.driver.run(tol, self.needs_proof, patience)
+        self.driver.tol = tol
         return outcome
 
     cdef int widen(self, DualPoint dual) except -1 nogil:
