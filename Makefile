@@ -73,7 +73,7 @@ fuzz:
 	build/fuzz -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ build/corpus
 
 clean:
-	rm -rf .venv build dist *.egg-info cmlr/include cmlr/lib cmlr/*.so cmlr/*/*.so
+	rm -rf .venv build dist *.egg-info cmlr/include cmlr/lib $(shell find cmlr -name "*.so")
 
 .venv/made:
 	$(PYTHON) -m venv .venv

@@ -66,21 +66,21 @@ def glmnet(problem: Problem, **more: np.ndarray) -> tuple[float, np.ndarray, np.
     return float(first), 1 / (lambdas * X.shape[0]), values / lambdas
 
 
-def compare_paths(problem: Problem) -> tuple[float, float, float]:
-    """Our seconds, glmnet's, and the most by which our objective is above its own."""
+def compare_paths(problem: Problem) -> tuple[float, float, float, float]:
+    """Our seconds on all threads and on one, glmnet's, and the most by which our objective is above
+    its own."""
     theirs, Cs, values = glmnet(problem)
     penalty = {"Cs": Cs, "l1_ratio": problem.l1_ratio, "grouped": problem.grouped}
-    ours, path = measure.shortest(
-        partial(cmlr.regularization_path, problem.X, problem.y, **penalty)
-    )
+    fit = partial(cmlr.regularization_path, problem.X, problem.y, **penalty)
+    (ours, path), (alone, _) = measure.shortest(fit), measure.shortest(partial(fit, n_jobs=1))
     reached = [
         problem._replace(C=C).objective(model.coef, model.intercept)
         for C, model in zip(Cs, path, strict=True)
     ]
-    return ours, theirs, max(reached / values) - 1
+    return ours, alone, theirs, max(reached / values) - 1
 
 
-def compare_cross_validation(problem: Problem) -> tuple[float, float, float]:
+def compare_cross_validation(problem: Problem) -> tuple[float, float, float, float]:
     """The same, for the same folds. Each has a share of every class."""
     folds = np.argsort(np.argsort(problem.y, kind="stable")) % N_FOLDS
     theirs, Cs, values = glmnet(problem, folds=folds)
@@ -90,10 +90,11 @@ def compare_cross_validation(problem: Problem) -> tuple[float, float, float]:
         Cs=growth * Cs, l1_ratios=problem.l1_ratio, cv=PredefinedSplit(folds)
     )
     ours, _ = measure.shortest(partial(estimator.fit, problem.X, problem.y))
+    alone, _ = measure.shortest(partial(estimator.set_params(n_jobs=1).fit, problem.X, problem.y))
     at = np.argmin(np.abs(growth * Cs - estimator.C_))
     chosen = problem._replace(C=Cs[at])
     reached = chosen.objective(*measure.fitted(chosen.estimator(), chosen))
-    return ours, theirs, reached / values[at] - 1
+    return ours, alone, theirs, reached / values[at] - 1
 
 
 def prepared(name: str) -> Problem:
@@ -106,11 +107,11 @@ def main() -> None:
     for name in [name for name in CASES if name.startswith(tuple(sys.argv[1:] or [""]))]:
         group = name.partition("/")[0]
         compare = compare_cross_validation if group == "cv" else compare_paths
-        ours, theirs, excess = compare(prepared(name))
+        ours, alone, theirs, excess = compare(prepared(name))
         groups[group].append(theirs / ours)
         print(
             f"{name:24} cmlr {ours:7.3f} s | glmnet {theirs:7.3f} s | {theirs / ours:4.1f}x, "
-            f"most above glmnet {excess:.0e}"
+            f"on one thread {theirs / alone:4.1f}x, most above glmnet {excess:.0e}"
         )
     measure.print_groups(groups)
 

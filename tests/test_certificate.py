@@ -68,6 +68,16 @@ def test_every_verdict_on_hard_families(seed):
     assert fit.n_iter_ < 400
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_of_rare_levels_whose_rows_have_tiny_weights(seed):
+    """Such a row can be fitted so badly that it has a slope and no curvature."""
+    rng = np.random.default_rng(seed)
+    X = families.nested_levels(rng, 700, 80)
+    y = (X[:, 1:] @ rng.normal(size=(79, 5)) * 2 + rng.gumbel(size=(700, 5))).argmax(axis=1)
+    fit = SoftmaxRegression(C=10, l1_ratio=1, grouped=True)
+    assert fit.fit(X, y, 10 ** rng.uniform(-6, 6, 700)).gap_ <= 1e-6
+
+
 def test_the_reference_agrees_with_plain_newton():
     X, y = reference.table()
     t = reference.targets(y)

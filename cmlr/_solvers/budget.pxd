@@ -21,14 +21,15 @@ cdef class Budget:
     cdef void keep(self, Plan last) noexcept nogil
     cdef bint narrows(self, bint is_near) noexcept nogil
     cdef int after_step(
-        self, double decrease, double shortfall, double products, bint is_stale
+        self, double predicted, double length, double shortfall, double products, bint is_stale
     ) except -1 nogil
-    cdef void force_rebuild(self, bint is_richest) noexcept nogil
+    cdef void force_rebuild(self, bint is_richest, double predicted) noexcept nogil
     cdef double cost_of_exact(self) noexcept nogil
     cdef void force_exact(self) noexcept nogil
     cdef void rule_out_products(self) noexcept nogil
     cdef double for_proof(self, double decrease) noexcept nogil
     cdef void after_failed_proof(self, double cost, double decrease) noexcept nogil
     cdef Plan chosen(self, double spent) noexcept nogil
+    cdef double blend_for(self, double predicted) noexcept nogil
     cdef bint saves_time(self, Plan plan, double shortfall) noexcept nogil
     cdef double latest(self, size start, size stop) noexcept nogil

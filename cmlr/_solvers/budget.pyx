@@ -4,7 +4,7 @@ Its clock is `spent`, the cost of the steps so far. No real clock is read, so a 
 """
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, log, sqrt
+from libc.math cimport INFINITY, fabs, log, sqrt
 
 from .._loss.costs cimport cost_of_pass, cost_of_prox
 from .plan cimport MATRIX_FREE, WHOLE, choose_method, exact_plan, plan_for
@@ -50,12 +50,13 @@ cdef class Budget:
         return self.shape.is_smooth or cost_of_pass(self.shape) > cost_of_prox(self.shape)
 
     cdef int after_step(
-        self, double decrease, double shortfall, double products, bint is_stale
+        self, double predicted, double length, double shortfall, double products, bint is_stale
     ) except -1 nogil:
-        """`decrease` is relative to the objective, and `shortfall` is the gap over its goal.
+        """The whole step `predicted` a relative decrease. `shortfall` is the gap over its goal.
 
         `products` is what the method spent beyond the plan. It says if its Hessian `is_stale`.
         """
+        cdef double decrease = length * predicted
         self.decreases.append(decrease)
         self.last_step = self.plan.step + products
         self.spent += self.last_step
@@ -77,17 +78,16 @@ cdef class Budget:
         elif richest.form > plan.form and self.saves_time(richest, shortfall):
             plan, self.is_due = richest, True
         if self.is_due:
-            self.plan = plan
-            self.blend = min(MAX_BLEND, sqrt(self.latest(0, 2)) / 2) * (decrease > QUADRATIC)
+            self.plan, self.blend = plan, self.blend_for(predicted)
         return 0
 
-    cdef void force_rebuild(self, bint is_richest) noexcept nogil:
+    cdef void force_rebuild(self, bint is_richest, double predicted) noexcept nogil:
         """A build before the next step, whatever it costs."""
         self.shape.has_products &= not is_richest
         self.plan = plan_for(self.shape, self.n_movable, self.plan.form)
         if is_richest or self.plan.build == INFINITY:
             self.plan = self.chosen(INFINITY)
-        self.is_due, self.blend = True, 0
+        self.is_due, self.blend = True, self.blend_for(predicted)
 
     cdef double cost_of_exact(self) noexcept nogil:
         return exact_plan(self.shape, self.n_movable).build
@@ -117,6 +117,11 @@ cdef class Budget:
         return choose_method(
             self.shape, self.n_movable, self.n_steps_free, spent, self.spent_on_products
         )
+
+    cdef double blend_for(self, double predicted) noexcept nogil:
+        """A small gain alone does not show that the optimum is near. The step may have been cut to
+        a sliver, since a badly fitted row had no curvature."""
+        return 0 if fabs(predicted) <= QUADRATIC else min(MAX_BLEND, sqrt(self.latest(0, 2)) / 2)
 
     cdef bint saves_time(self, Plan plan, double shortfall) noexcept nogil:
         """Whether half of the steps that are left, at the latest rate, cost more than a build."""

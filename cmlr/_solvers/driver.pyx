@@ -148,7 +148,7 @@ cdef class Driver:
         self.certificate.forget()
         self.budget.n_movable = self.count_movable()
         self.budget.after_step(
-            length * decrease, max(decrease / self.tol, self.certificate.shortfall),
+            decrease, length, max(decrease / self.tol, self.certificate.shortfall),
             self.methods.current.cost(), self.methods.current.is_stale,
         )
         self.monitor.record(self.point.value, decrease)
@@ -192,7 +192,7 @@ cdef class Driver:
         if self.certificate.is_refuted and decrease < self.tol / 10:  # the method was far out
             self.methods.current.note_poor_direction(False)
             if self.budget.age or self.methods.is_matrix_free:
-                self.budget.force_rebuild(False)
+                self.budget.force_rebuild(False, decrease)
             self.has_direction = False
         return False
 
@@ -231,11 +231,11 @@ cdef class Driver:
         """After a failed step, drop one approximation. Return whether any was left."""
         if self.objective.is_float32:
             self.leave_float32()
-            self.budget.force_rebuild(False)
+            self.budget.force_rebuild(False, 0)
         elif self.value_at_recovery > self.point.value + noise(self.objective, self.point.value):
             self.value_at_recovery = self.point.value
             self.methods.current.note_poor_direction(True)
-            self.budget.force_rebuild(True)
+            self.budget.force_rebuild(True, self.decrease())
         else:
             return False
         self.n_idle = 0
