@@ -48,8 +48,8 @@ CASES: dict[str, tuple[Callable[[], Problem], float, bool]] = {
 }
 
 
-def glmnet(problem: Problem, **more: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """Its seconds, its penalties as values of C, and its objective at each."""
+def run_in_r(script: str, problem: Problem, **more: np.ndarray) -> list[str]:
+    """The lines that it prints."""
     X = problem.X
     if sparse.issparse(X):
         X = X.tocoo()
@@ -59,11 +59,16 @@ def glmnet(problem: Problem, **more: np.ndarray) -> tuple[float, np.ndarray, np.
     with tempfile.TemporaryDirectory() as folder:
         for name, array in (arrays | more | {"y": problem.y}).items():
             np.asarray(array, float).tofile(Path(folder, name))
-        script = Path(__file__).with_name("glmnet.R")
         command = "Rscript", script, folder, *X.shape, problem.l1_ratio, problem.grouped
-        first, *rest = subprocess.check_output(list(map(str, command)), text=True).splitlines()
+        here = Path(__file__).parent
+        return subprocess.check_output(list(map(str, command)), cwd=here, text=True).splitlines()
+
+
+def glmnet(problem: Problem, **more: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """Its seconds, its penalties as values of C, and its objective at each."""
+    first, *rest = run_in_r("glmnet.R", problem, **more)
     lambdas, values = np.loadtxt(rest).T
-    return float(first), 1 / (lambdas * X.shape[0]), values / lambdas
+    return float(first), 1 / (lambdas * len(problem.y)), values / lambdas
 
 
 def compare_paths(problem: Problem) -> tuple[float, float, float, float]:

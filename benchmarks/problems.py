@@ -66,11 +66,13 @@ class Problem(NamedTuple):
         some = self.take(np.isin(self.y, [*these, *those]))
         return some._replace(y=np.isin(some.y, those).astype(int))
 
-    def objective(self, coef: np.ndarray, intercept: np.ndarray) -> float:
-        coef = np.asarray(coef, float)
-        scores = self.X @ coef.T + np.ravel(intercept)
+    def log_loss(self, coef: np.ndarray, intercept: np.ndarray) -> float:
+        scores = self.X @ np.asarray(coef, float).T + np.ravel(intercept)
         scores = np.insert(scores, 0, 0, axis=1) if len(coef) == 1 else scores
-        loss = -special.log_softmax(scores, axis=1)[np.arange(len(self.y)), self.y].sum()
+        return -special.log_softmax(scores, axis=1)[np.arange(len(self.y)), self.y].mean()
+
+    def objective(self, coef: np.ndarray, intercept: np.ndarray) -> float:
+        coef, loss = np.asarray(coef, float), self.log_loss(coef, intercept) * len(self.y)
         kinks = np.linalg.norm(coef, axis=0).sum() if self.grouped else np.abs(coef).sum()
         return self.C * loss + self.l1_ratio * kinks + (1 - self.l1_ratio) / 2 * (coef**2).sum()
 

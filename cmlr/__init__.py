@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from .equations import gradient, log_likelihood, softmax
     from .estimator import SoftmaxRegression
     from .logistic import LogisticRegression
+    from .logistic_cv import LogisticRegressionCV
     from .model import Model, load
     from .path import Path, regularization_path
 
 __version__ = "1.1.0"
 __all__ = [
     "LogisticRegression",
+    "LogisticRegressionCV",
     "Model",
     "Path",
     "SoftmaxRegression",
@@ -34,6 +36,7 @@ __all__ = [
 # Names load on first use, so that scoring never waits for SciPy or scikit-learn.
 _MODULES = {
     "LogisticRegression": "logistic",
+    "LogisticRegressionCV": "logistic_cv",
     "register_onnx_converters": "converters",
     "Model": "model",
     "load": "model",

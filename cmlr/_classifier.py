@@ -24,9 +24,13 @@ from ._online.state import OnlineState
 from ._pickles import State, packed, unpacked, with_version, without_version
 from ._selectors import SeenBySelectors, by_column
 from ._serving import scorer
+from ._serving.effects import Effects
 from ._solvers.solution import Stop
 from ._types import Array, MatrixLike
 from .model import Model, described_model
+
+# A model with more features gets their moments only if those would not be most of its file.
+MOST_MOMENTS = 2**12
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -168,6 +172,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise ValueError("sample_weight is zero for every row.")
         return float(hits / total)
 
+    def coef_table(self) -> Any:
+        """The coefficients by name. It needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each feature and class, or with two classes for the second alone. The columns
+            are "column", "feature", "class", "coef" and "standardized", which is the coefficient
+            times the feature's standard deviation.
+        """
+        check_is_fitted(self)
+        (coef, _, imputation), moments = self._parameters(), getattr(self, "moments_", None)
+        schema = self._features().of_matrix(coef.shape[1])
+        return Effects.of(coef, imputation, moments, np.asarray(self.classes_), schema).as_frame()
+
     def to_model(self) -> Model:
         """An immutable copy of the fitted model, for fast scoring, saving and C.
 
@@ -184,18 +203,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
         if getattr(self, "needs_offset_", False):
             raise ValueError("A Model takes no offset, and this one was fitted with one.")
-        moments = getattr(self, "moments_", None)
-        return described_model(
-            *self._parameters(), moments, self.classes_, features.schema, self.unseen
+        parameters, moments = self._parameters(), getattr(self, "moments_", None)
+        is_scaled = getattr(self, "standardize_", getattr(self, "standardize", False)) is True
+        is_small = parameters.coef.shape[1] <= max(
+            np.count_nonzero(parameters.coef) / 2, MOST_MOMENTS
         )
+        moments = moments if is_small or is_scaled or parameters.imputation else None
+        return described_model(*parameters, moments, self.classes_, features.schema, self.unseen)
 
     def __getstate__(self) -> State:
-        return with_version(packed(super().__getstate__(), "coef_"))
+        return with_version(packed(packed(super().__getstate__(), "coef_"), "moments_"))
 
     def __setstate__(self, state: State) -> None:
         """An option that is newer than the pickle has its default."""
         state = (type(self).__init__.__kwdefaults__ or {}) | without_version(state)
-        state = unpacked(state, "coef_")
+        state = unpacked(unpacked(state, "coef_"), "moments_")
         if "_record_" in state:  # as releases 1.0 and 1.1 called it
             state["_online_state_"] = state.pop("_record_")
         super().__setstate__(state)
@@ -214,7 +236,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if "coef_" not in state:
             check_is_fitted(self)
         if not (scorer.is_plain(X) and state.keys().isdisjoint(_SLOW)):
-            X = self._features().for_scoring(X, self.unseen)
+            X = self._features().for_scoring(
+                X, self.unseen, state["coef_"], state.get("imputation_")
+            )
         if offset is not None:
             offset = as_offset(offset, np.asarray(self.classes_))
         elif state.get("needs_offset_"):

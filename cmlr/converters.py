@@ -9,6 +9,7 @@ from ._serving.onnx import Graph, add_label, as_labels, matrix_scores
 from .cv import SoftmaxRegressionCV
 from .estimator import SoftmaxRegression
 from .logistic import LogisticRegression
+from .logistic_cv import LogisticRegressionCV
 
 
 def register_onnx_converters() -> None:
@@ -26,7 +27,7 @@ def register_onnx_converters() -> None:
         "nocl": either,
         "raw_scores": either,
     }
-    for kind in SoftmaxRegression, SoftmaxRegressionCV, LogisticRegression:
+    for kind in SoftmaxRegression, SoftmaxRegressionCV, LogisticRegression, LogisticRegressionCV:
         skl2onnx.update_registered_converter(
             kind, f"Cmlr{kind.__name__}", shapes.calculate_linear_classifier_output_shapes,
             _convert, options=options,

@@ -1,31 +1,29 @@
 """The classifier that chooses its penalty by cross-validation."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import indexable
 
 from ._classifier import Classifier
-from ._data.checks import as_batch
-from ._data.design import as_design
-from ._data.features import Features
-from ._data.matrices import as_finite, is_dask
 from ._fitting import run
 from ._fitting.dataset import Dataset
-from ._fitting.progress import History, progress_bar, warn_of_shortfalls
+from ._fitting.progress import History
 from ._fitting.settings import Settings, penalty_name
-from ._runtime.cores import thread_count
+from ._pickles import State
 from ._runtime.threads import working
-from ._selection.folds import Folds, Outcome, mean_and_error
-from ._selection.grid import grid_of
-from ._selection.scorers import HeldOutScorer
+from ._selection.curve import Curve, chosen, mean_and_error, padded
+from ._selection.fold import Candidate
+from ._selection.folds import Folds, cross_validating
+from ._selection.grid import Range, checked_ratios, grid_of
+from ._selection.scorers import rows_to_validate
+from ._selection.search import FOLD_TOL, search
 from ._selection.splits import splits_of
 from ._sources.source import InMemory
 from ._types import Array, MatrixLike
 from ._warn import warn
+
+UNLIKE_UNITS = 10  # the ratio of two columns' spreads from which standardising is worth a try
 
 
 class SoftmaxRegressionCV(Classifier):
@@ -35,8 +33,9 @@ class SoftmaxRegressionCV(Classifier):
 
     Parameters
     ----------
-    Cs : int or array, default=20
-        The values of C, or a count for a grid that the data suggests for each `l1_ratio`.
+    Cs : int or array, optional
+        By default, a search finds the best C. To fit a full grid, give its values, or a count for
+        values that the data suggests.
     l1_ratios : array, default=(0.0,)
         The values of `l1_ratio`.
     cv : int, splitter, iterable of splits or array, default=5
@@ -48,14 +47,19 @@ class SoftmaxRegressionCV(Classifier):
         "1se" takes the strongest penalty that is within one standard error of the best score.
     fit_intercept, class_weight, feature_map, grouped, penalty_factor, bounds
         As for `SoftmaxRegression`.
-    standardize, missing, unseen, tol, max_iter, n_jobs, verbose, random_state
-        Likewise. Each fold has its own scales and fills.
+    standardize : bool or "auto", default="auto"
+        With "auto", a search tries both ways if X is dense and its columns' spreads differ more
+        than tenfold. Otherwise "auto" means False.
+    missing, unseen, tol, max_iter, n_jobs, verbose, random_state
+        As for `SoftmaxRegression`. Each fold has its own scales and fills.
 
     Attributes
     ----------
     C_, l1_ratio_ : float
+    standardize_ : bool
     l1_ratios_ : array of shape (n_l1_ratios,)
-    Cs_ : array of shape (n_l1_ratios, n_Cs), rising
+    Cs_ : array of shape (n_l1_ratios, n_Cs)
+        The rising values that every fold was fitted at. After a search, short rows end in NaN.
     scores_ : array of shape (n_l1_ratios, n_Cs, n_folds)
     fold_weights_ : array of shape (n_folds,)
         The weight of each fold's held-out rows, by which its score counts.
@@ -67,9 +71,9 @@ class SoftmaxRegressionCV(Classifier):
     >>> import cmlr
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True)
-    >>> lasso = cmlr.SoftmaxRegressionCV(l1_ratios=[1], standardize=True, rule="1se").fit(X, y)
-    >>> lasso.scores_.shape, lasso.converged_
-    ((1, 20, 5), True)
+    >>> lasso = cmlr.SoftmaxRegressionCV(l1_ratios=[1], rule="1se").fit(X, y)
+    >>> lasso.standardize_, lasso.converged_
+    (True, True)
     """
 
     # Under scikit-learn's metadata routing, groups arrive unasked, as they do at a splitter.
@@ -78,7 +82,7 @@ class SoftmaxRegressionCV(Classifier):
     def __init__(
         self,
         *,
-        Cs: Any = 20,
+        Cs: Any = None,
         l1_ratios: Any = (0.0,),
         cv: Any = 5,
         scoring: Any = "neg_log_loss",
@@ -89,7 +93,7 @@ class SoftmaxRegressionCV(Classifier):
         grouped: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
-        standardize: bool = False,
+        standardize: bool | str = "auto",
         missing: str = "error",
         unseen: str = "error",
         tol: float | None = None,
@@ -126,7 +130,7 @@ class SoftmaxRegressionCV(Classifier):
         offset: MatrixLike = None,
         groups: Any = None,
     ) -> Self:
-        """Score every penalty on every fold, and fit all the rows with the chosen one.
+        """Score penalties on every fold, and fit all the rows with the chosen one.
 
         Parameters
         ----------
@@ -146,36 +150,32 @@ class SoftmaxRegressionCV(Classifier):
         self
         """
         settings = Settings.of(**vars(self))
-        ratios = np.atleast_1d(as_finite(self.l1_ratios, "l1_ratios")).astype(np.float64)
-        if ratios.ndim != 1 or not len(ratios) or ratios.min() < 0 or ratios.max() > 1:
-            raise ValueError(f"l1_ratios must be numbers from 0 to 1; got {self.l1_ratios!r}.")
-        if is_dask(X):
-            raise ValueError("Cross-validation needs X in memory. Compute it, or a sample of it.")
-        features, matrix = Features.learn(X, y, self.feature_map)
-        batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
-        X = indexable(X)[0]
-        is_own = isinstance(self.scoring, str) and self.scoring == "neg_log_loss"
-        scorer = None if is_own else HeldOutScorer(self.scoring, X, batch.offset, classes)
-        splits = splits_of(self.cv, X, batch, groups, settings.random_state)
-        candidates = [replace(settings, l1_ratio=ratio) for ratio in ratios]
-
+        ratios = checked_ratios(self.l1_ratios)
+        rows = rows_to_validate(X, y, sample_weight, offset, self.feature_map, self.scoring)
+        splits = splits_of(self.cv, rows.X, rows.batch, groups, settings.random_state)
+        may_try_both = self.Cs is None and isinstance(self.standardize, str)
+        may_try_both &= not rows.batch.design.is_sparse_matrix
         with working(settings.n_jobs) as pool:
-            dataset = Dataset.prepared(
-                InMemory(batch, pool), classes, pool, features.named, settings
-            )
-            grids = np.array([grid_of(self.Cs, dataset, candidate) for candidate in candidates])
-            n_jobs = max(1, thread_count(settings.n_jobs) // (len(ratios) * len(splits)))
-            folds = Folds(X, y, self.feature_map, features, batch, classes, scorer, n_jobs)
-            scores, weights, n_used = _run_all(folds, candidates, grids, splits)
-            row, column = _choose(*mean_and_error(scores, weights[0, 0]), grids, self.rule)
-            C = float(grids[row, column])
-            fit = run.fit(
-                dataset, replace(candidates[row], verbose=0), C, History(), may_update=False
-            )
+            source, schema = InMemory(rows.batch, pool), rows.features.named
+            measuring = replace(settings, standardize=settings.standardize or may_try_both)
+            dataset = Dataset.prepared(source, rows.classes, pool, schema, measuring)
+            ways = [settings.standardize]
+            if may_try_both and dataset.moments and dataset.moments.disparity > UNLIKE_UNITS:
+                ways.append(True)
+            penalties = [replace(settings, standardize=w, l1_ratio=r) for w in ways for r in ratios]
+            with cross_validating(rows, splits, penalties[-1]) as folds:
+                curves = [self._curve(folds, dataset, penalty) for penalty in penalties]
+            Cs, scores, *_, n_used = map(padded, zip(*curves, strict=True))
+            row, column = self._choose(Cs, *mean_and_error(scores, folds.weights))
+            C, penalty = float(Cs[row, column]), replace(penalties[row], verbose=0)
+            fit = run.fit(dataset, penalty, C, History(), may_update=False)
+        way = slice(row - row % len(ratios), row - row % len(ratios) + len(ratios))
+        shown = way, slice(max(len(curve.Cs) for curve in curves[way]))
         return self._adopt(
-            features, fit._replace(online_state=None), needs_offset_=offset is not None, C_=C,
-            l1_ratio_=float(ratios[row]), l1_ratios_=ratios, Cs_=grids, scores_=scores,
-            fold_weights_=weights[0, 0], n_features_used_=np.nanmedian(n_used, axis=2),
+            rows.features, fit, needs_offset_=offset is not None, C_=C,
+            l1_ratio_=float(penalty.l1_ratio), standardize_=bool(penalty.standardize),
+            l1_ratios_=ratios, Cs_=Cs[shown], scores_=scores[shown], fold_weights_=folds.weights,
+            n_features_used_=np.median(n_used[shown][..., folds.weights > 0], axis=2),
         )  # fmt: skip
 
     @property
@@ -183,45 +183,28 @@ class SoftmaxRegressionCV(Classifier):
         """The chosen penalty by scikit-learn's older name, which `SelectFromModel` reads."""
         return penalty_name(self.l1_ratio_)
 
+    def __setstate__(self, state: State) -> None:
+        """Releases 1.0 and 1.1 did not choose whether to standardise."""
+        state = {"standardize": False} | state
+        if "C_" in state:
+            state.setdefault("standardize_", bool(state["standardize"]))
+        super().__setstate__(state)
 
-def _run_all(folds: Folds, candidates: list[Settings], grids: Array, splits: list[Any]) -> Array:
-    """The outcomes, of shape (3, n_l1_ratios, n_Cs, n_folds)."""
-    tasks = list(product(zip(candidates, grids, strict=True), splits))
-    with progress_bar(candidates[0].verbose, " fits", grids.size * len(splits)) as bar:
+    def _curve(self, folds: Folds, dataset: Dataset, settings: Settings) -> Curve:
+        if self.Cs is not None:
+            Cs = grid_of(self.Cs, dataset, settings).tolist()
+            outcomes = folds.fit(Candidate(settings, Cs[0]), Cs)
+            return Curve.of(list(zip(Cs, outcomes, strict=True)))
+        span, has_tol = Range.of(dataset, settings), settings.tol is not None
+        settings = settings if has_tol else replace(settings, tol=FOLD_TOL)
+        return search(folds, Candidate(settings, span.first, has_tol), span, self.rule)
 
-        def run_path(task: Any) -> list[Outcome]:
-            found = []
-            for outcome in folds.outcomes(*task[0], *task[1]):
-                found.append(outcome)
-                if bar is not None:
-                    bar.update()
-            return found
-
-        n_threads = min(thread_count(candidates[0].n_jobs), len(tasks))
-        pool = ThreadPoolExecutor(n_threads, "cmlr")
-        try:
-            each = pool.map if n_threads > 1 else map
-            outcomes = np.array(list(each(run_path, tasks)), np.float64)
-        finally:
-            folds.abandoned.set()
-            pool.shutdown(cancel_futures=True)
-    warn_of_shortfalls(folds.stops)
-    if folds.left_out:
-        warn(
-            f"The classes {folds.classes[sorted(folds.left_out)].tolist()} are missing from a "
-            "training fold, so their held-out rows are left out of its score.",
-            UserWarning,
-        )
-    return outcomes.reshape(len(grids), len(splits), grids.shape[1], -1).transpose(3, 0, 2, 1)
-
-
-def _choose(means: Array, errors: Array, grids: Array, rule: str) -> tuple[int, int]:
-    row, best = map(int, np.unravel_index(means.argmax(), means.shape))
-    if best in (0, means.shape[1] - 1) and means.shape[1] > 1:
-        warn(
-            f"The best C, {grids[row, best]:.3g}, is at the end of the grid. "
-            "A better one may lie beyond it: widen Cs.",
-            UserWarning,
-        )
-    slack = errors[row, best] if rule == "1se" else 0
-    return row, int(np.argmax(means[row] >= means[row, best] - slack))
+    def _choose(self, Cs: Array, means: Array, errors: Array) -> tuple[int, int]:
+        row, best = map(int, np.unravel_index(np.nanargmax(means), means.shape))
+        if self.Cs is not None and best in (0, means.shape[1] - 1) and means.shape[1] > 1:
+            warn(
+                f"The best C, {Cs[row, best]:.3g}, is at the end of the grid. A better one may "
+                "lie beyond it: leave out Cs, and a search will find it.",
+                UserWarning,
+            )
+        return row, chosen(means[row], errors[row], self.rule)

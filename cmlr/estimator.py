@@ -45,7 +45,7 @@ class SoftmaxRegression(Classifier):
     grouped : bool, default=False
         Whether the L1 term sums the columns' norms, so that a feature serves all classes or none.
     penalty_factor : array of shape (n_features,), optional
-        A factor on each feature's whole penalty. 0 leaves it unpenalised.
+        A factor on each feature's whole penalty. 0 leaves it unpenalised, and `inf` leaves it out.
     bounds : (low, high), optional
         Limits on `coef_`: numbers, or arrays with an entry per feature or per coefficient.
     standardize : bool, default=False
@@ -82,7 +82,8 @@ class SoftmaxRegression(Classifier):
         With missing="impute". A gap counts as its feature's "fill". The "features" that had gaps
         also have an indicator, and "coef" has a column for each of those.
     moments_ : array of shape (2, n_features)
-        With `standardize` or imputation: the features' means and standard deviations.
+        The features' means and standard deviations. `partial_fit` measures them only with
+        `standardize` or imputation.
     gap_ : float
         An upper bound on the gap of these coefficients. It is inf if the fit was cut short with
         no bound, and nan after `partial_fit`.

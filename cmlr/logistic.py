@@ -1,43 +1,16 @@
 """`SoftmaxRegression` behind scikit-learn's own arguments."""
 
 import math
-from copy import copy
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
-import numpy as np
-from sklearn.utils.validation import check_is_fitted
-
-from ._classifier import Classifier
-from ._data.checks import classes_of
-from ._data.frames import as_frame, is_categorical
-from ._data.labels import StatedLabels, as_target
-from ._data.matrices import is_dask, is_sparse
-from ._fitting.dataset import Parameters
-from ._fitting.settings import Settings, check_options, penalty_name
+from ._drop_in import USUAL_TOL, DropIn, OneFit
+from ._fitting.settings import check_options, penalty_name
 from ._selectors import SeenBySelectors
 from ._types import MatrixLike
 from ._warn import warn
-from .estimator import SoftmaxRegression
-
-CHOICES = {
-    "penalty": ("deprecated", "l1", "l2", "elasticnet", "none", None),
-    "solver": (
-        "auto", "lbfgs", "liblinear", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky",
-        "sag", "saga",
-    ),
-    "multi_class": ("deprecated", "auto", "multinomial", "ovr"),
-}  # fmt: skip
-USUAL_TOL = 1e-4
-LEAST_GAP, LEAST_FLOAT32_GAP = 1e-12, 1e-8  # well above what rounding the coefficients costs
-ONE_VERSUS_REST = "wrap this estimator in sklearn.multiclass.OneVsRestClassifier"
 
 
-class _OneFit(SoftmaxRegression):
-    _may_update = False
-
-
-class LogisticRegression(Classifier):
+class LogisticRegression(DropIn):
     """scikit-learn's `LogisticRegression`, old or new, fitted to its optimum by cmlr.
 
     The fitted attributes are those of `SoftmaxRegression`.
@@ -87,7 +60,6 @@ class LogisticRegression(Classifier):
     True
     """
 
-    unseen = "error"
     penalty = SeenBySelectors(lambda self: self._penalty_name())
 
     def __init__(
@@ -143,60 +115,15 @@ class LogisticRegression(Classifier):
         -------
         self
         """
-        for name, choices in CHOICES.items():
-            if not (isinstance(value := getattr(self, name), str | None) and value in choices):
-                raise ValueError(f"{name} must be one of {choices}; got {value!r}.")
-        check_options(tol=self.tol, max_iter=self.max_iter, l1_ratio=self.l1_ratio or 0)
-        if is_dask(X):
-            raise ValueError("LogisticRegression needs X in memory. SoftmaxRegression takes Dask.")
-        if (y := as_target(y)).ndim == 2:
-            raise ValueError(
-                f"y should be a 1d array, but has shape {y.shape}. For several labels in a row, "
-                f"{ONE_VERSUS_REST}. For counts of classes, use cmlr.SoftmaxRegression."
-            )
-        C, l1_ratio = self._penalty_for(y)
-        X = _as_numbers(X)
-        estimator = _OneFit(
-            C=C,
-            l1_ratio=l1_ratio,
-            fit_intercept=self.fit_intercept,
-            class_weight=self.class_weight,
-            tol=self._gap_for(X),
-            max_iter=max(self.max_iter, Settings.max_iter),
-            warm_start=self.warm_start,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-            random_state=0 if self.random_state is None else self.random_state,
-        )
+        check_options(l1_ratio=self.l1_ratio or 0)
+        X, y = self._checked(X, y)
+        C, l1_ratio = self._as_softmax(*self._stated_penalty(), self._halves_ridge(y))
+        estimator = OneFit(C=C, l1_ratio=l1_ratio, warm_start=self.warm_start, **self._options(X))
         if hasattr(self, "coef_") and hasattr(self, "classes_"):
             estimator._holding(self._features(), self.classes_, self._parameters())
-        estimator.fit(X, y.view(StatedLabels), sample_weight)
-        fitted = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
-        features, parameters = estimator._features(), estimator._parameters()
-        return self._holding(features, estimator.classes_, parameters, **fitted)
+        return self._take_over(estimator.fit(X, y, sample_weight))
 
-    def sparsify(self) -> Self:
-        """Hold `coef_` as a sparse array. To score such a model fast, use `to_model`.
-
-        Returns
-        -------
-        self
-        """
-        from sklearn import linear_model
-
-        return linear_model.LogisticRegression.sparsify(self)  # its kind of array varies by version
-
-    def densify(self) -> Self:
-        """Hold `coef_` as a dense array.
-
-        Returns
-        -------
-        self
-        """
-        self.coef_ = self._parameters().coef
-        return self
-
-    def _penalty_for(self, y: Any) -> tuple[float, float]:
+    def _stated_penalty(self) -> tuple[float, float]:
         """C and l1_ratio of the model that scikit-learn means by these arguments."""
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
@@ -214,35 +141,10 @@ class LogisticRegression(Classifier):
                 f"(penalty={self.penalty}).",
                 UserWarning,
             )
-        if self.multi_class in ("deprecated", "auto") and self.solver != "liblinear":
-            return C, l1_ratio
-        is_binary = len(classes_of(y)) <= 2
-        if self.multi_class == "multinomial":
-            # Two classes had the rows -w / 2 and w / 2, which bear half the ridge of w.
-            total = (1 + l1_ratio) / 2 if is_binary else 1
-            return C / total, l1_ratio / total
-        if self.multi_class == "ovr" and not is_binary:
-            raise ValueError(f"multi_class='ovr' is another model. To get it, {ONE_VERSUS_REST}.")
-        if not is_binary:
-            warn(
-                "This fits one multinomial model, where liblinear fitted each class against the "
-                f"rest. To get that, {ONE_VERSUS_REST}. Otherwise leave out solver.",
-                UserWarning,
-            )
         return C, l1_ratio
 
     def _penalty_name(self) -> str | None:
         return penalty_name(self.l1_ratio or 0) if self.penalty == "deprecated" else self.penalty
-
-    def _gap_for(self, X: MatrixLike) -> float | None:
-        """scikit-learn's tol bounds a gradient, and a gap goes with the square of that."""
-        if self.tol is None or self.tol >= USUAL_TOL:
-            return None
-        kinds = getattr(X, "dtypes", [getattr(X, "dtype", None)])
-        is_float32 = all(str(kind).lower() == "float32" for kind in np.atleast_1d(kinds))
-        return max(
-            1e-6 * (self.tol / USUAL_TOL) ** 2, LEAST_FLOAT32_GAP if is_float32 else LEAST_GAP
-        )
 
     def _stated_C(self) -> float:
         C = 1.0 if isinstance(self.C, str) and self.C == "deprecated" else self.C
@@ -252,33 +154,3 @@ class LogisticRegression(Classifier):
         if C != 1:
             raise ValueError(f"Set C or alpha, but not both; got {C} and {self.alpha}.")
         return 1 / self.alpha if self.alpha else math.inf
-
-    def _parameters(self) -> Parameters:
-        check_is_fitted(self)
-        coef: Any = self.coef_
-        return Parameters(
-            coef.toarray() if is_sparse(coef) else np.asarray(coef), self.intercept_, None
-        )
-
-    def _score(self, kind: int, X: MatrixLike, offset: MatrixLike, k: int | None = None) -> Any:
-        dense = copy(self).densify() if is_sparse(vars(self).get("coef_")) else self
-        return Classifier._score(dense, kind, _as_numbers(X), offset, k)
-
-
-def _as_numbers(X: MatrixLike) -> MatrixLike:
-    """scikit-learn reads a category of numbers as those numbers, where cmlr would make levels."""
-    try:
-        if hasattr(X, "iloc"):
-            has_objects = X.ndim == 2 and any(dtype.kind == "O" for dtype in X.dtypes)
-            return X.astype(np.float64) if has_objects else X
-        if (frame := as_frame(X)) is None:
-            return X
-        for name in (name for name, dtype in frame.schema.items() if is_categorical(dtype)):
-            numbers = np.array(frame[name].to_list(), np.float64)
-            column = nw.new_series(name, numbers, backend=frame.implementation)
-            frame = frame.with_columns(column)
-        return frame.to_native()
-    except (ValueError, TypeError) as error:
-        raise ValueError(
-            f"X must hold numbers: {error}. For text, use cmlr.SoftmaxRegression."
-        ) from None

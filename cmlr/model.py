@@ -17,6 +17,7 @@ from ._data.scoring import frame_rows
 from ._pickles import State, with_version, without_version
 from ._serving import file
 from ._serving.atomic import replacing
+from ._serving.effects import Effects
 from ._serving.handle import Handle
 from ._serving.parts import (
     checked_imputation,
@@ -50,11 +51,12 @@ class Model(Predictor):
     imputation : dict, optional
         A missing value counts as its feature's "fill", or raises if that is NaN. If the
         feature is among the rising "features", the scores also gain that column of "coef". A
-        missing level belongs to its column's first feature.
+        missing level belongs to its column's first feature. Optional "shares" say how often
+        each of those features was missing in the fit.
     missing_values : list of numbers or texts, optional
         Values such as -999 or "unknown" that count as missing, as NaN does, in every column.
     moments : array of shape (2, n_features), optional
-        The features' means and standard deviations, for `cmlr inspect`.
+        The features' means and standard deviations, for `coef_table`.
 
     Examples
     --------
@@ -170,8 +172,13 @@ class Model(Predictor):
 
     @property
     def columns(self) -> tuple[str, ...] | None:
-        """The names of the columns that a data frame must have."""
+        """The names of its columns."""
         return self._schema and tuple(self._schema.names)
+
+    @property
+    def used_columns(self) -> tuple[str, ...] | None:
+        """Those that a frame or a record must have. The others' coefficients are all zero."""
+        return self._schema and tuple(self._schema.used)
 
     @property
     def categories(self) -> Mapping[str, Sequence[str]]:
@@ -187,6 +194,18 @@ class Model(Predictor):
     def feature_names(self) -> tuple[str, ...] | None:
         """A name for each column of `coef`, such as "age" or "island=Dream"."""
         return self._schema and tuple(self._schema.feature_names())
+
+    def coef_table(self) -> Any:
+        """The coefficients by name. It needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each feature and class, or with two classes for the second alone. The columns
+            are "column", "feature", "class", "coef" and "standardized", which is the coefficient
+            times the feature's standard deviation. That is NaN if the model has no `moments`.
+        """
+        return self._effects().as_frame()
 
     def astype(self, dtype: Any) -> "Model":
         """This model in another precision.
@@ -269,6 +288,9 @@ class Model(Predictor):
 
     __delattr__ = __setattr__
 
+    def _effects(self) -> Effects:
+        return Effects.of(self.coef, self.imputation, self.moments, self.classes, self._schema)
+
     def _replace(self, **parts: Any) -> "Model":
         model = Model.__new__(Model)
         model.__setstate__(self.__getstate__() | parts)
@@ -327,8 +349,9 @@ class Model(Predictor):
         for array in classes, about.moments, *(about.imputation or {}).values():
             if array is not None:
                 array.flags.writeable = False
+        schema = about.schema and about.schema.for_coefficients(handle.coef(), about.imputation)
         self._attach(handle, classes.view(), about.unseen == "ignore")
-        vars(self).update(_handle=handle, _about=about, _schema=about.schema, intercept=intercept)
+        vars(self).update(_handle=handle, _about=about, _schema=schema, intercept=intercept)
         vars(self).update(
             unseen=about.unseen, moments=about.moments, missing_values=about.missing_values
         )
@@ -361,7 +384,7 @@ def described_model(
     unseen: str,
 ) -> Model:
     """The model of a fit."""
-    columns, categories, _ = schema or (None, None, ())
+    columns, categories, *_ = schema or (None, None)
     return Model(
         coef, intercept, classes, columns=columns, categories=categories, unseen=unseen,
         imputation=imputation, moments=moments,

@@ -188,7 +188,7 @@ def regularization_path(
             fits = collect(problem, Cs, may_end, max_features, None if bar is None else bar.update)
     coefs, intercepts, imputations, n_used, objectives, gaps, stops = zip(*fits, strict=True)
     warn_of_shortfalls(list(stops))
-    columns, categories, _ = features.schema or (None, {}, ())
+    columns, categories, *_ = features.schema or (None, {}, ())
     return Path(
         Cs=Cs[: len(fits)],
         _entries=coefs,

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ._drawing import axes, finish, plain
-from ._selection.folds import mean_and_error
+from ._selection.curve import mean_and_error
 from .path import Path
 
 __all__ = ["coefficient_path", "convergence", "cv_curve"]
@@ -83,7 +83,8 @@ def cv_curve(estimator: Any, *, ax: Any = None) -> Any:
     # An estimator that release 1.0 pickled has neither the weights nor the counts.
     weights = getattr(estimator, "fold_weights_", np.ones(scores.shape[2]))
     curves = zip(ratios, estimator.Cs_, *mean_and_error(scores, weights), strict=True)
-    for ratio, Cs, mean, error in curves:
+    for ratio, *curve in curves:
+        Cs, mean, error = (values[~np.isnan(curve[0])] for values in curve)
         (line,) = ax.plot(Cs, mean, marker=".", label=f"l1_ratio = {ratio:g}")
         ax.fill_between(
             Cs, mean - error, mean + error, color=line.get_color(), alpha=0.2, linewidth=0
@@ -94,10 +95,14 @@ def cv_curve(estimator: Any, *, ax: Any = None) -> Any:
     name = estimator.scoring if isinstance(estimator.scoring, str) else "score"
     finish(ax, xscale="log", xlabel="C", ylabel=f"held-out {name}")
     if hasattr(estimator, "n_features_used_"):
-        row, step = np.argmax(ratios == estimator.l1_ratio_), -(-scores.shape[1] // N_COUNTS)
-        counts = [f"{count:.0f}" for count in estimator.n_features_used_[row, ::step]]
+        row = np.argmax(ratios == estimator.l1_ratio_)
+        positions = np.log(estimator.Cs_[row][np.isfinite(estimator.Cs_[row])])
+        # A search's values crowd near the best, so one is labelled in each stretch of the axis.
+        stretches = np.round((positions - positions[0]) / (np.ptp(positions) or 1) * N_COUNTS)
+        shown = np.unique(stretches, return_index=True)[1]
+        counts = [f"{count:.0f}" for count in estimator.n_features_used_[row, shown]]
         top = ax.secondary_xaxis("top", xlabel=f"features in use{of_ratio}, in the median fold")
-        top.set_xticks(estimator.Cs_[row, ::step], counts)
+        top.set_xticks(estimator.Cs_[row, shown], counts)
         top.tick_params(which="minor", top=False, labeltop=False)
     return ax
 

@@ -12,6 +12,7 @@ from sklearn import metrics
 from sklearn.datasets import dump_svmlight_file
 
 import cmlr
+from cmlr._cli.report.ranking import Ranking
 
 pa = pytest.importorskip("pyarrow")
 pd = pytest.importorskip("pandas")
@@ -242,3 +243,77 @@ def test_a_class_without_weight_is_not_in_the_log_loss(run):
     table = pd.DataFrame({"x": X[:, 0], "w": np.sign(y), "grade": y}).to_csv(index=False)
     run(FIT + "--weight w", table)
     assert json.loads(run(EVALUATE + "--json", table, warns=True))["log_loss"] < 1
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_auc_brier_and_calibration_are_scikit_learns(run, n_classes):
+    X, y = reference.table(3, 900, 3, n_classes, raw=False)
+    X, weight = X.round(1), np.arange(900) % 4  # rounding makes ties
+    table = pd.DataFrame(X, columns=list("abc")).assign(w=weight, grade=y).to_csv(index=False)
+    run(FIT + "--drop w", table)
+    found = json.loads(run(EVALUATE + "--weight w --json", table))
+    proba, truth = cmlr.load("model").predict_proba(X), np.eye(n_classes)[y]
+    judged = slice(n_classes == 2, None)
+    auc = metrics.roc_auc_score(truth[:, judged].squeeze(), proba[:, judged], sample_weight=weight)
+    brier = np.average(((truth - proba)[:, judged] ** 2).sum(axis=1), weights=weight)
+    assert (found["auc"], found["brier"]) == pytest.approx((auc, brier), abs=1e-6)
+    said = proba[:, 1] if n_classes == 2 else proba.max(axis=1)
+    is_true = y == (1 if n_classes == 2 else proba.argmax(axis=1))
+    assert sum(band["rows"] for band in found["calibration"]) == weight.sum()
+    for band in found["calibration"]:
+        inside = weight * (said >= band["from"]) * (said < band["to"] + (band["to"] == 1))
+        expected = np.average([said, is_true], 1, inside)
+        assert (band["predicted"], band["observed"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("spread", [1e-6, 1, 30])
+def test_the_auc_of_a_long_sorted_stream_keeps_few_values(spread):
+    rng = np.random.default_rng(0)
+    is_own = rng.random(50_000) < 0.05
+    scores = spread * (is_own + rng.normal(size=50_000))
+    ranking, logs = Ranking(1024), -np.logaddexp(0, -scores)
+    for rows in np.array_split(scores.argsort(), 20):
+        ranking.add(logs[rows], is_own[rows], np.ones(len(rows)))
+    assert len(ranking._keys) <= 1024
+    assert ranking.area() == pytest.approx(metrics.roc_auc_score(is_own, scores), abs=1e-3)
+
+
+def test_one_class_has_no_auc(fitted):
+    table = LOANS[LOANS.grade == "A"].to_csv(index=False)
+    assert json.loads(fitted(EVALUATE + "--json", table))["auc"] is None
+    assert "AUC       -" in fitted(EVALUATE, table)
+
+
+def test_no_two_figures_share_a_label(run):
+    report = run(FIT + "--cv --holdout 0.3", TEXT, warns=True)
+    figures = report.split("\nFit\n")[1].split("By class")[0].splitlines()
+    labels = [line.strip().split("  ")[0] for line in figures]
+    assert len(set(labels)) == len(labels)
+    assert {"cross-validated log-loss", "held-out log-loss", "held-out AUC"} <= set(labels)
+
+
+@pytest.mark.parametrize(("option", "way"), [("", "yes"), ("--no-standardize", "no")])
+def test_the_search_tries_standardising(run, option, way):
+    report = run(FIT + "--cv " + option, TEXT, warns=True)
+    assert ["standardised", way] in map(str.split, report.splitlines())
+
+
+def test_inspect_shows_an_indicator_and_odds_ratios(run):
+    is_bad = (y == 0) | (LOANS.income.isna() & (np.arange(200) % 5 > 0))
+    run(FIT, USED.assign(grade=np.where(is_bad, "bad", "good")).to_csv(index=False), warns=True)
+    table = cmlr.load("model").coef_table().set_index("feature")
+    coef, standardised = table.loc["income is missing", ["coef", "standardized"]]
+    report = run("inspect model")
+    assert report.count("Class ") == report.count("Class good against bad") == 1
+    expected = f"income is missing {coef:+.4g} {np.exp(coef):.4g} {standardised:+.3f}"
+    assert coef < -1
+    assert expected.split() in map(str.split, report.splitlines())
+
+
+@pytest.mark.parametrize("C", [0.001, 1e-9])
+def test_a_file_need_not_have_an_unused_column(run, C):
+    run(FIT + f"--l1-ratio 1 -C {C}", TEXT, warns=True)
+    model = cmlr.load("model")
+    assert model.used_columns == (("income",) if C > 1e-6 else ())
+    lines = cells(run(PREDICT, LOANS[["income", "grade"]].dropna().to_csv(index=False)))
+    assert_array_equal(np.ravel(lines[1:]), model.predict(LOANS.dropna(subset="income")))

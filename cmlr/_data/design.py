@@ -37,6 +37,11 @@ class Design(NamedTuple):
         return self.storage.n_stored / max(self.storage.n_rows, 1)
 
     @property
+    def is_sparse_matrix(self) -> bool:
+        """Unlike the storage's `is_sparse`, this is false for a table with levels."""
+        return isinstance(self.storage, Sparse)
+
+    @property
     def is_memory_mapped(self) -> bool:
         owner = self.storage.parts[0]
         while isinstance(owner, np.ndarray):

@@ -1,8 +1,11 @@
 """From the user's X to the matrix that the coefficients multiply."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from .._types import MatrixLike
+import numpy as np
+
+from .._types import Array, Imputation, MatrixLike
 from .._warn import warn
 from .frames import as_frame
 from .matrices import as_matrix
@@ -46,6 +49,13 @@ class Features(NamedTuple):
         """The schema, if it describes the matrix."""
         return self.schema if self.feature_map is None else None
 
+    def of_matrix(self, n_features: int) -> Schema | None:
+        """The same, or else the names that a feature map gives its results."""
+        with suppress(AttributeError):
+            if len(names := self.feature_map.get_feature_names_out()) == n_features:
+                return Schema(list(map(str, names)), {})
+        return self.named
+
     def matrix(self, X: MatrixLike, unseen: str = "error") -> Any:
         """A dense array, a CSR array or a `Table`."""
         frame, schema = as_frame(X), self.schema
@@ -63,8 +73,11 @@ class Features(NamedTuple):
             )
         return as_matrix(X) if self.feature_map is None else self._mapped(X)
 
-    def for_scoring(self, X: MatrixLike, unseen: str) -> Any:
-        if (schema := self.named) and are_records(X):
+    def for_scoring(
+        self, X: MatrixLike, unseen: str, coef: Array, imputation: Imputation | None
+    ) -> Any:
+        schema = self.named and self.named.for_coefficients(np.asarray(coef), imputation)
+        if schema and are_records(X):
             return schema.lookup.encode(X, unseen == "ignore")
         rows = frame_rows(X, schema, unseen) if schema else None
         return self.matrix(X, unseen) if rows is None else rows

@@ -11,6 +11,7 @@ from scipy import sparse
 from .._types import Array, Imputation
 from .batch import Batch
 from .design import Design, as_design
+from .moments import Moments
 from .records import MISSING, NO_LEVEL
 from .storage import Coded, Dense, Sparse, Storage
 
@@ -18,6 +19,11 @@ from .storage import Coded, Dense, Sparse, Storage
 class Imputer(NamedTuple):
     fill: Array  # (n_features,)
     features: Array  # rising: those that have an indicator
+    shares: Array  # for each of those, the share of the rows in which it is missing
+
+    @classmethod
+    def of(cls, moments: Moments, fill: Array, features: Array) -> "Imputer":
+        return cls(fill, features, moments.missing[features] / moments.weight)
 
     def apply(self, batch: Batch) -> Batch:
         """The rows with their gaps filled, in the same kind of storage. That takes a copy."""

@@ -65,11 +65,20 @@ class Moments(NamedTuple):
         return self.deviation * np.sqrt(self.present / self.weight)
 
     @property
+    def is_constant(self) -> Array:
+        """But for rounding noise, which must not grow."""
+        return self.filled_deviation <= self.n_rows * np.finfo(np.float64).eps * np.abs(self.mean)
+
+    @property
     def scale(self) -> Array:
-        """What standardising divides by. Rounding noise in a constant column must not grow."""
-        deviation = self.filled_deviation
-        is_constant = deviation <= self.n_rows * np.finfo(np.float64).eps * np.abs(self.mean)
-        return np.where(self.is_level | is_constant, 1, deviation)
+        """What standardising divides by."""
+        return np.where(self.is_level | self.is_constant, 1, self.filled_deviation)
+
+    @property
+    def disparity(self) -> float:
+        """The most by which standardising changes one column's penalty against another's."""
+        scales = self.scale[~self.is_constant].tolist() or [1]
+        return max(scales) / min(scales)
 
 
 def _ratio(part: Array, whole: Array) -> Array:

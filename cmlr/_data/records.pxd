@@ -32,7 +32,8 @@ cdef class Lookup:
     cdef object code_of_other
     cdef readonly object n_levels
     cdef const int32_t[::1] counts  # the same, for quick reading
-    cdef size n_features
+    cdef readonly size n_features
+    cdef bytes is_unused
 
     cpdef Rows encode(self, records, bint ignores_unseen)
     cpdef int32_t code(self, size column, value, bint ignores_unseen, bint in_record=*) except? -1

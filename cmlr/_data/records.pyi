@@ -22,11 +22,13 @@ class Rows:
 
 class Lookup:
     n_levels: Array
+    n_features: int
     def __init__(
         self,
         names: Iterable[str],
         levels: Mapping[str, Sequence[str]],
         code_of_other: Callable[[str, object, bool, bool], int],
+        unused: frozenset[str],
     ) -> None: ...
     def encode(self, records: object, ignores_unseen: bool) -> Rows: ...
     def code(self, column: int, value: object, ignores_unseen: bool) -> int: ...

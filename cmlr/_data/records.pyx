@@ -119,13 +119,14 @@ cdef class Lookup:
     A value that is not the very text of a level goes to `code_of_other`.
     """
 
-    def __cinit__(self, names, levels, code_of_other):
+    def __cinit__(self, names, levels, code_of_other, unused):
         self.names = tuple([str.__str__(name) for name in names])  # an enum prints as another text
         self.texts, self.code_of_other = [], code_of_other
         levels = [levels.get(name, ()) for name in self.names]
         counts = list(map(len, levels))
         self.n_levels, self.n_features = np.array(counts, np.int32), sum(counts) + counts.count(0)
         self.counts = self.n_levels
+        self.is_unused = bytes([name in unused for name in self.names])
         if cmlr_lookup_create(sum(counts), &self.table):
             raise MemoryError("There is not enough memory for these levels.")
         for column, found in enumerate(levels):
@@ -141,16 +142,20 @@ cdef class Lookup:
         cdef tuple listed = (records,) if has_names(records) else tuple(records)
         cdef size n_columns = len(self.names), at = 0, feature, count, i, column
         cdef Rows rows = Rows.__new__(Rows, len(listed), n_columns, self.n_features)
+        cdef const char *is_unused = self.is_unused
         for i in range(rows.n_rows):
             record, feature = listed[i], 0
             if type(record) is not dict:
                 record = as_mapping(record)
             for column, name in enumerate(self.names):
-                value, count = value_of(record, name), self.counts[column]
-                if count:
+                count = self.counts[column]
+                if is_unused[column]:
+                    rows.indices[at], rows.values[at] = feature, 0
+                elif count:
+                    value = value_of(record, name)
                     put_level(rows, at, feature, self.code(column, value, ignores_unseen, True))
                 else:
-                    rows.indices[at], rows.values[at] = feature, as_number(name, value)
+                    rows.indices[at], rows.values[at] = feature, as_number(name, value_of(record, name))
                 at, feature = at + 1, feature + max(count, 1)
             if not (i + 1) % BETWEEN_SIGNALS:
                 PyErr_CheckSignals()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._types import Array
+from .._types import Array, Imputation
 from .frames import frame_numbers
 from .records import MISSING, NO_LEVEL, Lookup, Rows, is_number, table_rows, wrong_type
 from .values import Vocabulary, as_level
@@ -33,6 +33,7 @@ class _Columns(NamedTuple):
     names: Sequence[str]
     levels: Mapping[str, Sequence[str]]  # sorted
     missing_values: Sequence[str] = ()  # texts that stand for a missing level
+    unused: frozenset[str] = frozenset()  # columns that are not read, and count as zero
 
 
 class Schema(_Columns):
@@ -43,7 +44,7 @@ class Schema(_Columns):
         known = {
             name: Vocabulary(found, self.missing_values) for name, found in self.levels.items()
         }
-        return Lookup(self.names, self.levels, partial(_code_of_other, known))
+        return Lookup(self.names, self.levels, partial(_code_of_other, known), self.unused)
 
     def __getstate__(self) -> None:
         """The lookup is built anew."""
@@ -84,6 +85,25 @@ class Schema(_Columns):
             held = _HELD[id(owner)] = cls(list(names), {name: lists[name][:] for name in lists})
         return held
 
+    def for_coefficients(self, coef: Array, imputation: Imputation | None) -> "Schema":
+        """The one that reads only the columns on which these coefficients act."""
+        is_used = coef.any(axis=0)
+        if imputation:
+            is_used[imputation["features"]] |= imputation["coef"].any(axis=0)
+        key, reading = vars(self).get("_latest", (None, None))
+        if key != is_used.tobytes():
+            if len(is_used) != self.lookup.n_features:
+                raise ValueError(f"coef_ must have {self.lookup.n_features} columns.")
+            is_idle = ~np.logical_or.reduceat(is_used, self.first_features())
+            unused = frozenset(self.names[at] for at in np.flatnonzero(is_idle).tolist())
+            reading = self._replace(unused=unused) if unused else None
+            vars(self)["_latest"] = is_used.tobytes(), reading
+        return reading or self
+
+    @cached_property
+    def used(self) -> list[str]:
+        return [name for name in self.names if name not in self.unused]
+
     def feature_names(self) -> list[str]:
         if not self.levels:
             return list(self.names)
@@ -108,7 +128,7 @@ class Schema(_Columns):
         return np.repeat(n_levels == 0, n_levels.clip(1))
 
     def select(self, frame: Any) -> Any:
-        names, present = list(self.names), frame.columns
+        names, present = self.used, frame.columns
         if present == names:
             return frame
         if missing := sorted(set(names) - set(present)):
@@ -116,15 +136,30 @@ class Schema(_Columns):
         return frame[names]
 
     def encode(self, frame: Any, unseen: str = "error") -> Array | Table:
-        frame = self.select(frame)
-        if not self.levels:
+        n_rows, frame = len(frame), self.select(frame)
+        if not (self.levels or self.unused):
             return frame_numbers(frame)
-        codes = np.empty((len(frame), len(self.levels)), np.int32)
+        codes = np.full((n_rows, len(self.levels)), NO_LEVEL, np.int32)
         for out, at in zip(codes.T, np.flatnonzero(self.lookup.n_levels).tolist(), strict=True):
-            out[:] = self._codes(frame.get_column(self.names[at]), at, unseen == "ignore")
-        numeric = [name for name in self.names if name not in self.levels]
-        numbers = frame_numbers(frame[numeric]) if numeric else np.empty((len(frame), 0))
-        return Table(numbers, codes, self.lookup.n_levels)
+            if self.names[at] not in self.unused:
+                out[:] = self._codes(frame.get_column(self.names[at]), at, unseen == "ignore")
+        numeric = [name for name in self.used if name not in self.levels]
+        numbers = frame_numbers(frame[numeric]) if numeric else np.empty((n_rows, 0))
+        numbers = self.with_zeros(numbers)
+        return Table(numbers, codes, self.lookup.n_levels) if self.levels else numbers
+
+    def with_zeros(self, numbers: Array) -> Array:
+        """From the numeric columns that are used, all the numeric columns."""
+        if not self.unused:
+            return numbers
+        whole = np.zeros((len(numbers), len(self.is_read)), numbers.dtype)
+        whole[:, self.is_read] = numbers
+        return whole
+
+    @cached_property
+    def is_read(self) -> Array:
+        """For each numeric column."""
+        return np.array([n not in self.unused for n in self.names if n not in self.levels], bool)
 
     def _codes(self, column: Any, at: int, ignores_unseen: bool) -> Array:
         if column.null_count():

@@ -40,7 +40,7 @@ def _is_pandas(X: Any) -> bool:
 
 
 def _from_wrapped(frame: Any, schema: Schema, ignores_unseen: bool) -> Rows | None:
-    if not (schema.levels and 0 < len(frame) * len(schema.names) <= FEW_VALUES):
+    if not (schema.levels and 0 < len(frame) * len(schema.used) <= FEW_VALUES):
         return None
     frame = schema.select(frame)
     is_plain = all(
@@ -55,13 +55,14 @@ def _from_pandas(frame: Any, schema: Schema, ignores_unseen: bool) -> Array | Ro
     if len(frame) >= MANY_ROWS or not all(isinstance(name, str) for name in names):
         return None
     dtypes = dict(zip(names, frame.dtypes.tolist(), strict=True))
-    of_numbers = {dtypes[name] for name in schema.names if name not in schema.levels}
+    of_numbers = {dtypes[name] for name in schema.used if name not in schema.levels}
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in of_numbers):
         return None
     if not schema.levels:
-        is_ready = names == list(schema.names) and all(dtype.char in "fd" for dtype in of_numbers)
-        return frame.to_numpy() if is_ready else None
-    if len(names) == len(schema.names) and 0 < frame.size <= FEW_VALUES:
+        if names != list(schema.names) or (numbers := frame.to_numpy()).dtype.char not in "fd":
+            return None
+        return np.where(schema.is_read, numbers, 0) if schema.unused else numbers
+    if len(names) <= len(schema.names) and 0 < frame.size <= FEW_VALUES:
         # pandas' own `to_dict` takes several times as long.
         records = [dict(zip(names, row, strict=True)) for row in frame.to_numpy(object).tolist()]
         return schema.lookup.encode(records, ignores_unseen)
@@ -73,9 +74,11 @@ def _by_columns(frame: Any, schema: Schema, ignores_unseen: bool) -> Rows | None
     codes = np.empty((len(schema.levels), len(frame)), np.int32)
     next_numbers, next_codes = iter(numbers), iter(codes)
     for at, name in enumerate(schema.names):
-        values = frame[name].to_numpy()
-        if name not in schema.levels:
-            next(next_numbers)[:] = values
-        elif not schema.lookup.write_codes(at, values, ignores_unseen, next(next_codes)):
+        out = next(next_codes if name in schema.levels else next_numbers)
+        if name in schema.unused:
+            out[:] = 0
+        elif name not in schema.levels:
+            out[:] = frame[name].to_numpy()
+        elif not schema.lookup.write_codes(at, frame[name].to_numpy(), ignores_unseen, out):
             return None
     return Table(numbers.T, codes.T, schema.lookup.n_levels).as_rows()

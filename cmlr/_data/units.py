@@ -10,6 +10,7 @@ import numpy as np
 
 from .._types import Array
 from .batch import Batch
+from .design import Design
 
 # The intercept of a class with no weight. No other score comes near it, yet sums stay finite.
 ABSENT: dict[type, float] = {np.float32: -1e30, np.float64: -1e300}
@@ -32,10 +33,13 @@ class Units(NamedTuple):
     def n_solver_vectors(self) -> int:
         return int(np.count_nonzero(self.has_vector))
 
-    def convert(self, batch: Batch) -> Batch:
-        design, target, offset = batch.design, batch.target, batch.offset
+    def applied(self, design: Design) -> Design:
         if self.shift.any() or (self.scale != 1).any():
-            design = design._replace(shift=self.shift, scale=self.scale)
+            return design._replace(shift=self.shift, scale=self.scale)
+        return design
+
+    def convert(self, batch: Batch) -> Batch:
+        design, target, offset = self.applied(batch.design), batch.target, batch.offset
         if target.ndim == 1:
             factor = self.class_weight[target]
         else:

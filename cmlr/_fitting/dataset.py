@@ -61,7 +61,7 @@ class Dataset(NamedTuple):
         if settings.standardize or settings.missing == "impute":
             moments = source.reduce(Measure())
             if settings.missing == "impute":
-                imputer = Imputer(moments.fill, np.flatnonzero(moments.missing))
+                imputer = Imputer.of(moments, moments.fill, np.flatnonzero(moments.missing))
         dataset = cls.of(source, classes, pool, schema, moments, imputer)
         if dataset.statistics.any_sparse and not _excludes_zero(settings.bounds):
             return dataset._without_empty_columns()

@@ -1,4 +1,4 @@
-"""Fits along rising C. On a small table a point takes microseconds, so this loop is compiled."""
+"""Fits along C. On a small table a point takes microseconds, so this loop is compiled."""
 import numpy as np
 
 from libc.math cimport INFINITY
@@ -16,18 +16,37 @@ cdef double SATURATED = 1e-3, FLAT = 1e-5
 cdef double LAST_STRETCH = 1e3  # before it, a flat loss may only be waiting for a narrow column
 
 
-def trace(problem, Cs):
-    """Each fit's solution. The problem stays at its C until the next is asked for."""
-    monitor, path = problem.monitor(), Continuation(problem.start())
-    max_iter, least_C, options = monitor.steps_left, problem.C, problem.solver_options()
-    canonical = problem.canonical if problem.has_choices else None
-    for C in Cs.tolist():
-        problem.C, monitor.steps_left = C, max_iter
-        problem.penalty.weaken(least_C / C if least_C < C else 1)
+cdef class Tracer:
+    """Fits of one problem for any values from its first C on, each from the last."""
+
+    cdef readonly object problem
+    cdef readonly size n_steps  # of the last fit
+    cdef object monitor, path, options, canonical, warm
+    cdef double least_C
+    cdef size max_iter
+    cdef bint needs_proof
+
+    def __init__(self, problem, warm=None, bint needs_proof=True):
+        self.problem, self.warm, self.needs_proof = problem, warm, needs_proof
+        self.monitor, self.least_C = problem.monitor(), problem.C
+        self.max_iter, self.options = self.monitor.steps_left, problem.solver_options()
+        self.canonical = problem.canonical if problem.has_choices else None
+
+    cpdef at(self, double C):
+        """The solution. The problem stays at this C."""
+        problem = self.problem
+        problem.C, self.monitor.steps_left = C, self.max_iter
+        problem.penalty.weaken(self.least_C / C if self.least_C < C else 1)
         if C == INFINITY:  # every column is free now
-            options, canonical = problem.solver_options(), problem.canonical
-        solution = minimise(problem.objective, path.at(C), problem.solver_tol, monitor, **options)
-        yield solution if canonical is None else canonical(solution)
+            self.options, self.canonical = problem.solver_options(), problem.canonical
+        if self.path is None:
+            self.path = Continuation(problem.start(self.warm))
+        solution = minimise(
+            problem.objective, self.path.at(C), problem.solver_tol, self.monitor,
+            needs_proof=self.needs_proof, **self.options,
+        )
+        self.n_steps = self.max_iter - self.monitor.steps_left
+        return solution if self.canonical is None else self.canonical(solution)
 
 
 def collect(problem, Cs, bint may_end, max_features, report):
@@ -37,14 +56,16 @@ def collect(problem, Cs, bint may_end, max_features, report):
     cdef size n_used, n_features = problem.dataset.n_features
     dataset, delivery, rounded_value = problem.dataset, problem.delivery, problem.rounded_value
     is_plain, fits = dataset.imputer is None and dataset.used is None, []
-    for solution in trace(problem, Cs):
+    cdef Tracer tracer = Tracer(problem)
+    for C in Cs.tolist():
+        solution = tracer.at(C)
         coef, intercept, gap, stop = delivery.deliver(solution, rounded_value)
         columns, imputation, n_used = solution.columns, None, count_used(coef)
         if fits and max_features is not None and n_used > max_features:
             break
         if not is_plain:
             coef, columns, imputation = dataset.features_of(coef, columns)
-        C, loss = problem.C, solution.loss
+        loss = solution.loss
         objective = solution.value * problem.total_weight * (C if C < INFINITY else 1)
         coef = entries(coef, columns, n_features)
         fits.append((coef, intercept, imputation, n_used, objective, gap, stop))

@@ -160,4 +160,5 @@ def _request(dataset: Dataset, settings: Settings, n_vectors: int) -> Request:
     if settings.standardize and dataset.moments:
         request = request._replace(spread=dataset.moments.scale)
     request = request.with_indicators(dataset.imputer.features) if dataset.imputer else request
-    return request if dataset.used is None else request.take(dataset.used)
+    request = request if dataset.used is None else request.take(dataset.used)
+    return request.without_infinities(n_vectors)

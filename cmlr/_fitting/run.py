@@ -12,6 +12,7 @@ from .._solvers.solution import Solution, Stop
 from .._types import Array
 from .checkpoint import Checkpoint, Location
 from .dataset import Dataset, Parameters
+from .moments import moments_of
 from .problem import Coefficients, Problem
 from .progress import History, progress_bar
 from .settings import Settings
@@ -58,7 +59,7 @@ def fit(
     return Fit(
         dataset.classes,
         parameters,
-        dataset.feature_moments,
+        moments_of(dataset, problem.units),
         gap,
         stop,
         steps,

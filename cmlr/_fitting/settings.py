@@ -34,7 +34,8 @@ _RULES: dict[str, Rule] = {
     "fit_intercept": _FLAG,
     "grouped": _FLAG,
     "warm_start": _FLAG,
-    "standardize": _FLAG,
+    "standardize": (lambda v: _FLAG[0](v) or _one_of("auto")[0](v), "True, False or 'auto'"),
+    "refit": _FLAG,
     "missing": _one_of("error", "impute"),
     "class_weight": _or_none(
         (lambda v: isinstance(v, Mapping) or _one_of("balanced")[0](v), "a dict or 'balanced'")
@@ -108,6 +109,8 @@ class Settings:
         if not isinstance(seed := options.get("random_state", 0), Integral):
             # One draw, since threads would take theirs in no fixed order.
             options["random_state"] = check_random_state(seed).randint(2**31 - 1)
+        if isinstance(options.get("standardize"), str):  # only a search tries both ways
+            options["standardize"] = False
         settings = cls(**{name: options[name] for name in cls.__match_args__ if name in options})
         if settings.step is not None and settings.solver != "gradient-ascent":
             raise ValueError("step belongs to solver='gradient-ascent'; 'auto' needs none.")

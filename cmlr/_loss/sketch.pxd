@@ -27,6 +27,7 @@ cdef class Sketch:
     cdef readonly Vector variances, units, weights, shares, totals, shortfalls
 
     cdef int measure(self, Rows rows, Vector ridge) except -1 nogil
+    cdef double positive_ridge(self, size j, Vector ridge) noexcept nogil
     cdef int find_variances(self, Rows rows) except -1 nogil
     cdef int draw(self, const Sum *job, Rows rows, size count) except -1 nogil
     cdef int sort(self) except -1 nogil

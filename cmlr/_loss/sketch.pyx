@@ -51,8 +51,8 @@ cdef class Sketch:
         """Find the rows' squared `lengths`, and the columns' `variances`. A column's `units` are
         the mean length, but less for one whose stored values are smaller than usual.
 
-        A length counts each column by its ridge, so that a column's unit does not matter. One
-        without a ridge gets a faint one.
+        A length counts each column by its ridge, so that a column's unit does not matter. Nor does
+        the penalty's strength, so this serves a whole path.
         """
         cdef size n = rows.design.n_rows, d = rows.design.n_columns, j
         cdef Drawing drawing = Drawing(<void *>self, NULL, rows)
@@ -61,7 +61,7 @@ cdef class Sketch:
         self.lengths.resize(n)
         self.per_ridge.resize(d)
         for j in range(d):
-            self.per_ridge.at[j] = 1 / (ridge.at[j] or FAINT * self.variances.at[j] or 1)
+            self.per_ridge.at[j] = 1 / self.positive_ridge(j, ridge)
         self.mean_length = self.pool.run(
             measure_piece, &drawing, n, count_pieces(n, cost_of_rows(rows.design, 1), 0)
         )
@@ -74,6 +74,10 @@ cdef class Sketch:
             units[j] = self.variances.at[j] * self.tile.n_values / max(units[j], 1)
             units[j] = min(units[j], self.mean_length / self.per_ridge.at[j])
         return 0
+
+    cdef double positive_ridge(self, size j, Vector ridge) noexcept nogil:
+        """A column without a ridge gets a faint one."""
+        return ridge.at[j] or FAINT * self.variances.at[j] or 1
 
     cdef int find_variances(self, Rows rows) except -1 nogil:
         """From the moments of two classes at zero, whose curvature is a quarter in every row."""

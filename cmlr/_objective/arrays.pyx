@@ -7,7 +7,7 @@ from .._loss.blocks cimport Blocks
 from .._loss.costs cimport Recipe, cheapest_recipe, exact_recipe
 from .._loss.reducer cimport Reducer
 from .._loss.subset cimport CoefficientSubset
-from .._loss.sweep cimport GRADIENT, LOSS, Sum, Totals
+from .._loss.sweep cimport GRADIENT, LOSS, MOMENTS, Sum, Totals
 from .._runtime.kernels cimport size
 from .._runtime.matrix cimport Matrix
 from .objective cimport DualPoint, Margins, Objective, question
@@ -22,6 +22,19 @@ def loss_at(Reducer reducer, theta, bint with_gradient):
     with nogil:
         reducer.reduce(&job, &totals)
     return totals.value, gradient.to_array() if with_gradient else None
+
+
+def power_means(Reducer reducer):
+    """The weighted sums of x above those of x^2, for rows of two classes. At zero, each of those
+    has a quarter for its curvature."""
+    cdef Matrix zeros = Matrix(reducer.pool), sums = Matrix(reducer.pool)
+    zeros.zeros(reducer.n_columns + 1, 1, False)
+    sums.zeros(2 * zeros.view.n_rows, 1, False)
+    cdef Sum job = question(MOMENTS, zeros, None)
+    cdef Totals totals = Totals(sums.view, 0, 0, 0)
+    with nogil:
+        reducer.reduce(&job, &totals)
+    return 4 * sums.to_array().reshape(2, reducer.n_columns + 1)[:, :reducer.n_columns]
 
 
 def moments_at(Objective objective, theta):

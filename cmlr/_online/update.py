@@ -83,9 +83,11 @@ def dataset_of(
     moments = before.plus(moments) if before else moments
     if known and before:
         is_settled = (before.missing > 0) & (before.present > 0)
-        imputer = Imputer(np.where(is_settled, known["fill"], moments.fill), known["features"])
+        fill = np.where(is_settled, known["fill"], moments.fill)
+        imputer = Imputer.of(moments, fill, known["features"])
     elif imputes:
-        imputer = Imputer(moments.fill, schema.first_features() if schema else np.arange(d))
+        features = schema.first_features() if schema else np.arange(d)
+        imputer = Imputer.of(moments, moments.fill, features)
     return Dataset.of(rows, classes, rows.pool, schema, moments, imputer)
 
 

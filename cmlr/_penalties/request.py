@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.matrices import as_finite, as_numbers
+from .._data.matrices import as_numbers
 from .._data.schema import Schema
 from .._data.units import Units
 from .._runtime.pool import ThreadPool
@@ -46,6 +46,17 @@ class Request(NamedTuple):
         return self._replace(
             factor=self.factor[columns], bounds=bounds, spread=self.spread[columns]
         )
+
+    def without_infinities(self, n_vectors: int) -> "Request":
+        """An infinite factor leaves its column out, as bounds of zero do."""
+        if not (is_out := self.factor == np.inf).any():
+            return self
+        shape = n_vectors, len(is_out)
+        low, high = (
+            np.broadcast_to(np.where(is_out, 0.0, bound), shape)
+            for bound in self.bounds or (-np.inf, np.inf)
+        )
+        return self._replace(factor=np.where(is_out, 1, self.factor), bounds=(low, high))
 
     def least_spread(self, strength: float) -> Array:
         """The spread of a column at which its penalty weighs about as much as its loss."""
@@ -116,13 +127,13 @@ def by_name(values: Any, option: str, schema: Schema | None, classes: Array) -> 
 def _factors(penalty_factor: Any, n_columns: int) -> Array:
     if penalty_factor is None:
         return np.ones(n_columns)
-    factor = as_finite(penalty_factor, "penalty_factor").astype(np.float64)
+    factor = as_numbers(penalty_factor, "penalty_factor").astype(np.float64)
     if factor.shape != (n_columns,):
         raise ValueError(
             f"penalty_factor has shape {factor.shape}, but X has {n_columns} features."
         )
-    if not (factor >= 0).all() or factor.max() > 1e30:
-        raise ValueError("penalty_factor has a negative entry, or one above 1e30.")
+    if not ((factor >= 0) & ((factor <= 1e30) | (factor == np.inf))).all():
+        raise ValueError("penalty_factor has NaN, a negative entry, or a finite one above 1e30.")
     return factor
 
 

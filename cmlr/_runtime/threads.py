@@ -4,7 +4,7 @@ import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache, partial
 from itertools import product
 from typing import Any
@@ -108,13 +108,13 @@ def one_blas_thread() -> Iterator[None]:
             setter(count)
 
 
-@contextmanager
-def working(n_jobs: int | None, check: Callable[[], None] | None = None) -> Iterator[ThreadPool]:
-    """`check` is called now and then, and may raise to end the work."""
+def new_pool(n_jobs: int | None, check: Callable[[], None] | None = None) -> ThreadPool:
+    """Use it under `one_blas_thread`, and close it. `check` may raise to end the work."""
     setters = [ctypes.cast(setter, ctypes.c_void_p).value for setter, _ in _thread_setters()]
-    pool = ThreadPool(partial(thread_count, n_jobs), check, setters)
-    with one_blas_thread():
-        try:
-            yield pool
-        finally:
-            pool.close()
+    return ThreadPool(partial(thread_count, n_jobs), check, setters)
+
+
+@contextmanager
+def working(n_jobs: int | None) -> Iterator[ThreadPool]:
+    with one_blas_thread(), closing(new_pool(n_jobs)) as pool:
+        yield pool

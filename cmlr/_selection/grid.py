@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .._data.matrices import as_numbers
+from .._data.matrices import as_finite, as_numbers
 from .._fitting.dataset import Dataset
 from .._fitting.problem import Problem
 from .._fitting.settings import Settings
@@ -23,20 +23,57 @@ IRRESISTIBLE = 1e30  # a lasso that no gradient in the solver's units comes near
 NULL_TOL = 1e-13  # the gradient is only as exact as the root of this
 
 
+class Range(NamedTuple):
+    """The values of C that the data suggests."""
+
+    first: float  # where the first coefficient leaves zero, or a ridge gains BARELY
+    last: float
+    disparity: float  # how much later than the first the narrow columns come into play
+    noise: float  # the share by which a held-out loss may rise by chance
+
+    @classmethod
+    def of(cls, dataset: Dataset, settings: Settings) -> "Range":
+        first = _first_C(Problem(dataset, replace(settings, solver="auto"), math.inf))
+        weight = dataset.statistics.class_totals.sum()
+        disparity = 1 if settings.standardize else _disparity(dataset)
+        if settings.l1_ratio:
+            span = 1e4 if weight > dataset.n_columns else 1e3
+        else:
+            span, disparity = min(max(1e8, 1e5 * weight), 1e12), disparity**2
+        noise = max(0.01, max(dataset.statistics.n_rows, weight) ** -0.5)
+        return cls(first, first * (span * disparity), disparity, noise)
+
+
 def grid_of(Cs: Any, dataset: Dataset, settings: Settings) -> Array:
     """Rising values of C."""
-    if isinstance(Cs, Integral) and not isinstance(Cs, bool):
-        if not 1 <= int(Cs) <= MAX_VALUES:
-            raise ValueError(f"As a count, Cs must be from 1 to {MAX_VALUES:,}; got {Cs}.")
-        problem = Problem(dataset, replace(settings, solver="auto"), math.inf)
-        first = _first_C(problem)
-        return np.geomspace(first, first * _span(problem), int(Cs))
+    if count := checked_count(Cs):
+        return np.geomspace(*Range.of(dataset, settings)[:2], count)
+    return np.sort(checked_values(Cs))
+
+
+def checked_count(Cs: Any) -> int | None:
+    """None if Cs is not a count."""
+    if not isinstance(Cs, Integral) or isinstance(Cs, bool):
+        return None
+    if not 1 <= int(Cs) <= MAX_VALUES:
+        raise ValueError(f"As a count, Cs must be from 1 to {MAX_VALUES:,}; got {Cs}.")
+    return int(Cs)
+
+
+def checked_values(Cs: Any) -> Array:
     values = as_numbers(Cs, "Cs").astype(np.float64)
     if values.ndim != 1 or not 1 <= len(values) <= MAX_VALUES or not (values > 0).all():
         raise ValueError(
             f"Cs must be a count, or a list of up to {MAX_VALUES:,} numbers above zero."
         )
-    return np.sort(values)
+    return values
+
+
+def checked_ratios(l1_ratios: Any) -> Array:
+    ratios = np.atleast_1d(as_finite(l1_ratios, "l1_ratios")).astype(np.float64)
+    if ratios.ndim != 1 or not len(ratios) or ratios.min() < 0 or ratios.max() > 1:
+        raise ValueError(f"l1_ratios must be numbers from 0 to 1; got {l1_ratios!r}.")
+    return ratios
 
 
 def _first_C(problem: Problem) -> float:
@@ -77,16 +114,10 @@ def _null_fit(problem: Problem) -> tuple[float, Array]:
     return null.value, np.where(np.where(gradient > 0, low >= 0, high <= 0), 0, gradient)
 
 
-def _span(problem: Problem) -> float:
-    """The last C over the first. The widest columns set the first, and narrow ones need more."""
-    dataset, settings = problem.dataset, problem.settings
+def _disparity(dataset: Dataset) -> float:
+    """The widest columns set the first C. Those up to ten times narrower are soon in play too."""
     low, high, _ = dataset.statistics.columns
     if dataset.statistics.any_sparse:
         low, high = np.minimum(low, 0), np.maximum(high, 0)
-    # Standardising evens the columns out.
-    ranges = (high - low)[(high > low) & (not settings.standardize)]
-    disparity = min(max(ranges.max() / np.quantile(ranges, 0.1) / 10, 1), 1e6) if len(ranges) else 1
-    n_rows = dataset.statistics.class_totals.sum()
-    if settings.l1_ratio:
-        return (1e4 if n_rows > dataset.n_columns else 1e3) * disparity
-    return min(max(1e8, 1e5 * n_rows), 1e12) * disparity**2
+    ranges = np.sort((high - low)[high > low])
+    return min(max(ranges[-1] / ranges[len(ranges) // 10] / 10, 1), 1e6) if len(ranges) else 1

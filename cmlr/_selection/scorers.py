@@ -5,12 +5,28 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils import indexable
 
 from .._classifier import Classifier
+from .._data.checks import as_batch
+from .._data.design import as_design
 from .._data.features import Features
-from .._data.matrices import take_rows
+from .._data.matrices import is_dask, take_rows
 from .._fitting.dataset import Parameters
 from .._types import Array, MatrixLike
+from .fold import Rows
+
+
+def rows_to_validate(
+    X: MatrixLike, y: Any, sample_weight: Any, offset: MatrixLike, feature_map: Any, scoring: Any
+) -> Rows:
+    if is_dask(X):
+        raise ValueError("Cross-validation needs X in memory. Compute it, or a sample of it.")
+    features, matrix = Features.learn(X, y, feature_map)
+    batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
+    X, is_own = indexable(X)[0], isinstance(scoring, str) and scoring == "neg_log_loss"
+    scorer = None if is_own else HeldOutScorer(scoring, X, batch.offset, classes)
+    return Rows(X, y, feature_map, features, batch, classes, scorer)
 
 
 class HeldOutScorer:

@@ -1,5 +1,6 @@
 """The training rows and the held-out rows of each fold."""
 
+import warnings
 from numbers import Integral
 from typing import Any
 
@@ -17,8 +18,10 @@ def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int) -> l
     codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
     everything = np.arange(len(codes))
     try:
-        splits = _splitter(cv, len(codes), groups is not None, seed).split(X, codes, groups)
-        found = [(everything[train], everything[test]) for train, test in splits]
+        with warnings.catch_warnings():  # the folds warn themselves, if a rare class does harm
+            warnings.filterwarnings("ignore", "The least populated class")
+            splits = _splitter(cv, codes, groups is not None, seed).split(X, codes, groups)
+            found = [(everything[train], everything[test]) for train, test in splits]
     except IndexError as error:
         raise ValueError(f"cv gives rows that X does not have: {error}") from None
     except TypeError as error:
@@ -28,12 +31,13 @@ def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int) -> l
     return found
 
 
-def _splitter(cv: Any, n_rows: int, has_groups: bool, seed: int) -> Any:
+def _splitter(cv: Any, codes: Array, has_groups: bool, seed: int) -> Any:
     if cv is None or isinstance(cv, Integral):
         # Tables often come sorted by a column, and unshuffled folds would then extrapolate.
         kind = StratifiedGroupKFold if has_groups else StratifiedKFold
-        return kind(5 if cv is None else cv, shuffle=True, random_state=seed % 2**32)
-    if hasattr(cv, "__len__") and len(cv) == n_rows and np.isscalar(next(iter(cv))):
+        count = min(5 if cv is None else int(cv), max(np.bincount(codes).max(), 2))
+        return kind(count, shuffle=True, random_state=seed % 2**32)
+    if hasattr(cv, "__len__") and len(cv) == len(codes) and np.isscalar(next(iter(cv))):
         names, folds = np.unique(as_array(cv), return_inverse=True)
         return PredefinedSplit(folds - (names[0] == -1))  # rows of fold -1 are never held out
     return check_cv(cv)

@@ -41,6 +41,8 @@ def encode(handle: Handle, about: Description) -> bytes:
         sections["IGNR"] = b""
     if about.moments is not None:
         sections["MOMS"] = about.moments.astype("<f8").tobytes()
+    if about.imputation and "shares" in about.imputation:
+        sections["SHAR"] = about.imputation["shares"].astype("<f8").tobytes()
     if about.reading is not None:
         sections["READ"] = about.reading
     return handle.write(sections)
@@ -72,18 +74,22 @@ def decode(handle: Handle) -> Description:
         decode_classes(*handle.class_names()),
         Schema(tuple(columns), levels, missing_values) if columns else None,
         "ignore" if "IGNR" in sections else "error",
-        _imputation(sections["IMPU"], n_classes, d) if "IMPU" in sections else None,
+        _imputation(sections, n_classes, d) if "IMPU" in sections else None,
         missing_values,
         np.frombuffer(sections["MOMS"], "<f8").reshape(2, d) if "MOMS" in sections else None,
         sections.get("READ"),
     )
 
 
-def _imputation(section: bytes, n_classes: int, d: int) -> Imputation:
+def _imputation(sections: dict[str, bytes], n_classes: int, d: int) -> Imputation:
+    section = sections["IMPU"]
     count = (len(section) - 8 * d) // (8 * n_classes + 4)
     reals = np.frombuffer(section, "<f8", d + n_classes * count)
     features = np.frombuffer(section[reals.nbytes :], "<u4").astype(np.intp)
-    return {"fill": reals[:d], "features": features, "coef": reals[d:].reshape(n_classes, count)}
+    found = {"fill": reals[:d], "features": features, "coef": reals[d:].reshape(n_classes, count)}
+    if "SHAR" in sections:
+        found["shares"] = np.frombuffer(sections["SHAR"], "<f8")
+    return found
 
 
 def _strings(texts: Iterable[str]) -> bytes:

@@ -12,6 +12,7 @@ from .._data.values import as_level, plain
 from .._types import Array, Imputation
 
 MAX_COEFFICIENTS, MAX_MISSING_VALUES = 2**30, 64  # the limits of libcmlr
+IMPUTATION_KEYS = {"fill", "features", "coef", "shares"}
 
 
 def checked_weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
@@ -35,8 +36,10 @@ def checked_imputation(imputation: Any, shape: tuple[int, int]) -> Imputation | 
     """A copy. As with coef, one row for two classes becomes two."""
     if imputation is None:
         return None
-    if not hasattr(imputation, "keys") or set(imputation) != {"fill", "features", "coef"}:
-        raise ValueError("imputation must be a dict of 'fill', 'features' and 'coef'.")
+    if not hasattr(imputation, "keys") or {*imputation, "shares"} != IMPUTATION_KEYS:
+        raise ValueError(
+            "imputation must be a dict of 'fill', 'features', 'coef' and maybe 'shares'."
+        )
     fill = as_numbers(imputation["fill"], "The imputation's fill").astype(np.float64)
     coef = as_finite(imputation["coef"], "The imputation's coef").astype(np.float64)
     features = as_finite(imputation["features"], "The imputation's features")
@@ -48,7 +51,12 @@ def checked_imputation(imputation: Any, shape: tuple[int, int]) -> Imputation | 
         raise ValueError("The imputation's coef must have shape (n_classes, len(features)).")
     if (np.diff([-1, *features, shape[1]]) < 1).any() or (features % 1).any():
         raise ValueError("The imputation's features must be rising positions among coef's columns.")
-    return {"fill": fill, "features": features.astype(np.intp), "coef": coef}
+    checked = {"fill": fill, "features": features.astype(np.intp), "coef": coef}
+    if "shares" in imputation:
+        checked["shares"] = shares = as_finite(imputation["shares"], "shares").astype(np.float64)
+        if shares.shape != features.shape or (shares < 0).any():
+            raise ValueError("The imputation's shares must be one share for each of its features.")
+    return checked
 
 
 def checked_moments(moments: Any, n_features: int) -> Array | None:

@@ -29,6 +29,7 @@ cdef class Driver:
     cdef int run(self, double tol, bint needs_proof, size max_steps) except -1 nogil
     cdef int conclude(self, int outcome, bint needs_proof) except -1 nogil
     cdef int polish(self) except -1 nogil
+    cdef int finish_unproved(self) except -1 nogil
     cdef double decrease(self) noexcept nogil
     cdef size count_movable(self) except -1 nogil
     cdef int find_direction(self) except -1 nogil

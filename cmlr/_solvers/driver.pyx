@@ -81,6 +81,8 @@ cdef class Driver:
 
     cdef int conclude(self, int outcome, bint needs_proof) except -1 nogil:
         """Bound the gap of a fit that stopped short, and give the last word on separation."""
+        if outcome == CONVERGED and not needs_proof and self.separation is None:
+            return outcome
         self.leave_float32()
         if self.direction.is_fixed and not self.point.value <= self.first_value:
             return DIVERGED
@@ -107,6 +109,16 @@ cdef class Driver:
             self.point.gradient.swap(self.certificate.dual.gradient)
             self.point.value += self.direction.slope + bend / 2
             self.monitor.record(self.point.value, self.certificate.gap / self.point.value)
+        return 0
+
+    cdef int finish_unproved(self) except -1 nogil:
+        """Take the last direction too. It is short, so no pass need check it."""
+        if self.has_direction and self.direction.slope < 0:
+            self.line_search.place(self.point, self.direction, 1, self.point.theta)
+            self.point.value += self.direction.slope / 2
+        if self.point.theta.view.is_float32:
+            self.line_search.other.theta.convert(self.point.theta, False)
+            self.line_search.other.theta.swap(self.point.theta)
         return 0
 
     cdef double decrease(self) noexcept nogil:

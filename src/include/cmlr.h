@@ -206,8 +206,9 @@ typedef struct {
     double number;
 } cmlr_field;
 
-/* Scores one record, which has a field for each of the model's columns. Fields come in any order,
- * and those that the model lacks are ignored. A model with no columns gives CMLR_UNKNOWN_NAME.
+/* Scores one record, which has a field for each column that the model uses. Fields come in any
+ * order. Others are ignored, such as one for a column whose coefficients are all zero. A model with
+ * no columns gives CMLR_UNKNOWN_NAME.
  */
 CMLR_API cmlr_status cmlr_predict_proba_record(
     const cmlr_model *model, const cmlr_field *fields, size_t n_fields,

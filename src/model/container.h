@@ -18,6 +18,7 @@ typedef struct {
 typedef enum {
     CMLR_SHAP, CMLR_BIAS, CMLR_INDX, CMLR_COEF,
     CMLR_CLAS, CMLR_COLS, CMLR_NLEV, CMLR_IGNR, CMLR_IMPU, CMLR_MISS, CMLR_MOMS, CMLR_READ,
+    CMLR_SHAR,
     CMLR_N_KINDS
 } cmlr_kind;
 

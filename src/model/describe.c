@@ -85,7 +85,7 @@ const char *cmlr_model_class_name(const cmlr_model *model, size_t label) {
 }
 
 static cmlr_feature feature_at(const cmlr_model *model, size_t feature) {
-    const cmlr_feature none = {NULL, NULL};
+    const cmlr_feature none = {NULL, NULL, 0};
     return model && model->features && feature < model->n_features ? model->features[feature]
                                                                    : none;
 }

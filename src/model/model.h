@@ -13,6 +13,7 @@
 
 typedef struct {
     const char *name, *level;
+    int is_used; /* a column's first feature answers for the whole column */
 } cmlr_feature;
 
 struct cmlr_model {
@@ -35,8 +36,8 @@ struct cmlr_model {
     const char **class_names, *class_type;
     cmlr_feature *features;
     cmlr_lookup lookup; /* to features; a column's first is the scope of its levels */
-    size_t n_columns;
-    uint64_t tokens; /* the sum of the columns' */
+    size_t n_columns; /* of those that are used */
+    uint64_t tokens;  /* the sum of theirs */
 };
 
 /* Sums of these differ between any two collections of columns, but for a chance of 2^-64. */

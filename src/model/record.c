@@ -45,7 +45,7 @@ static int is_missing(const cmlr_model *model, const cmlr_field *field) {
 static cmlr_status take_field(const cmlr_model *model, const cmlr_field *field, sparse_row *row) {
     if (!field->name) return CMLR_BAD_ARGUMENT;
     const int32_t column = find(model, CMLR_COLUMNS, field->name), at = row->ends[1];
-    if (column == CMLR_NOT_FOUND) return CMLR_OK;
+    if (column == CMLR_NOT_FOUND || !model->features[column].is_used) return CMLR_OK;
     row->n_columns++;
     row->tokens += cmlr_column_token(column);
     cmlr_status status = find_in_column(model, column, field->level, &row->features[at]);

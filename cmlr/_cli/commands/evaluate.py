@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from ..._warn import warn
 from .options import add_scoring_options, settle_format
 
-HELP = "report a model's log-loss, accuracy and errors on labelled rows"
+HELP = "report a model's log-loss, accuracy, AUC, calibration and errors on labelled rows"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -59,7 +59,7 @@ def run(options: Namespace) -> None:
     if OTHER in results["confusion"] and OTHER not in card.names:
         warn(
             f"Some labels, shown as {OTHER}, are none of the model's classes. They count against "
-            "the accuracy, and are left out of the log-loss.",
+            "the accuracy, and are left out of the other measures.",
             UserWarning,
         )
     if options.json:

@@ -40,7 +40,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rule", choices=["best", "1se"], help="how --cv chooses; default: best")
     add("--l1-ratio", type=float, default=0.0, help="from 0, ridge, to 1, the lasso")
     add("--grouped", action="store_true", help="let a feature serve all classes or none")
-    add("--standardize", action="store_true", help="penalise numbers as if of unit variance")
+    add(
+        "--standardize",
+        action=BooleanOptionalAction,
+        help="penalise numbers as if of unit variance; default: no, but --cv tries both ways",
+    )
     add(
         "--missing",
         choices=["impute", "error"],
@@ -124,7 +128,9 @@ def _with_missing_as_na(model: "Model") -> Imputation:
         first += len(levels)
     features = sorted(coefs)
     coef = np.array([coefs[feature] for feature in features]).reshape(-1, len(model.classes)).T
-    return imputation | {"features": np.array(features), "coef": coef}
+    shares = np.zeros(len(features))
+    shares[np.searchsorted(features, imputation["features"])] = imputation["shares"]
+    return imputation | {"features": np.array(features), "coef": coef, "shares": shares}
 
 
 def _hold_out(data: "Training", options: Namespace) -> dict[str, Any]:
@@ -162,10 +168,9 @@ def _estimator(options: Namespace) -> Any:
     from ...cv import SoftmaxRegressionCV
     from ...estimator import SoftmaxRegression
 
-    names = "grouped", "class_weight", "fit_intercept", "standardize", "tol", "max_iter", "n_jobs"
+    names = "missing", "grouped", "class_weight", "fit_intercept", "tol", "max_iter", "n_jobs"
     shared = {name: getattr(options, name) for name in names}
-    # Imputing measures a table's columns, which `inspect` needs. Under "error" it meets no gap.
-    shared["missing"] = options.missing if options.format == "libsvm" else "impute"
+    shared["standardize"] = "auto" if options.standardize is None else options.standardize
     shared["verbose"] = sys.stderr.isatty() if options.progress is None else options.progress
     if options.cv is None:
         return SoftmaxRegression(C=options.C, l1_ratio=options.l1_ratio, **shared)
@@ -185,9 +190,10 @@ def _facts(estimator: Any, data: "Training") -> list[tuple[str, str]]:
     ]
     if not hasattr(estimator, "C_"):
         return [*facts, ("C", f"{estimator.C:g}")]
-    from ..._selection.folds import mean_and_error
+    from ..._selection.curve import mean_and_error
 
     means = mean_and_error(estimator.scores_, estimator.fold_weights_)[0]
     held_out = -means[estimator.Cs_ == estimator.C_][0]
     chosen = f"{estimator.C_:.4g}, by cross-validation"
-    return [*facts, ("C", chosen), ("held-out log-loss", f"{held_out:.4f}")]
+    facts += [("C", chosen), ("standardised", "yes" if estimator.standardize_ else "no")]
+    return [*facts, ("cross-validated log-loss", f"{held_out:.4f}")]

@@ -43,7 +43,7 @@ def print_grid(title: str, lines: Sequence[Sequence[str]]) -> None:
     print(title)
     for first, *others in lines:
         cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=False))
-        print(f"  {first:{widths[0]}}  {'  '.join(cells)}")
+        print(f"  {first:{widths[0]}}  {'  '.join(cells)}".rstrip())
 
 
 def label_text(label: object) -> str:

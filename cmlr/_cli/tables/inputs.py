@@ -52,7 +52,7 @@ def read_inputs(
         return
     levels = {name: Vocabulary(known) for name, known in model.categories.items()}
     words = {*map(label_text, model.classes), *chain(*model.categories.values())}
-    expected = Expected(model.columns or (), conventions, words)
+    expected = Expected(model.used_columns or model.columns or (), conventions, words)
     for piece in read_pieces(options, expected, most_rows, keeps_empty):
         found = _find_columns(model, piece.header, others, conventions)
         columns = {name: piece.column(own) for name, own in found.items()}
@@ -65,18 +65,19 @@ def read_inputs(
             else notation.numbers(column, column.name in trusted)
             for name, column in columns.items()
         }
-        is_scored = _rows_to_score(model, columns, values, options)
-        yield Input(piece, is_scored, pa.table(values).filter(is_scored), notation)
+        is_scored = _rows_to_score(model, columns, values, options, piece.n_rows)
+        table = pa.table(values or {"": is_scored})  # even a model that uses no column needs rows
+        yield Input(piece, is_scored, table.filter(is_scored), notation)
 
 
 def _find_columns(
     model: Model, header: Header, others: Sequence[str], conventions: Conventions
 ) -> dict[str, str]:
     """The table's name for each of the model's columns."""
-    if model.columns:
+    if model.used_columns is not None:
         return {
             name: header.find_all(name)[0] if name in conventions.repeated else header.find(name)
-            for name in model.columns
+            for name in model.used_columns
         }
     names, d = header.names, model.coef.shape[1]
     if names and not header.given[0]:  # a saved index
@@ -104,13 +105,17 @@ def _levels(column: Column, vocabulary: Vocabulary, unseen: str) -> Any:
 
 
 def _rows_to_score(
-    model: Model, columns: dict[str, Column], values: dict[str, Any], options: Namespace
+    model: Model,
+    columns: dict[str, Column],
+    values: dict[str, Any],
+    options: Namespace,
+    n_rows: int,
 ) -> Array:
     gaps = {name: np.asarray(cells.is_null()) for name, cells in values.items() if cells.null_count}
-    none = np.zeros(len(next(iter(values.values()))), bool)
+    none = np.zeros(n_rows, bool)
     if options.skip_missing:
         return ~reduce(np.logical_or, gaps.values(), none)
-    is_empty = reduce(np.logical_and, gaps.values()) if len(gaps) == len(columns) else none
+    is_empty = reduce(np.logical_and, gaps.values()) if gaps and len(gaps) == len(columns) else none
     if is_empty.any():
         fate = "not scored" if model.imputation is None else "scored as all missing"
         warn(f"Some rows have no values, and are {fate}.", UserWarning)

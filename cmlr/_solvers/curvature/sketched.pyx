@@ -54,7 +54,7 @@ cdef class SketchedSystem(ConjugateGradients):
         cdef size j
         self.ridges.zeros(1, theta.view.n_rows, True)
         for j in range(self.objective.shape.n_columns):
-            ridge = 1 / self.sketch.per_ridge.at[j]
+            ridge = self.sketch.positive_ridge(j, self.objective.penalty.ridge)
             self.ridges.set(0, j, ridge + damping * self.sketch.units.at[j])
         self.inverse.zeros(theta.view.n_columns, theta.view.n_rows, True)
         self.mean.zeros_like(self.inverse)

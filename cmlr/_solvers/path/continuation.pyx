@@ -1,6 +1,6 @@
 """Along a path, each fit starts on the line through the last two solutions."""
 cimport cython
-from libc.math cimport INFINITY, NAN, log
+from libc.math cimport INFINITY, NAN, fabs, log
 
 from ..._runtime.kernels cimport size
 from ..monitor cimport DIVERGED
@@ -31,20 +31,21 @@ cdef class Continuation:
     cdef int follow(self, double tol) except -1 nogil:
         cdef size rank, j, k
         cdef int outcome = DIVERGED
+        cdef bint is_near = fabs(self.move) < NEAR
         for rank in range(self.working_set.selection.rows.length):
             j = self.working_set.selection.rows.at[rank]
             for k in range(self.last.view.n_columns):
                 self.before.row(j)[k] = self.last.row(j)[k]
                 self.last.row(j)[k] = self.working_set.driver.point.theta.row(rank)[k]
         # A forecast can upset two large coefficients that cancel, and be far worse than none.
-        if self.move < NEAR and self.last_move > 0:
-            self.place(min(self.move / self.last_move, FURTHEST))
+        if is_near and fabs(self.last_move) > 0:
+            self.place(min(max(self.move / self.last_move, -FURTHEST), FURTHEST))
             outcome = self.working_set.solve(
                 tol, True, self.working_set.driver.point.value * (1 + tol)
             )
         if outcome == DIVERGED:
             self.place(0)
-            outcome = self.working_set.solve(tol, self.move < NEAR, INFINITY)
+            outcome = self.working_set.solve(tol, is_near, INFINITY)
         return outcome
 
     cdef int place(self, double ahead) except -1 nogil:

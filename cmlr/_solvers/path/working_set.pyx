@@ -54,8 +54,10 @@ cdef class WorkingSet:
             outcome = self.driver.run(tol, self.needs_proof, self.monitor.steps_left)
             outcome = self.driver.conclude(outcome, self.needs_proof)
             self.gap = relative_gap(self.driver.certificate.gap, self.driver.point.value)
-        if outcome == CONVERGED:
+        if outcome == CONVERGED and self.needs_proof:
             self.driver.polish()
+        elif outcome == CONVERGED:
+            self.driver.finish_unproved()
         return outcome
 
     cdef int solve_in_rounds(self, double tol, bint is_near, double ceiling) except -1 nogil:
