@@ -17,7 +17,7 @@ from ._selection.fold import Candidate
 from ._selection.folds import Folds, cross_validating
 from ._selection.grid import Range, checked_ratios, grid_of
 from ._selection.scorers import rows_to_validate
-from ._selection.search import FOLD_TOL, search
+from ._selection.search import search
 from ._selection.splits import splits_of
 from ._sources.source import InMemory
 from ._types import Array, MatrixLike
@@ -195,9 +195,7 @@ class SoftmaxRegressionCV(Classifier):
             Cs = grid_of(self.Cs, dataset, settings).tolist()
             outcomes = folds.fit(Candidate(settings, Cs[0]), Cs)
             return Curve.of(list(zip(Cs, outcomes, strict=True)))
-        span, has_tol = Range.of(dataset, settings), settings.tol is not None
-        settings = settings if has_tol else replace(settings, tol=FOLD_TOL)
-        return search(folds, Candidate(settings, span.first, has_tol), span, self.rule)
+        return search(folds, settings, Range.of(dataset, settings), self.rule)
 
     def _choose(self, Cs: Array, means: Array, errors: Array) -> tuple[int, int]:
         row, best = map(int, np.unravel_index(np.nanargmax(means), means.shape))

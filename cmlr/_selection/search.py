@@ -6,24 +6,30 @@ A *position* counts its points from the first C. Near its minimum, the loss is c
 """
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from .._fitting.settings import Settings
 from .._types import Array
 from .curve import Curve, chosen, fold_shares, mean_and_error
 from .fold import Candidate, Outcome
 from .folds import Folds
 from .grid import Range
 
-# A fold's fit ends with the first step that would gain less than this share. Its score is then
-# within 0.3% of the exact one (benchmarks/search.py).
-FOLD_TOL = 1e-4
+# A fold's fit ends with the first step that would gain less than this share, with no proof. Its score
+# is then within 0.3% of the exact one (benchmarks/search.py). A lasso's optimum is flatter.
+RIDGE_TOL, LASSO_TOL = 3e-6, 3e-7
 RATIO = 2**0.25  # between neighbours on the lattice, which give much the same model
 RIDGE_STEP, LASSO_STEP = 9, 5  # a weak lasso is expensive, so it must not go far past the best
 RIDGE_START = 36  # few ridges are best below this, where the training loss has fallen by a fifth
 UNDERFIT = 0.9  # while this share of the gain in training holds up, the best is at least two steps off
-NEGLIGIBLE = 1e-3  # a share of the loss that is not worth another fit of every fold
+NEGLIGIBLE = 1e-3  # a change by this share of a loss counts as none
+WORTH_A_VALUE = 3e-3  # the share of the loss that another fit of every fold must be able to gain
 SKEW = 0.02  # the share of the rise to its neighbours by which a parabola may miss the minimum
+# If no held-out row is ever wrong, the loss falls for ever. The walk then ends at a loss that is as
+# good as none, or this far past the end of the usual grid.
+PERFECT, FURTHER = 1e-4, 1e4
 HOPELESS = 0.5  # a rise of the loss that no column which is yet to enter will undo
 
 
@@ -52,8 +58,10 @@ class Means(NamedTuple):
         return [(start + stop) // 2] if stop - start >= least_width else []
 
 
-def search(folds: Folds, candidate: Candidate, span: Range, rule: str) -> Curve:
-    is_lasso = candidate.settings.l1_ratio > 0
+def search(folds: Folds, settings: Settings, span: Range, rule: str) -> Curve:
+    is_lasso, has_tol = settings.l1_ratio > 0, settings.tol is not None
+    settings = settings if has_tol else replace(settings, tol=LASSO_TOL if is_lasso else RIDGE_TOL)
+    candidate = Candidate(settings, span.first, needs_proof=has_tol)
     step, start = (LASSO_STEP, LASSO_STEP) if is_lasso else (RIDGE_STEP, RIDGE_START)
     # Narrow columns enter late. Until they have had their turn, a rise of the loss means little.
     patient_until = start + math.log(span.disparity, RATIO)
@@ -64,7 +72,8 @@ def search(folds: Folds, candidate: Candidate, span: Range, rule: str) -> Curve:
         fits += zip(Cs, folds.fit(candidate, Cs, will_go_on=True), strict=True)
         curve = Curve.of(fits)
         means, top = Means.of(tried, curve, folds.weights), max(tried)
-        if curve.Cs[-1] < span.last and not _has_turned(means, span.noise, top < patient_until):
+        is_open = curve.Cs[-1] < span.last * FURTHER and means.losses[-1] > PERFECT
+        if is_open and not _has_turned(means, span.noise, top < patient_until):
             wanted = [top + step * (2 if _is_underfit(means) else 1)]
         elif min(tried) and not chosen(means.scores, means.errors, rule):
             wanted = [max(min(tried) - step, 0)]
@@ -105,7 +114,7 @@ def _near_minimum(means: Means) -> list[int]:
     bend = (left_slope + right_slope) / (left + right)
     move = (right - right_slope / bend) / 2
     if (
-        bend * (move**2 + SKEW * 2 * left * right) < 2 * NEGLIGIBLE * losses[best]
+        bend * (move**2 + SKEW * 2 * left * right) < WORTH_A_VALUE * losses[best]
         or left + right < 3
     ):
         return []

@@ -1,6 +1,6 @@
 """Along a path, each fit starts on the line through the last two solutions."""
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs, log
+from libc.math cimport INFINITY, NAN, exp, fabs, log
 
 from ..._runtime.kernels cimport size
 from ..monitor cimport DIVERGED
@@ -37,12 +37,12 @@ cdef class Continuation:
             for k in range(self.last.view.n_columns):
                 self.before.row(j)[k] = self.last.row(j)[k]
                 self.last.row(j)[k] = self.working_set.driver.point.theta.row(rank)[k]
+        # The last solution does at least this well, since only its penalty can have risen.
+        cdef double ceiling = self.working_set.driver.point.value * max(exp(-self.move), 1)
         # A forecast can upset two large coefficients that cancel, and be far worse than none.
-        if is_near and fabs(self.last_move) > 0:
+        if fabs(self.last_move) > 0 and (is_near or fabs(self.move) <= FURTHEST * fabs(self.last_move)):
             self.place(min(max(self.move / self.last_move, -FURTHEST), FURTHEST))
-            outcome = self.working_set.solve(
-                tol, True, self.working_set.driver.point.value * (1 + tol)
-            )
+            outcome = self.working_set.solve(tol, is_near, ceiling * (1 + tol))
         if outcome == DIVERGED:
             self.place(0)
             outcome = self.working_set.solve(tol, is_near, INFINITY)
