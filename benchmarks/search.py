@@ -47,9 +47,10 @@ def case(name: str, twist: str) -> tuple[Any, Any, Any, dict[str, Any]]:
     problem, rng = DATA[name](), np.random.default_rng(1)
     problem = problem.take(np.bincount(problem.y)[problem.y] >= 5)
     X = (standardised(problem) if twist == "scaled" else problem).X.copy()
-    options: dict[str, Any] = {"standardize": twist in ("weights", "missing")}
+    is_dense = isinstance(X, np.ndarray)
+    options: dict[str, Any] = {"standardize": twist in ("weights", "missing") and is_dense}
     if twist == "missing":
-        values = X if isinstance(X, np.ndarray) else X.data
+        values = X if is_dense else X.data
         values[rng.random(values.shape) < 0.1] = np.nan
         options["missing"] = "impute"
     weight = rng.exponential(size=len(problem.y)) if twist == "weights" else None
@@ -84,8 +85,8 @@ def main() -> None:
                         title, *found
                     )
                 )
-    _, excess, error = np.max(results, axis=0)
-    print(f"{len(results)} cases: at most {excess:.2%} above the best, and {error:.2%} off")
+    _, n_near, n_exact = (np.array(results) <= [0, 0.005, 0.003]).sum(axis=0)
+    print(f"Of {len(results)}: {n_near} within 0.5% of the best, {n_exact} with scores within 0.3%")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
 """Cross-validation behind scikit-learn's own arguments, grid, folds and attributes."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import sklearn
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import check_cv
 
 from ._data.checks import class_weights
 from ._drop_in import USUAL_TOL, DropIn, OneFit
@@ -65,9 +63,7 @@ class LogisticRegressionCV(DropIn):
     """
 
     __metadata_request__fit: ClassVar = {"groups": True}
-    penalty = SeenBySelectors(
-        lambda self: penalty_name(np.ravel(self.l1_ratio_)[0] or self._ratios()[0])
-    )
+    penalty = SeenBySelectors(lambda self: penalty_name(np.ravel(self.l1_ratio_)[0]))
 
     def __init__(
         self,
@@ -200,9 +196,7 @@ class LogisticRegressionCV(DropIn):
         self, rows: Rows, groups: Any, settings: Settings, grids: list[tuple[Array, float]]
     ) -> list[list[tuple[Outcome, ...]]]:
         """By l1_ratio, C and fold. As in scikit-learn, classes are balanced once, for all folds."""
-        is_count = self.cv is None or isinstance(self.cv, Integral)
-        cv = check_cv(self.cv, rows.batch.target, classifier=True) if is_count else self.cv
-        splits = splits_of(cv, rows.X, rows.batch, groups, settings.random_state)
+        splits = splits_of(self.cv, rows.X, rows.batch, groups, seed=None)
         totals = rows.batch.class_totals(len(rows.classes))
         factors = class_weights(settings.class_weight, rows.classes, totals)
         settings = replace(settings, class_weight=dict(zip(rows.classes, factors, strict=True)))
@@ -218,7 +212,8 @@ class LogisticRegressionCV(DropIn):
 
 def _of_each(fits: list[list[tuple[Outcome, ...]]], part: Any) -> Array:
     """By fold, l1_ratio and C."""
-    return np.moveaxis([[list(map(part, by_fold)) for by_fold in by_C] for by_C in fits], 2, 0)
+    parts = [[list(map(part, by_fold)) for by_fold in by_C] for by_C in fits]
+    return np.moveaxis(np.array(parts), 2, 0)
 
 
 def _with_intercept(rows: Rows, fit_intercept: bool) -> Any:
@@ -238,7 +233,7 @@ def _legacy(fitted: dict[str, Any], classes: Array, has_ratios: bool) -> dict[st
     )
     return {
         "C_": np.full(len(classes), fitted["C_"]),
-        "l1_ratio_": np.full(len(classes), fitted["l1_ratio_"] if has_ratios else None),
+        "l1_ratio_": np.full(len(classes), fitted["l1_ratio_"]),
         "scores_": dict.fromkeys(classes, scores),
         "coefs_paths_": dict(zip(classes, np.moveaxis(paths, -2, 0), strict=True)),
         "n_iter_": n_iter[None],

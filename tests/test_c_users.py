@@ -127,15 +127,12 @@ def test_c_gradients_on_many_threads(library):
             )
 
 
+class Field(ctypes.Structure):
+    _fields_ = ("name", ctypes.c_char_p), ("level", ctypes.c_char_p), ("number", ctypes.c_double)
+
+
 @pytest.mark.parametrize("n_vectors", [1, 5, 5000])
 def test_c_records_with_more_fields_than_a_batch(n_vectors, library):
-    class Field(ctypes.Structure):
-        _fields_ = (
-            ("name", ctypes.c_char_p),
-            ("level", ctypes.c_char_p),
-            ("number", ctypes.c_double),
-        )
-
     rng, names = np.random.default_rng(0), [f"x{j}" for j in range(600)]
     coef, intercept, x = (rng.normal(size=shape) for shape in [(n_vectors, 602), n_vectors, 600])
     options = {"columns": [*names, "c"], "categories": {"c": ["a", "b"]}}
@@ -154,6 +151,23 @@ def test_c_records_with_more_fields_than_a_batch(n_vectors, library):
             scores = reference.scores(coef, intercept, np.array([[*x, 0, level == b"b"]]))
             assert_allclose(proba, reference.softmax(scores, axis=1)[0], 1e-10)
     assert statuses == [0, 0, 18]  # CMLR_UNSEEN_LEVEL
+
+
+@pytest.mark.parametrize("n_classes", [2, 300])  # dense weights, and a list of them
+def test_a_c_record_needs_only_the_columns_that_are_used(n_classes, library):
+    coef = np.zeros((n_classes, 5))
+    coef[1, [0, 3]] = 1, 2
+    imputation = {"fill": np.zeros(5), "features": [4], "coef": np.eye(n_classes)[:, 1:2]}
+    options = {"columns": list("abcd"), "categories": {"c": ["x", "y"]}, "imputation": imputation}
+    model, proba = cmlr.Model(coef, **options), (ctypes.c_double * n_classes)()
+    a, b, c, d = Field(b"a", None, 3), Field(b"b", b"text"), Field(b"c", b"y"), Field(b"d", None, 9)
+    handle, statuses = opened(library, model), []
+    for fields in (a, c), (a, b, d), (a, b, c, d), (a, c, d):
+        counts = ctypes.c_size_t(len(fields)), proba, ctypes.c_size_t(n_classes)
+        statuses.append(library.cmlr_predict_proba_record(handle, (Field * 4)(*fields), *counts))
+    library.cmlr_model_free(handle)
+    assert statuses == [16, 16, 0, 0]  # CMLR_MISSING_COLUMN
+    assert_allclose(proba, reference.softmax(5.0 * (np.arange(n_classes) == 1)))
 
 
 def test_cpp_with_cmake(tmp_path):

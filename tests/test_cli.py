@@ -48,7 +48,7 @@ def test_fit_predict_and_inspect(run):
     assert_allclose(np.array(lines)[:, 1:].astype(float), EXPECTED.predict_proba(TABLE))
     spreads = pd.get_dummies(TABLE.drop(columns="kind")).std().to_numpy()
     strongest = EXPECTED.coef_names_[np.abs(EXPECTED.coef_[0] * spreads).argmax()]
-    assert strongest in run("inspect model --top 1").split("Class 007")[1].splitlines()[1]
+    assert strongest in run("inspect model --top 1").split("Class 007")[1].splitlines()[2]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_as_a_program(tmp_path):
 
     done = run(FIT + "--cv 3 --progress")
     assert "by cross-validation" in done.stdout
-    assert "100%" in done.stderr
+    assert " fits" in done.stderr
     failed = run("inspect table.csv")
     assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
 

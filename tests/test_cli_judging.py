@@ -56,9 +56,11 @@ def test_a_table_is_taken_as_it_comes(fitted):
 
 def test_inspect_ranks_by_the_spread(fitted):
     ranked = fitted("inspect model").split("Columns")[1].split("Class")[0].splitlines()[1:]
-    one_hot = pd.get_dummies(USED.fillna({"income": USED.income.mean()})).astype(float)
+    one_hot = pd.get_dummies(USED.fillna({"income": USED.income.mean()}))
+    one_hot = one_hot.assign(income_na=USED.income.isna(), home_na=USED.home.isna()).astype(float)
+    coef = np.hstack([EXPECTED.coef_, EXPECTED.imputation_["coef"]])
     effects = {
-        name: (one_hot * 1.0).loc[:, own].dot(EXPECTED.coef_[:, own].T).std(ddof=0).max()
+        name: one_hot.loc[:, own].dot(coef[:, own].T).std(ddof=0).max()
         for name in USED
         if (own := one_hot.columns.str.startswith(name)).any()
     }
@@ -82,7 +84,8 @@ def test_evaluate_agrees_with_scikit_learn(fitted, monkeypatch):
     weight = {"sample_weight": LOANS.loan_id}
     assert_allclose(found["log_loss"], metrics.log_loss(y, EXPECTED.predict_proba(USED), **weight))
     assert_allclose(found["accuracy"], metrics.accuracy_score(y_pred=predicted, **given))
-    assert_allclose(list(found["baseline"].values()), [-shares @ np.log(shares), shares.max()])
+    guessed = -shares @ np.log(shares), shares.max(), 0.5, shares @ (1 - shares)
+    assert_allclose(list(found["baseline"].values()), guessed)
     by_class = metrics.precision_recall_fscore_support(y_pred=predicted, average=None, **given)
     assert_allclose(pd.DataFrame(found["classes"]).astype(float), np.array(by_class)[[0, 1, 3]])
     confusion = pd.DataFrame(found["confusion"]).T.fillna(0)[["A", "B", "C"]]

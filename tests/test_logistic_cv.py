@@ -69,7 +69,7 @@ def test_every_attribute(options, n_classes, legacy):
     names = "C_", "Cs_", "l1_ratios_", "scores_", "coefs_paths_", "coef_", "intercept_", "n_iter_"
     for name in names:
         assert_alike(ours, theirs, name)
-    assert_alike(ours, theirs, "l1_ratio_" if options.get("refit", True) else "C_")
+    assert_allclose(ours.l1_ratio_, np.nan_to_num(np.array(theirs.l1_ratio_, float)))
     labels = ours.classes_[y]
     assert ours.score(X, labels) == pytest.approx(theirs.score(X, labels), abs=1e-4)
     assert_allclose(Model.from_sklearn(ours).predict_proba(X), theirs.predict_proba(X), atol=1e-3)

@@ -181,6 +181,29 @@ def test_statistics_of_1_1(later):
     assert_allclose(old.term_tests(), fresh.term_tests(), 1e-6)
 
 
+def test_a_search_of_1_1_says_whether_it_standardised(later, saved):
+    assert later["cv"].standardize_ is later["cv"].standardize
+    assert saved["cv"].standardize_ is saved["cv"].standardize is False
+    assert len(later["cv"].coef_table()) >= later["cv"].coef_.size
+
+
+def test_pickles_of_version_1():
+    found, X, y = loaded("pickle-version-1")
+    wide = np.c_[X, np.zeros((len(X), 3000))]
+    for name, rows in ("search", X), ("logistic_cv", X), ("wide", wide):
+        assert_allclose(found[name].predict_proba(rows), found["proba"][name], atol=1e-12)
+    assert_allclose(found["wide"].moments_, [wide.mean(axis=0), wide.std(axis=0)])
+    assert found["wide"].partial_fit(wide, y).converged_
+
+
+def test_format_1_with_the_shares_of_missing_values():
+    data = (SAVED / "format-1-shares.cmlr").read_bytes()
+    model = cmlr.Model.from_bytes(data)
+    assert model.to_bytes() == data
+    assert data[data.index(b"SHAR") + 4] == 0  # earlier releases skip it
+    assert model.coef_table().standardized.tolist() == [3, -2]
+
+
 @pytest.mark.parametrize("name", ["fitted", "model", "path"])
 def test_a_pickle_of_a_later_release_is_refused(later, name, monkeypatch):
     with monkeypatch.context() as patch:

@@ -67,7 +67,8 @@ def test_real_tables(name, penalty, twist):
 @pytest.mark.parametrize("penalty", PENALTIES)
 def test_sparse_rows(penalty):
     rng, y = np.random.default_rng(0), np.arange(300) % 3
-    X = sparse.csr_array(rng.random((300, 900)) < 0.01 + 0.02 * (np.arange(900) % 30 == y[:, None]))
+    is_there = rng.random((300, 900)) < 0.01 + 0.05 * (np.arange(900) % 30 == y[:, None])
+    X = sparse.csr_array(is_there * rng.random((300, 900)))  # equal columns would leave many optima
     assert_is_near_exact(SoftmaxRegressionCV(**penalty).fit(X, y), X, y)
 
 

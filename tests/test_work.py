@@ -114,3 +114,10 @@ def test_complete_separation_stops_the_fit_early():
     with pytest.warns(ConvergenceWarning, match="separation"):
         fit = SoftmaxRegression(C=np.inf).fit(X, X[:, :3].argmax(axis=1))
     assert fit.n_iter_ < 15
+
+
+def test_a_ridge_path_on_wide_rows_takes_few_steps_at_every_point():
+    X, y = reference.table(0, 100, 300, 5, raw=False)
+    path = regularization_path(X, y, l1_ratio=0, Cs=np.geomspace(1e-4, 1e2, 7))
+    assert path._work["method"] == "Newton-CG"
+    assert path._work["passes"] < 7 * 30

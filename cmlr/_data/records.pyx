@@ -155,7 +155,8 @@ cdef class Lookup:
                     value = value_of(record, name)
                     put_level(rows, at, feature, self.code(column, value, ignores_unseen, True))
                 else:
-                    rows.indices[at], rows.values[at] = feature, as_number(name, value_of(record, name))
+                    value = value_of(record, name)
+                    rows.indices[at], rows.values[at] = feature, as_number(name, value)
                 at, feature = at + 1, feature + max(count, 1)
             if not (i + 1) % BETWEEN_SIGNALS:
                 PyErr_CheckSignals()

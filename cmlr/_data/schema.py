@@ -87,7 +87,7 @@ class Schema(_Columns):
 
     def for_coefficients(self, coef: Array, imputation: Imputation | None) -> "Schema":
         """The one that reads only the columns on which these coefficients act."""
-        is_used = coef.any(axis=0)
+        is_used: Any = coef.any(axis=0)
         if imputation:
             is_used[imputation["features"]] |= imputation["coef"].any(axis=0)
         key, reading = vars(self).get("_latest", (None, None))

@@ -74,7 +74,7 @@ def _by_columns(frame: Any, schema: Schema, ignores_unseen: bool) -> Rows | None
     codes = np.empty((len(schema.levels), len(frame)), np.int32)
     next_numbers, next_codes = iter(numbers), iter(codes)
     for at, name in enumerate(schema.names):
-        out = next(next_codes if name in schema.levels else next_numbers)
+        out = next(next_codes) if name in schema.levels else next(next_numbers)
         if name in schema.unused:
             out[:] = 0
         elif name not in schema.levels:

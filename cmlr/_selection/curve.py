@@ -37,7 +37,7 @@ def fold_shares(scores: Array, weights: Array) -> tuple[Array, Array]:
     """The folds that have every score, on the last axis, and the share by which each counts. That
     is its weight, so that each held-out row counts by its own, as in cv.glmnet."""
     is_finite = np.isfinite(scores).reshape(-1, len(weights))
-    is_usable = is_finite[is_finite.any(axis=1)].all(axis=0) & is_finite.any()
+    is_usable: Any = is_finite[is_finite.any(axis=1)].all(axis=0) & is_finite.any()
     if not is_usable.any():
         raise ValueError("No fold could be scored: each lacks a second class or a finite score.")
     return is_usable, weights[is_usable] / weights[is_usable].sum()

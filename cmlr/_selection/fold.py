@@ -80,6 +80,10 @@ class Fold:
         self._candidate: Candidate | None = None
         self._tracer: Tracer | None = None
         self._warm: Coefficients | None = None
+        self._features: Any
+        self._labelled: Any  # the held-out rows that are scored
+        self._held_out: Any  # the same in the solver's units
+        self._latest: Any
 
     def fit(self, candidate: Candidate, C: float) -> Outcome:
         if not self.weight:
@@ -94,7 +98,7 @@ class Fold:
         if scorer and parameters:
             scored = self._test[self._scored]
             score = scorer(self._features, parameters, scored, self._codes, self._weights)
-        n_used = np.count_nonzero(solution.theta[:-1].any(axis=1))
+        n_used = int(np.count_nonzero(solution.theta[:-1].any(axis=1)))
         return Outcome(
             score, log_loss, solution.loss, n_used, tracer.n_steps, solution.stop,
             parameters if candidate.keeps_fits else None,
@@ -106,8 +110,8 @@ class Fold:
             self._warm = _coefficients(self._tracer.problem, self._latest)
         if self._dataset:
             self._dataset.pool.close()
-            del self._features, self._labelled, self._held_out
-        self._dataset = self._tracer = None
+        self._dataset = self._tracer = self._latest = None
+        self._features = self._labelled = self._held_out = None
 
     def _tracer_for(self, candidate: Candidate) -> Tracer:
         if candidate is not self._candidate:
@@ -136,7 +140,7 @@ class Fold:
         held_out = held_out.take(self._scored)
         held_out = held_out._replace(target=self._codes, weight=self._weights / self.weight)
         self._features, self._labelled = features, dataset.narrow(held_out)
-        self._dataset, self._held_out = dataset, None
+        self._dataset = dataset
         return dataset
 
 

@@ -13,6 +13,7 @@ from .._data.design import as_design
 from .._data.features import Features
 from .._data.matrices import is_dask, take_rows
 from .._fitting.dataset import Parameters
+from .._serving.file import plain_classes
 from .._types import Array, MatrixLike
 from .fold import Rows
 
@@ -24,6 +25,8 @@ def rows_to_validate(
         raise ValueError("Cross-validation needs X in memory. Compute it, or a sample of it.")
     features, matrix = Features.learn(X, y, feature_map)
     batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
+    if not batch.weight.any():
+        raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
     X, is_own = indexable(X)[0], isinstance(scoring, str) and scoring == "neg_log_loss"
     scorer = None if is_own else HeldOutScorer(scoring, X, batch.offset, classes)
     return Rows(X, y, feature_map, features, batch, classes, scorer)
@@ -40,7 +43,7 @@ class HeldOutScorer:
                 "sklearn.metrics.make_scorer turns a metric into a scorer."
             )
         self._scorer, self._X, self._offset = get_scorer(scoring), X, offset
-        self._classes, self._order = classes, classes.argsort()
+        self._classes, self._order = plain_classes(classes), classes.argsort()
 
     def __call__(
         self, features: Features, parameters: Parameters, rows: Array, codes: Array, weights: Array

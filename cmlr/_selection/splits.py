@@ -14,7 +14,8 @@ from .._types import Array, MatrixLike
 Split = tuple[Array, Array]
 
 
-def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int) -> list[Split]:
+def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int | None) -> list[Split]:
+    """With no seed, a count of folds takes the rows in their order."""
     codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
     everything = np.arange(len(codes))
     try:
@@ -31,12 +32,12 @@ def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int) -> l
     return found
 
 
-def _splitter(cv: Any, codes: Array, has_groups: bool, seed: int) -> Any:
+def _splitter(cv: Any, codes: Array, has_groups: bool, seed: int | None) -> Any:
     if cv is None or isinstance(cv, Integral):
         # Tables often come sorted by a column, and unshuffled folds would then extrapolate.
         kind = StratifiedGroupKFold if has_groups else StratifiedKFold
         count = min(5 if cv is None else int(cv), max(np.bincount(codes).max(), 2))
-        return kind(count, shuffle=True, random_state=seed % 2**32)
+        return kind(count) if seed is None else kind(count, shuffle=True, random_state=seed % 2**32)
     if hasattr(cv, "__len__") and len(cv) == len(codes) and np.isscalar(next(iter(cv))):
         names, folds = np.unique(as_array(cv), return_inverse=True)
         return PredefinedSplit(folds - (names[0] == -1))  # rows of fold -1 are never held out

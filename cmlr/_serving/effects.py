@@ -42,8 +42,8 @@ class Effects(NamedTuple):
             order = places.argsort(kind="stable")
         if len(classes) == 2:
             classes, coef = classes[1:], np.diff(coef, axis=0) if len(coef) == 2 else coef
-        names = (np.array(each, object)[order] for each in (columns, features))
-        return cls(classes, *names, coef[:, order], deviation[order], share[order])
+        names = np.array([columns, features], object)[:, order]
+        return cls(classes, names[0], names[1], coef[:, order], deviation[order], share[order])
 
     def as_frame(self) -> Any:
         n_classes, n_features = self.coef.shape

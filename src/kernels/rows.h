@@ -1,6 +1,7 @@
 /* Products of chosen rows with one vector. Dense rows have their vectors along the columns. */
 
-enum { ROWS_AT_ONCE = 4, FETCHED = 128 };
+/* The gathers of a sparse row crowd out the processor's own prefetching, so it is done AHEAD. */
+enum { ROWS_AT_ONCE = 4, FETCHED = 128, AHEAD = 512 };
 
 INLINE ptrdiff_t chosen_row(cmlr_rows a, ptrdiff_t i) {
     i = i < a.pattern.n_rows ? i : a.pattern.n_rows - 1; /* past the end is only prefetched */
@@ -70,6 +71,8 @@ static void add_row_dots(cmlr_rows a, const real *values, const real *b, real *c
         if (s + 2 * LANES <= stop) {
             vec sums = v_splat(0);
             for (; s + LANES <= stop; s += LANES) {
+                PREFETCH(values + s + AHEAD);
+                PREFETCH(indices + s + AHEAD);
                 real gathered[LANES]; /* the compiler puts these straight into a register */
                 UNROLLED for (int t = 0; t < LANES; t++) gathered[t] = b[indices[s + t]];
                 sums += v_load(values + s) * v_load(gathered);

@@ -27,7 +27,10 @@ def _sheets(path: str, name: str | None) -> dict[str, Sheet]:
         with open(path, "rb") as file:
             book = calamine.CalamineWorkbook.from_filelike(file)
         names = [known for known in book.sheet_names if name in (None, known)]
-        sheets = {known: book.get_sheet_by_name(known).to_python() for known in names}
+        sheets = {
+            known: book.get_sheet_by_name(known, load_merged_cells=False).to_python()
+            for known in names
+        }
     except (KeyboardInterrupt, MemoryError):
         raise
     except BaseException as error:  # a panic in Rust is no Exception

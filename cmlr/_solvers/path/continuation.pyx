@@ -40,7 +40,8 @@ cdef class Continuation:
         # The last solution does at least this well, since only its penalty can have risen.
         cdef double ceiling = self.working_set.driver.point.value * max(exp(-self.move), 1)
         # A forecast can upset two large coefficients that cancel, and be far worse than none.
-        if fabs(self.last_move) > 0 and (is_near or fabs(self.move) <= FURTHEST * fabs(self.last_move)):
+        cdef double last_length = fabs(self.last_move)
+        if last_length > 0 and (is_near or fabs(self.move) <= FURTHEST * last_length):
             self.place(min(max(self.move / self.last_move, -FURTHEST), FURTHEST))
             outcome = self.working_set.solve(tol, is_near, ceiling * (1 + tol))
         if outcome == DIVERGED:
