@@ -1,7 +1,7 @@
 """The held-out scores of one penalty along C, and the choice among them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
