@@ -12,9 +12,11 @@ OTHER = $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)
 C_TESTS = $(wildcard tests/c/test_*.c)
 SAVED = tests/saved/format-1.cmlr
 FUZZ_SECONDS ?= 600
+SEEDS_reader = tests/saved/*.cmlr
+SEEDS_text = tests/c/texts/*
 
 .PHONY: demo test lint wheel wheel-aarch64 wheel-windows test-aarch64 test-windows
-.PHONY: test-c test-cross test-sanitized fuzz clean
+.PHONY: test-c test-cross test-sanitized fuzz fuzz-reader fuzz-text clean
 
 demo: .venv/built
 	$(BIN)/python examples/digits.py
@@ -65,12 +67,14 @@ test-sanitized: .venv/built
 		--deselect tests/test_streaming.py::test_a_mapped_array_is_not_copied
 
 # Needs clang with libFuzzer.
-fuzz:
-	mkdir -p build/corpus
+fuzz: fuzz-reader fuzz-text
+
+fuzz-reader fuzz-text: fuzz-%:
+	mkdir -p build/corpus-$*
 	clang $(STRICT) $(SANITIZE) -fsanitize=fuzzer -DCMLR_ROLLED -DCMLR_MAX_COEFFICIENTS=65536 \
-		tests/c/fuzz_reader.c $(LIBCMLR) -lm -o build/fuzz
-	cp tests/saved/*.cmlr build/corpus
-	build/fuzz -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ build/corpus
+		tests/c/fuzz_$*.c $(LIBCMLR) -lm -o build/$@
+	cp $(SEEDS_$*) build/corpus-$*
+	build/$@ -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ build/corpus-$*
 
 clean:
 	rm -rf .venv build dist *.egg-info cmlr/include cmlr/lib $(shell find cmlr -name "*.so")

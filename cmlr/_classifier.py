@@ -190,26 +190,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def to_model(self) -> Model:
         """An immutable copy of the fitted model, for fast scoring, saving and C.
 
+        It carries a `feature_map`, or names the step or the term that it cannot carry.
+
         Returns
         -------
         Model
         """
         check_is_fitted(self)
-        features = self._features()
-        if features.feature_map is not None:
-            raise ValueError(
-                "A Model cannot carry a feature_map. Apply the map yourself, and score its "
-                "result with cmlr.Model(est.coef_, est.intercept_, est.classes_)."
-            )
-        if getattr(self, "needs_offset_", False):
-            raise ValueError("A Model takes no offset, and this one was fitted with one.")
-        parameters, moments = self._parameters(), getattr(self, "moments_", None)
-        is_scaled = getattr(self, "standardize_", getattr(self, "standardize", False)) is True
-        is_small = parameters.coef.shape[1] <= max(
-            np.count_nonzero(parameters.coef) / 2, MOST_MOMENTS
-        )
-        moments = moments if is_small or is_scaled or parameters.imputation else None
-        return described_model(*parameters, moments, self.classes_, features.schema, self.unseen)
+        if not hasattr(self, "feature_map_"):
+            return self._of_matrix()
+        return Model.from_sklearn(self)
 
     def __getstate__(self) -> State:
         return with_version(packed(packed(super().__getstate__(), "coef_"), "moments_"))
@@ -230,6 +220,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = getattr(self, "missing", None) == "impute"
         return tags
+
+    def _of_matrix(self) -> Model:
+        """The model of X, or of the feature map's result."""
+        check_is_fitted(self)
+        if getattr(self, "needs_offset_", False):
+            raise ValueError("A Model takes no offset, and this one was fitted with one.")
+        parameters, moments = self._parameters(), getattr(self, "moments_", None)
+        is_scaled = getattr(self, "standardize_", getattr(self, "standardize", False)) is True
+        most = max(np.count_nonzero(parameters.coef) / 2, MOST_MOMENTS)
+        if parameters.coef.shape[1] > most and not (is_scaled or parameters.imputation):
+            moments = None
+        features = self._features()
+        schema = features.schema if features.feature_map is None else features.mapped
+        return described_model(*parameters, moments, self.classes_, schema, self.unseen)
 
     def _score(self, kind: int, X: MatrixLike, offset: MatrixLike, k: int | None = None) -> Any:
         state = self.__dict__
@@ -273,13 +277,23 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _importances(self) -> Array:
         coef, _, imputation = self._parameters()
-        return by_column(coef, imputation, self._features().named)
+        features = self._features()
+        return by_column(
+            coef, imputation, features.schema if features.feature_map is None else None
+        )
 
     def _features(self) -> Features:
         state = self.__dict__
         names, levels = state.get("feature_names_in_"), state.get("categories_", {})
-        schema = None if names is None else Schema.held_for(self, names, levels)
-        return Features(state.get("n_features_in_"), schema, state.get("feature_map_"))
+        count, feature_map = state.get("n_features_in_"), state.get("feature_map_")
+        if "_mapped_columns_" in state:  # the levels are those of the map's result
+            mapped = Schema.held_for(self, state["_mapped_columns_"], levels)
+            return Features(
+                count, None if names is None else Schema(list(names), {}), feature_map, mapped
+            )
+        return Features(
+            count, None if names is None else Schema.held_for(self, names, levels), feature_map
+        )
 
     def _adopt(self, features: Features, fit: Fit, **more: Any) -> Self:
         """Take on a fit, once nothing can fail any more."""
@@ -307,11 +321,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         fitted |= {"classes_": classes, "imputation_": parameters.imputation}
         fitted |= {"coef_": parameters.coef, "intercept_": parameters.intercept}
         fitted |= {"n_features_in_": features.n_columns, "feature_map_": features.feature_map}
-        if schema := features.schema:
-            fitted["feature_names_in_"] = np.array(schema.names, object)
-            if features.feature_map is None:
-                fitted["coef_names_"] = np.array(schema.feature_names(), object)
-                fitted["categories_"] = {name: list(found) for name, found in schema.levels.items()}
+        fitted["_mapped_columns_"] = features.mapped and list(features.mapped.names)
+        if features.schema:
+            fitted["feature_names_in_"] = np.array(features.schema.names, object)
+        if schema := features.named:
+            fitted["coef_names_"] = np.array(schema.feature_names(), object)
+            fitted["categories_"] = {name: list(found) for name, found in schema.levels.items()}
         kept = {name: value for name, value in vars(self).items() if name not in fitted}
         self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
         return self

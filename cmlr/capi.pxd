@@ -30,6 +30,9 @@ cdef extern from "cmlr.h":
         CMLR_WRONG_TYPE
         CMLR_CANNOT_WRITE
         CMLR_SHORT_BUFFER
+        CMLR_BAD_TEXT
+        CMLR_TEXT_TOO_LONG
+        CMLR_OUT_OF_DOMAIN
 
     ctypedef struct cmlr_model:
         pass

@@ -36,6 +36,8 @@ def register_onnx_converters() -> None:
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     model = operator.raw_operator.to_model()
+    if model._about.terms:
+        model.to_onnx()  # which names the features that it cannot convert
     if model.categories or len(operator.inputs) != 1:
         raise ValueError(
             "skl2onnx must hand a cmlr estimator one matrix of numbers. For a fit on a frame, "

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ._classifier import Classifier
+from ._feature_maps import as_feature_map
 from ._fitting import run
 from ._fitting.dataset import Dataset
 from ._fitting.progress import History
@@ -90,7 +91,7 @@ class SoftmaxRegressionCV(Classifier):
         fit_intercept: bool = True,
         class_weight: Any = None,
         feature_map: Any = None,
-        grouped: bool = False,
+        grouped: bool | str = False,
         penalty_factor: Any = None,
         bounds: Any = None,
         standardize: bool | str = "auto",
@@ -151,7 +152,8 @@ class SoftmaxRegressionCV(Classifier):
         """
         settings = Settings.of(**vars(self))
         ratios = checked_ratios(self.l1_ratios)
-        rows = rows_to_validate(X, y, sample_weight, offset, self.feature_map, self.scoring)
+        feature_map = as_feature_map(self.feature_map, X, self.unseen)
+        rows = rows_to_validate(X, y, sample_weight, offset, feature_map, self.scoring)
         splits = splits_of(self.cv, rows.X, rows.batch, groups, settings.random_state)
         may_try_both = self.Cs is None and isinstance(self.standardize, str)
         may_try_both &= not rows.batch.design.is_sparse_matrix

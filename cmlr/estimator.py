@@ -12,6 +12,7 @@ from ._data.labels import as_classes, as_target
 from ._data.matrices import is_dask
 from ._data.outline import check_needs_no_fit
 from ._extras import require
+from ._feature_maps import as_feature_map
 from ._fitting import run
 from ._fitting.checkpoint import Location
 from ._fitting.dataset import Dataset, Parameters
@@ -40,10 +41,12 @@ class SoftmaxRegression(Classifier):
         Whether each class has an intercept. It is never penalised.
     class_weight : dict or "balanced", optional
         A factor on each class's rows. "balanced" evens out the classes' total weights.
-    feature_map : callable or transformer, optional
-        Applied to X before fitting and predicting. A transformer is cloned and fitted.
-    grouped : bool, default=False
-        Whether the L1 term sums the columns' norms, so that a feature serves all classes or none.
+    feature_map : callable, transformer or str, optional
+        Applied to X before fitting and predicting. A transformer is cloned and fitted. A text is
+        the right side of a formula, such as "bs(age, df=4) + job * region".
+    grouped : bool or "columns", default=False
+        With True, the lasso keeps a feature for all classes or for none. With "columns", it keeps
+        all the features of a column or of a formula's term, or none.
     penalty_factor : array of shape (n_features,), optional
         A factor on each feature's whole penalty. 0 leaves it unpenalised, and `inf` leaves it out.
     bounds : (low, high), optional
@@ -118,7 +121,7 @@ class SoftmaxRegression(Classifier):
         fit_intercept: bool = True,
         class_weight: Any = None,
         feature_map: Any = None,
-        grouped: bool = False,
+        grouped: bool | str = False,
         penalty_factor: Any = None,
         bounds: Any = None,
         standardize: bool = False,
@@ -186,7 +189,8 @@ class SoftmaxRegression(Classifier):
             if is_dask(X):
                 source, features, classes = self._on_dask(X, y, sample_weight, offset)
             else:
-                features, matrix = Features.learn(X, y, self.feature_map)
+                feature_map = as_feature_map(self.feature_map, X, self.unseen)
+                features, matrix = Features.learn(X, y, feature_map)
                 batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
                 source = InMemory(batch, pool)
             dataset = Dataset.prepared(source, classes, pool, features.named, settings)
@@ -282,6 +286,7 @@ class SoftmaxRegression(Classifier):
         obstacles = {
             "a Dask collection: pass it to fit": is_dask(X),
             "class_weight='balanced', which needs all the rows": self.class_weight == "balanced",
+            "grouped='columns'": self.grouped == "columns",
             "solver='gradient-ascent'": self.solver != "auto",
             "a model that was fitted with an offset": getattr(self, "needs_offset_", False),
             "coefficients that no fit made": hasattr(self, "coef_")

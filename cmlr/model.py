@@ -1,24 +1,27 @@
 """A fitted model for serving. Nothing here imports SciPy or scikit-learn."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
 from ._data.frames import as_frame
 from ._data.matrices import MAX_CLASSES, as_matrix
 from ._data.missing import scoring_error
-from ._data.records import Lookup
+from ._data.records import Lookup, Rows, are_records
 from ._data.schema import Schema
 from ._data.scoring import frame_rows
+from ._data.values import missing_codes
 from ._pickles import State, with_version, without_version
-from ._serving import file
+from ._serving import file, nodes
 from ._serving.atomic import replacing
 from ._serving.effects import Effects
+from ._serving.featuriser import Featuriser
 from ._serving.handle import Handle
+from ._serving.nodes import Kind, Node
 from ._serving.parts import (
     checked_imputation,
     checked_missing_values,
@@ -26,6 +29,7 @@ from ._serving.parts import (
     checked_weights,
 )
 from ._serving.predictor import Predictor
+from ._serving.reader import Reader
 from ._types import Array, FilePath, Imputation, MatrixLike
 
 
@@ -73,6 +77,7 @@ class Model(Predictor):
     _about: file.Description
     _handle: Handle
     _schema: Schema | None
+    _used: tuple[str, ...] | None
 
     def __init__(
         self,
@@ -128,7 +133,7 @@ class Model(Predictor):
         ----------
         estimator : classifier or Pipeline
             A linear classifier whose probabilities are a softmax. Before it may come scalers,
-            `SimpleImputer`, `OneHotEncoder` and a `ColumnTransformer` of them.
+            imputers, encoders, text vectorisers, splines and the other steps that the manual lists.
 
         Returns
         -------
@@ -147,23 +152,9 @@ class Model(Predictor):
         >>> cmlr.Model.from_sklearn(pipeline).predict(X[::80]).tolist()
         [0, 1, 2]
         """
-        from ._serving.pipeline import flattened, fold
-        from ._serving.sklearn import parts_of
-        from ._serving.trial import check_agreement
+        from ._features.classifiers import model_of
 
-        *first, last = flattened(estimator) or [estimator]
-        names = getattr(last, "feature_names_in_", None)
-        model = (
-            last.to_model() if hasattr(last, "to_model") else cls(*parts_of(last), columns=names)
-        )
-        raw = None
-        if first and model.categories:
-            raise ValueError("The pipeline must encode its categories before its last step.")
-        if first:
-            parts, raw = fold(first, model.coef, model.intercept, model.imputation)
-            model = cls(classes=model.classes, **parts)
-        check_agreement(estimator, model, raw)
-        return model
+        return model_of(estimator)
 
     @cached_property
     def coef(self) -> Array:
@@ -178,7 +169,12 @@ class Model(Predictor):
     @property
     def used_columns(self) -> tuple[str, ...] | None:
         """Those that a frame or a record must have. The others' coefficients are all zero."""
-        return self._schema and tuple(self._schema.used)
+        return self._used
+
+    @cached_property
+    def text_columns(self) -> tuple[str, ...]:
+        """Those that hold free text, whose words or letters the model counts."""
+        return self._columns_read(lambda kind, _: kind == Kind.TEXT)
 
     @property
     def categories(self) -> Mapping[str, Sequence[str]]:
@@ -193,7 +189,42 @@ class Model(Predictor):
     @property
     def feature_names(self) -> tuple[str, ...] | None:
         """A name for each column of `coef`, such as "age" or "island=Dream"."""
-        return self._schema and tuple(self._schema.feature_names())
+        return self._of_features and tuple(self._of_features.feature_names())
+
+    def transform(self, X: MatrixLike) -> Any:
+        """The features f(x). Times `coef`, they show what each adds to a score. It needs SciPy.
+
+        Parameters
+        ----------
+        X : array, sparse array, data frame, dict, text, or a list of dicts or texts
+            The rows, with all of the model's `columns`.
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (n_rows, n_features)
+            In the order of `feature_names`. A missing value is NaN.
+        """
+        from scipy.sparse import csr_array
+
+        schema, ignores_unseen = self._about.schema, self.unseen == "ignore"
+        if self._about.terms:
+            rows = self._whole_featuriser.features(X, None)
+        elif are_records(X):
+            self._lookup()  # which refuses them if there are no columns
+            rows = cast(Schema, schema).lookup.encode(X, ignores_unseen)
+        else:
+            rows = self._rows(X, schema)
+        found = rows.as_csr() if isinstance(rows, Rows) else csr_array(rows, copy=True)
+        if found.shape[1] != self._handle.shape[1]:
+            raise ValueError(
+                f"X has {found.shape[1]} features, but the model has {self._handle.shape[1]}."
+            )
+        if self.missing_values and not self._about.terms:
+            applies = schema.is_numeric()[found.indices] if schema else True
+            found.data[np.isin(found.data, missing_codes(self.missing_values)) & applies] = np.nan
+        found.eliminate_zeros()
+        found.sort_indices()
+        return found
 
     def coef_table(self) -> Any:
         """The coefficients by name. It needs pandas.
@@ -274,9 +305,8 @@ class Model(Predictor):
             "moments",
         )
         state = {"coef": self._handle.coef()} | {name: getattr(self, name) for name in names}
-        return with_version(
-            state | {"categories": dict(self.categories), "reading": self._about.reading}
-        )
+        state |= {name: getattr(self._about, name) for name in ("reading", "terms", "names")}
+        return with_version(state | {"categories": dict(self.categories)})
 
     def __setstate__(self, state: State) -> None:
         """What was saved opens, whatever the limits are now."""
@@ -289,7 +319,31 @@ class Model(Predictor):
     __delattr__ = __setattr__
 
     def _effects(self) -> Effects:
-        return Effects.of(self.coef, self.imputation, self.moments, self.classes, self._schema)
+        return Effects.of(self.coef, self.imputation, self.moments, self.classes, self._of_features)
+
+    def _graph(self) -> Node:
+        return nodes.decode(cast(bytes, self._about.terms), self._about.names)
+
+    @cached_property
+    def _of_features(self) -> Schema | None:
+        """The schema whose features are the columns of `coef`."""
+        if not self._about.terms:
+            return self._schema
+        sources, names = nodes.described(self._graph(), self.columns or ())
+        return Schema(names, {}, terms=sources)
+
+    @cached_property
+    def _whole_featuriser(self) -> Featuriser:
+        return self._featuriser(self._columns_read(lambda *_: True), is_whole=True)
+
+    def _featuriser(self, needed: Sequence[str], is_whole: bool) -> Featuriser:
+        reader = Reader(cast(Schema, self._schema), {*needed}, {*self.text_columns}, self.unseen)
+        return Featuriser(self._handle, reader, is_whole)
+
+    def _columns_read(self, is_wanted: Callable[[int, bool], bool]) -> tuple[str, ...]:
+        """By the feature function's nodes of some kinds, or by those that are used."""
+        read = {at for kind, at, is_used in self._handle.readings() if is_wanted(kind, is_used)}
+        return tuple(name for at, name in enumerate(self.columns or ()) if at in read)
 
     def _replace(self, **parts: Any) -> "Model":
         model = Model.__new__(Model)
@@ -308,21 +362,25 @@ class Model(Predictor):
         missing_values: Any = (),
         moments: Any = None,
         reading: bytes | None = None,
+        terms: bytes | None = None,
+        names: bytes | None = None,
     ) -> None:
         if unseen not in ("error", "ignore"):
             raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
         missing_values, n_features = checked_missing_values(missing_values), coef.shape[1]
         about = file.Description(
             np.arange(len(coef)) if classes is None else np.array(classes),
-            Schema.checked(columns, categories, n_features, missing_values),
+            Schema.checked(columns, categories, None if terms else n_features, missing_values),
             unseen,
             checked_imputation(imputation, coef.shape),
             missing_values,
             moments,
             reading,
+            terms,
+            names,
         )
         self._set_up(
-            Handle.create(coef, intercept, file.missing_sections(about, n_features)), about
+            Handle.create(coef, intercept, file.scoring_sections(about, n_features)), about
         )
 
     @classmethod
@@ -349,15 +407,23 @@ class Model(Predictor):
         for array in classes, about.moments, *(about.imputation or {}).values():
             if array is not None:
                 array.flags.writeable = False
-        schema = about.schema and about.schema.for_coefficients(handle.coef(), about.imputation)
-        self._attach(handle, classes.view(), about.unseen == "ignore")
+        schema = about.schema
+        if schema and not about.terms:
+            schema = schema.for_coefficients(handle.coef(), about.imputation)
         vars(self).update(_handle=handle, _about=about, _schema=schema, intercept=intercept)
         vars(self).update(
             unseen=about.unseen, moments=about.moments, missing_values=about.missing_values
         )
+        used, featuriser = schema and tuple(schema.used), None
+        if about.terms:
+            used = self._columns_read(lambda _, is_used: is_used)
+            featuriser = self._featuriser(used, is_whole=False)
+        vars(self).update(_used=used)
+        self._attach(handle, classes.view(), about.unseen == "ignore", featuriser)
 
     def _not_finite_error(self, rows: Any) -> ValueError:
-        return scoring_error(rows, self._schema, self._about.imputation, self.missing_values)
+        codes = () if self._about.terms else self.missing_values
+        return scoring_error(rows, self._of_features, self._about.imputation, codes)
 
     def _lookup(self) -> Lookup:
         if self._schema is None:
@@ -366,12 +432,22 @@ class Model(Predictor):
 
     def _prepare(self, X: MatrixLike) -> Any:
         """Anything but a float array or records."""
+        return self._rows(X, self._schema)
+
+    def _rows(self, X: MatrixLike, schema: Schema | None) -> Any:
         if isinstance(X, list | tuple) and not X:
             return np.empty((0, self._handle.shape[1]))
-        rows = frame_rows(X, self._schema, self.unseen) if self._schema else None
+        rows = frame_rows(X, schema, self.unseen) if schema else None
         if rows is None:
             as_frame(X)  # it refuses a lazy one
         return as_matrix(X) if rows is None else rows
+
+
+def checked_model(coef: Array, intercept: Array, **parts: Any) -> Model:
+    """With parts that only cmlr itself makes, such as a feature function."""
+    model = Model.__new__(Model)
+    model._create(*checked_weights(coef, intercept), **parts)
+    return model
 
 
 def described_model(

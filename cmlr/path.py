@@ -12,7 +12,8 @@ from ._data.checks import as_batch
 from ._data.design import as_design
 from ._data.features import Features
 from ._data.schema import Schema
-from ._fitting.dataset import Dataset
+from ._feature_maps import as_feature_map
+from ._fitting.dataset import Dataset, Parameters
 from ._fitting.path import collect
 from ._fitting.problem import Problem
 from ._fitting.progress import progress_bar, warn_of_shortfalls
@@ -22,6 +23,7 @@ from ._runtime.threads import working
 from ._selection.grid import grid_of
 from ._sources.source import InMemory
 from ._types import Array, Imputation, MatrixLike
+from .estimator import SoftmaxRegression
 from .model import Model, described_model
 
 DEFAULT_COUNT = 100
@@ -51,8 +53,8 @@ class Path(Sequence[Model]):
         missing values counts as a feature.
     coefs, intercepts, imputations : sequence
         The estimator's `coef_`, `intercept_` and `imputation_`, for each fit.
-    classes, columns, categories, moments, needs_offset
-        What all the fits share.
+    classes, columns, categories, moments, needs_offset, feature_map
+        What all the fits share. With a feature map, the columns are those of its result.
     """
 
     Cs: Array
@@ -67,6 +69,8 @@ class Path(Sequence[Model]):
     columns: Sequence[str] | None
     categories: dict[str, Sequence[str]]
     needs_offset: bool
+    feature_map: Any
+    _raw: tuple[int | None, list[str] | None]  # the count and the names of the columns of X
     _entries: Sequence[tuple[Any, ...]]
 
     def __init__(self, **attributes: Any) -> None:
@@ -87,6 +91,7 @@ class Path(Sequence[Model]):
         state = without_version(state)
         count = len(state["Cs"])
         vars(self).update(gaps=np.full(count, np.nan), imputations=[None] * count, moments=None)
+        self.feature_map = None
         vars(self).update(state)
 
     @property
@@ -112,7 +117,15 @@ class Path(Sequence[Model]):
         coef = coef if isinstance(coef, np.ndarray) else coef.toarray()
         parameters = coef, self.intercepts[at], self.imputations[at]
         schema = None if self.columns is None else Schema(self.columns, self.categories)
-        return described_model(*parameters, self.moments, self.classes, schema, "error")
+        if self.feature_map is None:
+            return described_model(*parameters, self.moments, self.classes, schema, "error")
+        count, names = self._raw
+        mapped = schema if self.categories else None
+        features = Features(count, Schema(names, {}) if names else None, self.feature_map, mapped)
+        fit = SoftmaxRegression()._holding(
+            features, self.classes, Parameters(*parameters), moments_=self.moments
+        )
+        return fit.to_model()
 
     def __repr__(self) -> str:
         return f"<cmlr.Path: {len(self)} fits, C from {self.Cs[0]:.3g} to {self.Cs[-1]:.3g}>"
@@ -125,7 +138,8 @@ def regularization_path(
     Cs: Any = None,
     max_features: int | None = None,
     l1_ratio: float = 1.0,
-    grouped: bool = False,
+    feature_map: Any = None,
+    grouped: bool | str = False,
     penalty_factor: Any = None,
     bounds: Any = None,
     standardize: bool = False,
@@ -155,7 +169,7 @@ def regularization_path(
         End the path before a fit that uses more features.
     l1_ratio : float, default=1.0
         0 is ridge, 1 the lasso, and between them lies the elastic net.
-    grouped, penalty_factor, bounds, standardize, missing, fit_intercept, class_weight
+    feature_map, grouped, penalty_factor, bounds, standardize, missing, fit_intercept, class_weight
         As for `SoftmaxRegression`.
     sample_weight : array of shape (n_rows,), optional
         How many times each row counts.
@@ -178,7 +192,7 @@ def regularization_path(
     (20, 0, [0])
     """
     settings = Settings.of(**locals())
-    features, matrix = Features.learn(X)
+    features, matrix = Features.learn(X, y, as_feature_map(feature_map, X, "error"))
     batch, classes = as_batch(as_design(matrix), y, sample_weight, offset)
     with working(n_jobs) as pool:
         dataset = Dataset.prepared(InMemory(batch, pool), classes, pool, features.named, settings)
@@ -188,7 +202,8 @@ def regularization_path(
             fits = collect(problem, Cs, may_end, max_features, None if bar is None else bar.update)
     coefs, intercepts, imputations, n_used, objectives, gaps, stops = zip(*fits, strict=True)
     warn_of_shortfalls(list(stops))
-    columns, categories, *_ = features.schema or (None, {}, ())
+    named = features.of_matrix(dataset.n_features)
+    columns, categories, *_ = named or (None, {})
     return Path(
         Cs=Cs[: len(fits)],
         _entries=coefs,
@@ -203,5 +218,7 @@ def regularization_path(
         columns=columns,
         categories=dict(categories),
         needs_offset=offset is not None,
+        feature_map=features.feature_map,
+        _raw=(features.n_columns, features.schema and list(features.schema.names)),
         _work=problem.objective.counters.as_dict(),
     )

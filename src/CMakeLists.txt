@@ -8,7 +8,7 @@ endif()
 
 option(BUILD_SHARED_LIBS "Build the shared library, and not the static one" ON)
 
-file(GLOB SOURCES kernels/*.c kernels/targets/*.c likelihood/*.c scoring/*.c model/*.c)
+file(GLOB SOURCES kernels/*.c kernels/targets/*.c likelihood/*.c scoring/*.c features/*.c model/*.c)
 add_library(cmlr ${SOURCES})
 add_library(cmlr::cmlr ALIAS cmlr)
 set_target_properties(cmlr PROPERTIES

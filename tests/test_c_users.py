@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose
+from records_in_c import LIBRARY, Field
 from sklearn.linear_model import LogisticRegression
 
 import cmlr
@@ -39,7 +40,7 @@ def compile_c(example, flags, folder):
 
 @pytest.fixture(scope="module")
 def library():
-    return ctypes.CDLL(next(Path(cmlr.__file__).parent.glob("lib/*cmlr.[sd][oyl]*")))
+    return ctypes.CDLL(LIBRARY)
 
 
 def opened(library, model):
@@ -59,6 +60,20 @@ def test_c(finder, tmp_path):
     model = cmlr.load(SAVED)
     proba = model.predict_proba([[2, 0, 1, 0]])[0]
     assert lines == [f"{label}\t{p:.6f}" for label, p in zip(model.classes, proba, strict=True)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="links with -static")
+def test_sentences_go_from_a_file_to_a_static_c_program(tmp_path):
+    pytest.importorskip("pyarrow")
+    rows = ["I want my money back,bill", "the café app crashes,bug", "refund this charge,bill"]
+    (tmp_path / "t.csv").write_text("\n".join(["message,topic", *rows, "it froze,bug"]), "utf-8")
+    fit = "fit", "t.csv", "--target", "topic", "--text", "message", "-C", "10", "-o", "t.cmlr"
+    run(sys.executable, "-m", "cmlr", *fit, cwd=tmp_path)
+    program = compile_c("classify", "-static " + config("--cflags", "--static"), tmp_path)
+    texts, model = ["A REFUND, please", "CAFÉ crashes"], cmlr.load(tmp_path / "t.cmlr")
+    lines = run(program, tmp_path / "t.cmlr", "message", input="\n".join(texts), encoding="utf-8")
+    best = model.predict_proba(texts).max(axis=1)
+    assert lines.split() == ["bill", f"{best[0]:.6f}", "bug", f"{best[1]:.6f}"]
 
 
 def test_c_trains_saves_and_scores(tmp_path):
@@ -125,10 +140,6 @@ def test_c_gradients_on_many_threads(library):
             assert_allclose(
                 found, -reference.residual(W, 0, X, reference.targets(y)).T @ X, atol=1e-9
             )
-
-
-class Field(ctypes.Structure):
-    _fields_ = ("name", ctypes.c_char_p), ("level", ctypes.c_char_p), ("number", ctypes.c_double)
 
 
 @pytest.mark.parametrize("n_vectors", [1, 5, 5000])

@@ -92,8 +92,11 @@ def test_feature_map(feature_map):
     expected = SoftmaxRegression().fit(mapped, y).predict_proba(mapped)
     assert_allclose(pickle.loads(pickle.dumps(estimator)).predict_proba(X), expected)
     assert not hasattr(feature_map, "n_features_in_")
-    with pytest.raises(ValueError, match="feature_map"):
-        estimator.to_model()
+    if feature_map is np.arcsinh:
+        with pytest.raises(ValueError, match="step arcsinh cannot"):
+            estimator.to_model()
+    else:
+        assert_allclose(estimator.to_model().predict_proba(X), expected, atol=1e-9)
 
 
 def test_weights_are_routed_through_a_search():

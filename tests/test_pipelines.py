@@ -8,7 +8,7 @@ from sklearn import preprocessing as steps
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
-from sklearn.decomposition import PCA
+from sklearn.decomposition import KernelPCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -120,11 +120,11 @@ def test_a_gap_that_the_pipeline_refuses_is_refused():
 @pytest.mark.parametrize(
     ("step", "cause"),
     [
-        (PCA(2), "step PCA"),
+        (KernelPCA(2, kernel="rbf"), "step KernelPCA"),
         (steps.FunctionTransformer(np.tanh), "step FunctionTransformer"),
-        (make_column_transformer((steps.Normalizer(), [0, 1])), "step Normalizer"),
+        (make_column_transformer((steps.PowerTransformer(), [0, 1])), "step PowerTransformer"),
         (steps.MinMaxScaler(clip=True), "MinMaxScaler .* clips"),
-        (SimpleImputer(missing_values=0), "SimpleImputer .* 0 for a gap"),
+        (SimpleImputer(missing_values=0), "SimpleImputer .* 0 for a missing value"),
         (steps.OneHotEncoder(), "data frame"),
     ],
     ids=range(6),

@@ -1,6 +1,7 @@
 """What released versions saved still opens, whole. Never write these files anew."""
 
 import io
+import json
 import pickle
 import shutil
 from pathlib import Path
@@ -194,6 +195,27 @@ def test_pickles_of_version_1():
         assert_allclose(found[name].predict_proba(rows), found["proba"][name], atol=1e-12)
     assert_allclose(found["wide"].moments_, [wide.mean(axis=0), wide.std(axis=0)])
     assert found["wide"].partial_fit(wide, y).converged_
+
+
+@pytest.mark.parametrize("name", ["text", "terms"])
+def test_format_1_with_a_feature_function(name):
+    """The expected numbers are those of the scikit-learn pipelines that the files were made of."""
+    data = (SAVED / f"format-1-{name}.cmlr").read_bytes()
+    expected = json.loads((SAVED / "format-1-features.json").read_text("utf-8"))[name]
+    model = cmlr.Model.from_bytes(data)
+    assert model.to_bytes() == data == pickle.loads(pickle.dumps(model)).to_bytes()
+    assert [data[data.index(tag) + 4] for tag in (b"TERM", b"NAME")] == [1, 0]
+    assert_allclose(model.predict_proba(expected["records"]), expected["proba"], 0, 1e-10)
+    assert list(model.feature_names[:3]) == expected["first names"]
+
+
+def test_pickles_with_a_feature_function():
+    pytest.importorskip("formulaic")
+    found = pickle.loads((SAVED / "pickle-version-1-features.pickle").read_bytes())
+    for name in "model", "formula":
+        assert_allclose(
+            found[name].predict_proba(pd.DataFrame(found["X"])), found["proba"], 0, 1e-10
+        )
 
 
 def test_format_1_with_the_shares_of_missing_values():

@@ -164,8 +164,7 @@ def test_serving(terms, tmp_path):
     data = DATA.assign(rich=DATA.pay > 1)
     result = pickle.loads(pickle.dumps(stats.fit(f"vote ~ {terms}", data, reference="b")))
     result.to_model().save(tmp_path / "model")
-    rows = result.design(data) if "*" in terms else data
-    assert_allclose(cmlr.load(tmp_path / "model").predict_proba(rows), result.predict(data))
+    assert_allclose(cmlr.load(tmp_path / "model").predict_proba(data), result.predict(data))
 
 
 def test_the_summary_escapes_names():

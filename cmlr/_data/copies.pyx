@@ -1,4 +1,7 @@
 """Copies of a design that the kernels can read in place: standardised, packed or compacted."""
+import numpy as np
+from scipy.sparse import csr_array
+
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
@@ -31,6 +34,19 @@ def compacted(design, ThreadPool pool, columns=None, positions=None):
     with nogil:
         copy.fill(source)
     return copy.storage
+
+
+def to_csr(design, ThreadPool pool):
+    """Any design, as a sparse array of SciPy."""
+    cdef Sparse rows = compacted(design, pool)
+    cdef size n = rows.n_rows, count = rows.indptr[n]
+    values = (<char *>rows.values)[:count * item_size(rows.is_float32)]
+    parts = (
+        np.frombuffer(values, np.float32 if rows.is_float32 else np.float64),
+        np.frombuffer((<char *>rows.indices)[:count * sizeof(int32_t)], np.int32),
+        np.frombuffer((<char *>rows.indptr)[:(n + 1) * sizeof(int64_t)], np.int64),
+    )
+    return csr_array(parts, (n, rows.n_columns))
 
 
 @cython.final

@@ -25,7 +25,7 @@ def not_finite_error(n_missing: Array, is_spoiled: Array, schema: Schema | None)
             f"X contains NaN or infinity: {column(int(is_spoiled.argmax()))} has inf."
         )
     features = np.flatnonzero(n_missing)
-    counts = [f"{n_missing[j]:,.0f} in {column(j)}" for j in features[:MOST_NAMED]]
+    counts = [*{f"{n_missing[j]:,.0f} in {column(j)}": None for j in features[:MOST_NAMED]}]
     if len(features) > MOST_NAMED:
         counts.append(f"and some in {len(features) - MOST_NAMED:,} more columns")
     return ValueError(

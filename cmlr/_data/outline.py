@@ -11,9 +11,10 @@ from .._types import Array, MatrixLike
 from .batch import Batch
 from .checks import Counts, as_batch, classes_of
 from .design import as_design
-from .features import Features
+from .features import Features, frame_with_levels
 from .frames import as_frame
 from .labels import as_classes, as_target, has_stated_classes, settled_classes
+from .matrices import as_matrix
 from .scan import Scan
 
 
@@ -36,21 +37,29 @@ class Draft(NamedTuple):
 
     features: Features  # with no levels yet
     width: int | None
-    scan: Scan | None  # if the columns have names, and there is no feature map
+    scan: Scan | None  # of a frame, or of a feature map's result if that has levels
     labels: Array
     is_stated: bool  # whether those labels are the classes just as they are spelled
     counts: Counts
 
     @classmethod
     def of(cls, X: MatrixLike, y: Any, feature_map: Any, classes: Array | None = None) -> "Draft":
-        frame, target = as_frame(X) if feature_map is None else None, as_target(y)
+        target = as_target(y)
         is_stated = classes is not None or target.ndim == 2 or has_stated_classes(y)
         labels = classes_of(y) if classes is None else classes
+        if feature_map is None:
+            frame = as_frame(X)
+            features, result = Features(len(frame.columns) if frame is not None else None, None), X
+        else:
+            features, result = Features.with_map(X, y, feature_map)
+            frame = frame_with_levels(result)
         if frame is not None:
-            features = Features(len(frame.columns), None)
             return cls(features, None, Scan.of_piece(frame), labels, is_stated, Counts.of(target))
-        features, matrix = Features.learn(X, y, feature_map)
-        return cls(features, matrix.shape[1], None, labels, is_stated, Counts.of(target))
+        width = as_matrix(
+            result, "X" if feature_map is None else "The result of feature_map"
+        ).shape[1]
+        features = Features(width, None) if feature_map is None else features
+        return cls(features, width, None, labels, is_stated, Counts.of(target))
 
     def merged(self, other: "Draft") -> "Draft":
         scan = self.scan.merged(other.scan) if self.scan and other.scan else self.scan
@@ -64,11 +73,19 @@ class Draft(NamedTuple):
     def outline(self) -> Outline:
         """Once every piece has had its say."""
         self.counts.check()
-        features = self.features._replace(schema=self.scan.schema()) if self.scan else self.features
+        features = self.features
+        if self.scan and features.feature_map is None:
+            features = features._replace(schema=self.scan.schema())
+        elif self.scan:
+            features = features._replace(mapped=self.scan.schema())
         return Outline(features, settled_classes(self.labels, self.is_stated), self.width)
 
 
 def check_needs_no_fit(feature_map: Any) -> None:
+    if isinstance(feature_map, str):
+        raise ValueError(
+            "A formula learns its levels and knots from all the rows, so it needs fit."
+        )
     try:
         if hasattr(feature_map, "fit"):
             check_is_fitted(clone(feature_map))

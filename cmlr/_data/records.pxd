@@ -4,6 +4,11 @@ from libc.stdint cimport int32_t, int64_t
 from .._runtime.kernels cimport size
 
 
+cdef extern from "Python.h":
+    # NULL is left to the caller, since even a `try` that catches nothing costs as much as a lookup.
+    const char *utf8_of "PyUnicode_AsUTF8AndSize"(object text, Py_ssize_t *length_out)
+
+
 cdef extern from "model/lookup.h" nogil:
     ctypedef struct cmlr_lookup:
         void *slots
@@ -41,3 +46,4 @@ cdef class Lookup:
 
 
 cpdef bint are_records(X) except -1
+cdef bint is_missing(value) except -1

@@ -14,11 +14,6 @@ from libc.stdlib cimport free, malloc
 
 from .._runtime.kernels cimport MISSING_CODE
 
-
-cdef extern from "Python.h":
-    # NULL is left to the caller, since even a `try` that catches nothing costs as much as a lookup.
-    const char *utf8_of "PyUnicode_AsUTF8AndSize"(object text, Py_ssize_t *length_out)
-
 NO_LEVEL, MISSING = CMLR_NOT_FOUND, MISSING_CODE
 
 cdef size BETWEEN_SIGNALS = 1 << 12  # records
@@ -56,12 +51,14 @@ cdef as_mapping(row):
 cdef class Rows:
     """CSR rows with a value for each named column: its number, or one at its level's feature.
 
-    A missing value is NaN, at the column's first feature.
+    A missing value is NaN, at the column's first feature. Rows of other lengths have no columns
+    and `n_more` values, and whoever makes them fills in `indptr`.
     """
 
-    def __cinit__(self, size n_rows, size n_columns, size n_features):
+    def __cinit__(self, size n_rows, size n_columns, size n_features, size n_more=0):
         cdef size i
-        self.n_rows, self.n_features, self.n_stored = n_rows, n_features, n_rows * n_columns
+        self.n_rows, self.n_features = n_rows, n_features
+        self.n_stored = n_rows * n_columns + n_more
         self.indptr = <int64_t *>malloc((n_rows + 1 + 2 * self.n_stored) * sizeof(int64_t))
         if not self.indptr:
             raise MemoryError("There is not enough memory for these rows.")
@@ -84,6 +81,12 @@ cdef class Rows:
     @property
     def features(self):
         return np.frombuffer((<char *>self.indices)[:self.n_stored * sizeof(int64_t)], np.int64)
+
+    def as_csr(self):
+        from scipy.sparse import csr_array
+
+        indptr = np.frombuffer((<char *>self.indptr)[:(self.n_rows + 1) * sizeof(int64_t)], "i8")
+        return csr_array((self.data, self.features, indptr), self.shape, copy=True)
 
 
 cdef inline void put_level(Rows rows, size at, size first_feature, int32_t code) noexcept nogil:
@@ -190,6 +193,12 @@ cdef class Lookup:
             encoded = text.encode("utf-8", "surrogatepass")
             utf8, length = encoded, len(encoded)
         return cmlr_lookup_find(&self.table, column, utf8, length)
+
+
+def values_in(records, name):
+    """One column of what `are_records`."""
+    cdef tuple listed = (records,) if has_names(records) else tuple(records)
+    return tuple([value_of(row if type(row) is dict else as_mapping(row), name) for row in listed])
 
 
 cdef inline value_of(record, name):

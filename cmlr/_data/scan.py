@@ -97,7 +97,7 @@ def text_levels(name: str, texts: set[str], n_values: int) -> dict[str, str]:
         warn(
             f"Column {name!r} has {len(texts):,} different texts in {n_values:,} rows, as ids and "
             "free text do. Each becomes a level, which says little about new rows. Leave the "
-            f"column out, or if they are levels, {AS_CATEGORY}.",
+            f"column out, count its words in a feature_map, or if they are levels, {AS_CATEGORY}.",
             UserWarning,
         )
     return levels

@@ -34,6 +34,7 @@ class _Columns(NamedTuple):
     levels: Mapping[str, Sequence[str]]  # sorted
     missing_values: Sequence[str] = ()  # texts that stand for a missing level
     unused: frozenset[str] = frozenset()  # columns that are not read, and count as zero
+    terms: Sequence[str] | None = None  # if the columns are a formula's, the term of each
 
 
 class Schema(_Columns):
@@ -51,7 +52,7 @@ class Schema(_Columns):
 
     @classmethod
     def checked(
-        cls, columns: Any, categories: Any, n_features: int, missing_values: Sequence[str]
+        cls, columns: Any, categories: Any, n_features: int | None, missing_values: Sequence[str]
     ) -> "Schema | None":
         """From a user's own description of a model's columns."""
         names = () if columns is None else tuple(columns)
@@ -68,7 +69,7 @@ class Schema(_Columns):
         if columns is None:
             return None
         described = len(names) + sum(len(found) - 1 for found in levels.values())
-        if described != n_features:
+        if n_features not in (None, described):
             raise ValueError(f"The columns make {described} features, but coef has {n_features}.")
         return cls(tuple(map(str.__str__, names)), levels, missing_values)
 
@@ -114,8 +115,15 @@ class Schema(_Columns):
         ]
 
     def feature_columns(self) -> list[str]:
-        """The column that each feature comes from."""
+        """The column or the term that each feature comes from."""
+        if self.terms:
+            return list(self.terms)
         return [name for name in self.names for _ in self.levels.get(name, [None])]
+
+    def feature_groups(self) -> Array:
+        """A rising number for each feature, which those of one column or term share."""
+        columns = np.array(self.feature_columns(), object)
+        return np.append(0, columns[1:] != columns[:-1]).cumsum()
 
     def first_features(self) -> Array:
         """Where each column's features begin."""

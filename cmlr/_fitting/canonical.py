@@ -24,7 +24,7 @@ class Canonical:
         self, dataset: Dataset, request: Request, units: Units, is_penalised: bool
     ) -> None:
         weight = request.factor * request.spread * is_penalised
-        is_free = (weight == 0) | (request.l1_ratio == 1)
+        is_free = (weight == 0) | (request.l1_ratio == 1 and request.groups is None)
         n_vectors, self._shift = units.n_solver_vectors, units.shift
         self._blocks = one_hot_blocks(dataset, is_free) if units.fit_intercept else []
         is_grouped = request.grouped and n_vectors > 1

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._data.batch import Batch
 from .._data.checks import class_weights
-from .._data.copies import compacted
-from .._data.design import Design
+from .._data.copies import compacted, to_csr
+from .._data.design import Design, as_design
 from .._data.imputation import Imputer
 from .._data.matrices import as_numbers
 from .._data.missing import not_finite_error
@@ -45,7 +45,8 @@ class Dataset(NamedTuple):
     moments: Moments | None
     imputer: Imputer | None
     n_all_columns: int
-    used: Array | None = None  # the columns that the source has, if it leaves out empty ones
+    used: Array | None = None  # the columns that the source has, if it leaves out or moves some
+    groups: Array | None = None  # under grouped="columns": for each column, its group
 
     @classmethod
     def prepared(
@@ -64,8 +65,8 @@ class Dataset(NamedTuple):
                 imputer = Imputer.of(moments, moments.fill, np.flatnonzero(moments.missing))
         dataset = cls.of(source, classes, pool, schema, moments, imputer)
         if dataset.statistics.any_sparse and not _excludes_zero(settings.bounds):
-            return dataset._without_empty_columns()
-        return dataset
+            dataset = dataset._without_empty_columns()
+        return dataset._in_groups() if settings.grouped == "columns" else dataset
 
     @classmethod
     def of(
@@ -105,7 +106,7 @@ class Dataset(NamedTuple):
     def narrow(self, batch: Batch) -> Batch:
         """Other rows of the features, with the source's columns."""
         batch = self.imputer.apply(batch) if self.imputer else batch
-        return batch if self.used is None else self._narrowing(self.used)(batch)
+        return batch if self.used is None else _selecting(self.used, self.n_all_columns)(batch)
 
     def features_of(
         self, coef: Array, columns: Array | None
@@ -114,6 +115,8 @@ class Dataset(NamedTuple):
         among them, which features these are, and the imputation."""
         if self.used is not None:
             columns = self.used if columns is None else self.used[columns]
+            if self.groups is not None:
+                coef, columns = coef.take(columns.argsort(), axis=1), np.sort(columns)
         if not self.imputer:
             return coef, columns, None
         coef, imputation = self.imputer.split(coef, columns)
@@ -142,12 +145,20 @@ class Dataset(NamedTuple):
             return self
         statistics = statistics._replace(columns=statistics.columns.take(used, axis=1))
         dataset = self._replace(statistics=statistics, used=used)
-        return dataset._replace(source=self.source.mapped(self._narrowing(used)))
+        return dataset._replace(source=self.source.mapped(_selecting(used, self.n_columns)))
 
-    def _narrowing(self, used: Array) -> Callable[[Batch], Batch]:
-        positions = np.full(self.n_all_columns, -1, np.int32)
-        positions[used] = np.arange(len(used))
-        return partial(_only, used, positions)
+    def _in_groups(self) -> "Dataset":
+        """A penalty's groups are runs of columns, so an indicator moves next to its feature."""
+        groups = self.schema.feature_groups() if self.schema else np.arange(self.n_features)
+        groups = np.append(groups, groups[self.imputer.features]) if self.imputer else groups
+        used = np.arange(self.n_columns, dtype=np.int32) if self.used is None else self.used
+        if (np.diff(groups[used]) >= 0).all():
+            return self._replace(groups=groups)
+        order = groups[used].argsort(kind="stable")
+        columns = self.statistics.columns.take(order, axis=1)
+        statistics = self.statistics._replace(columns=columns, any_sparse=True)
+        source = self.source.mapped(_selecting(order.astype(np.int32), self.n_columns))
+        return self._replace(source=source, statistics=statistics, used=used[order], groups=groups)
 
     def weigh_classes(self, settings: Settings) -> tuple[Array, Array]:
         """Each class's factor, and its total weight with that factor."""
@@ -168,9 +179,19 @@ class Dataset(NamedTuple):
         return Units(shift, scale, reach, class_weight, is_present, fit_intercept)
 
 
+def _selecting(columns: Array, count: int) -> Callable[[Batch], Batch]:
+    """The step that keeps these of `count` columns, in this order, as sparse rows."""
+    positions = np.full(count, -1, np.int32)
+    positions[columns] = np.arange(len(columns))
+    return partial(_only, columns, positions)
+
+
 def _only(columns: Array, positions: Array, batch: Batch) -> Batch:
-    storage = compacted(batch.design, ThreadPool(), columns, positions)
-    return batch._replace(design=Design.of(storage))
+    if (np.diff(columns) > 0).all():
+        return batch._replace(
+            design=Design.of(compacted(batch.design, ThreadPool(), columns, positions))
+        )
+    return batch._replace(design=as_design(to_csr(batch.design, ThreadPool())[:, columns]))
 
 
 def _excludes_zero(bounds: Any) -> bool:

@@ -160,5 +160,7 @@ def _request(dataset: Dataset, settings: Settings, n_vectors: int) -> Request:
     if settings.standardize and dataset.moments:
         request = request._replace(spread=dataset.moments.scale)
     request = request.with_indicators(dataset.imputer.features) if dataset.imputer else request
+    if dataset.groups is not None and settings.l1_ratio:
+        request = request.in_groups(dataset.groups)
     request = request if dataset.used is None else request.take(dataset.used)
     return request.without_infinities(n_vectors)

@@ -32,7 +32,7 @@ _RULES: dict[str, Rule] = {
     "alpha": (lambda v: _is(Real, v) and 0 <= v < math.inf, "a number, not below zero"),
     "l1_ratio": (lambda v: _is(Real, v) and 0 <= v <= 1, "a number from 0 to 1"),
     "fit_intercept": _FLAG,
-    "grouped": _FLAG,
+    "grouped": (lambda v: _FLAG[0](v) or _one_of("columns")[0](v), "True, False or 'columns'"),
     "warm_start": _FLAG,
     "standardize": (lambda v: _FLAG[0](v) or _one_of("auto")[0](v), "True, False or 'auto'"),
     "refit": _FLAG,
@@ -42,8 +42,11 @@ _RULES: dict[str, Rule] = {
     ),
     "feature_map": _or_none(
         (
-            lambda v: not isinstance(v, type) and (callable(v) or hasattr(v, "transform")),
-            "a function or a transformer",
+            lambda v: (
+                not isinstance(v, type)
+                and (callable(v) or hasattr(v, "transform") or isinstance(v, str))
+            ),
+            "a function, a transformer or a formula",
         )
     ),
     "bounds": _or_none((lambda v: isinstance(v, tuple | list) and len(v) == 2, "(low, high)")),
@@ -88,7 +91,7 @@ class Settings:
     l1_ratio: float = 0.0
     fit_intercept: bool = True
     class_weight: Any = None
-    grouped: bool = False
+    grouped: bool | str = False
     penalty_factor: Any = None
     bounds: Any = None
     standardize: bool = False

@@ -21,10 +21,12 @@ class Request(NamedTuple):
     factor: Array  # (n_columns,)
     bounds: tuple[Array, Array] | None  # each (n_vectors, n_columns)
     spread: Array  # (n_columns,): the penalty is on coef * spread
+    groups: Array | None = None  # if whole columns are grouped, each one's group, side by side
+    sizes: Any = 1  # the count of features in each column's group
 
     @classmethod
     def of(
-        cls, l1_ratio: float, grouped: bool, factor: Any, bounds: Any, shape: tuple[int, int]
+        cls, l1_ratio: float, grouped: bool | str, factor: Any, bounds: Any, shape: tuple[int, int]
     ) -> "Request":
         factor, bounds = _factors(factor, shape[1]), _bounds(bounds, shape)
         return cls(float(l1_ratio), bool(grouped), factor, bounds, np.ones(shape[1]))
@@ -43,9 +45,28 @@ class Request(NamedTuple):
 
     def take(self, columns: Array) -> "Request":
         bounds = self.bounds and (self.bounds[0][:, columns], self.bounds[1][:, columns])
-        return self._replace(
+        taken = self._replace(
             factor=self.factor[columns], bounds=bounds, spread=self.spread[columns]
         )
+        if self.groups is None:
+            return taken
+        return taken._replace(groups=self.groups[columns], sizes=self.sizes[columns])
+
+    def in_groups(self, groups: Array) -> "Request":
+        firsts = np.unique(groups, return_index=True)[1]
+        if (self.factor != self.factor[firsts][groups]).any():
+            raise ValueError(
+                "With grouped='columns', penalty_factor must be the same for all the features of "
+                "a column or a term."
+            )
+        return self._replace(groups=groups, sizes=np.bincount(groups)[groups])
+
+    @property
+    def group_starts(self) -> Array:
+        """The first column of each group."""
+        if self.groups is None:
+            return np.arange(len(self.factor))
+        return np.flatnonzero(np.diff(self.groups, prepend=-1))
 
     def without_infinities(self, n_vectors: int) -> "Request":
         """An infinite factor leaves its column out, as bounds of zero do."""
@@ -70,7 +91,7 @@ class Request(NamedTuple):
         weight, scale = strength * self.factor, units.scale * self.spread
         ridge, lasso = np.zeros((2, len(weight) + 1))
         ridge[:-1] = (np.sqrt(weight * (1 - self.l1_ratio)) * scale) ** 2
-        lasso[:-1] = weight * self.l1_ratio * scale
+        lasso[:-1] = weight * self.l1_ratio * scale * np.sqrt(self.sizes)
         return ridge, lasso
 
     def in_units(self, strength: float, units: Units, pool: ThreadPool) -> Penalty:
@@ -78,6 +99,9 @@ class Request(NamedTuple):
         ridge, lasso = self.weights(strength, units)
         n_vectors, has_norm = units.n_solver_vectors, lasso.any()
         kind: type[Penalty] = Lasso if has_norm or self.bounds else Ridge
+        if has_norm and self.groups is not None:
+            starts = np.append(self.group_starts, len(self.factor))
+            return GroupLasso(pool, n_vectors, ridge, lasso, self.bounds_in(units), starts)
         if has_norm and self.grouped and n_vectors > 1:
             kind = GroupLasso
         return kind(pool, n_vectors, ridge, lasso, self.bounds_in(units))

@@ -133,7 +133,7 @@ class Fold:
             X, y = take_rows(rows.X, self._train), take_rows(rows.y, self._train)
             features, matrix = Features.learn(X, y, rows.feature_map)
             training = training._replace(design=as_design(matrix))
-            matrix = features.matrix(take_rows(rows.X, self._test))
+            matrix = features.matrix(take_rows(rows.X, self._test), "ignore")
             held_out = held_out._replace(design=as_design(matrix))
         source = InMemory(training, pool)
         dataset = Dataset.prepared(source, rows.classes, pool, features.named, self._settings)

@@ -89,8 +89,12 @@ def _first_C(problem: Problem) -> float:
         strength = (norms**2 / factor[held]).sum() / (2 * BARELY * loss)
         if settings.l1_ratio:
             sizes = norms if settings.grouped else np.abs(slope).max(axis=1)
+            sizes = sizes / factor[held]
+            if (groups := problem.request.groups) is not None:
+                shares = (sizes / sizes.max()) ** 2 / problem.request.sizes[held]
+                sizes = np.sqrt(np.bincount(groups[held], shares)) * sizes.max()
             # The margin keeps rounding from letting the first coefficient in.
-            strength = (sizes / factor[held]).max() / settings.l1_ratio * (1 + 1e-6)
+            strength = sizes.max() / settings.l1_ratio * (1 + 1e-6)
     if not 1e-200 < strength < 1e200:
         raise ValueError(
             "X is too large or too small to suggest values of C. Rescale it, or give Cs."

@@ -91,7 +91,8 @@ class HeldOutScorer:
 class _FoldModel(Classifier):
     """What a scorer sees. It has the held-out rows' offset, which no scorer would pass."""
 
-    unseen, n_jobs = "error", 1  # the folds already share the threads
+    unseen = "ignore"  # a held-out row may have a level that its fold's feature map did not make
+    n_jobs = 1  # the folds already share the threads
     offset: Array | None
 
     def _score(self, kind: int, X: MatrixLike, offset: MatrixLike, k: int | None = None) -> Any:

@@ -23,9 +23,7 @@ RIDGE_TOL, LASSO_TOL = 3e-6, 3e-7
 RATIO = 2**0.25  # between neighbours on the lattice, which give much the same model
 RIDGE_STEP, LASSO_STEP = 9, 5  # a weak lasso is expensive, so it must not go far past the best
 RIDGE_START = 36  # few ridges are best below this, where the training loss has fallen by a fifth
-UNDERFIT = (
-    0.9  # while this share of the gain in training holds up, the best is at least two steps off
-)
+UNDERFIT = 0.9  # while this share of the gain in training holds up, the best is two steps off
 NEGLIGIBLE = 1e-3  # a change by this share of a loss counts as none
 WORTH_A_VALUE = 3e-3  # the share of the loss that another fit of every fold must be able to gain
 SKEW = 0.02  # the share of the rise to its neighbours by which a parabola may miss the minimum
@@ -64,7 +62,7 @@ def search(folds: Folds, settings: Settings, span: Range, rule: str) -> Curve:
     is_lasso, has_tol = settings.l1_ratio > 0, settings.tol is not None
     settings = settings if has_tol else replace(settings, tol=LASSO_TOL if is_lasso else RIDGE_TOL)
     # Under groups, the solver's own estimate of the gap can be far too small.
-    candidate = Candidate(settings, span.first, needs_proof=has_tol or settings.grouped)
+    candidate = Candidate(settings, span.first, needs_proof=has_tol or bool(settings.grouped))
     step, start = (LASSO_STEP, LASSO_STEP) if is_lasso else (RIDGE_STEP, RIDGE_START)
     # Narrow columns enter late. Until they have had their turn, a rise of the loss means little.
     patient_until = start + math.log(span.disparity, RATIO)

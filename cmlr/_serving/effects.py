@@ -38,7 +38,7 @@ class Effects(NamedTuple):
             coef = np.hstack([coef, imputation["coef"][:, is_learned]])
             deviation = np.append(deviation, np.sqrt((shares * (1 - shares)).clip(0)))
             share = np.append(share, shares)
-            places = np.searchsorted(schema.first_features(), np.append(order, firsts), "right")
+            places = schema.feature_groups()[np.append(order, firsts)]
             order = places.argsort(kind="stable")
         if len(classes) == 2:
             classes, coef = classes[1:], np.diff(coef, axis=0) if len(coef) == 2 else coef

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +28,13 @@ class Description(NamedTuple):
     missing_values: tuple[str, ...]
     moments: Array | None
     reading: bytes | None  # how the command line read its table
+    terms: bytes | None = None  # the feature function, if the features are not the columns
+    names: bytes | None = None  # of those features
 
 
 def encode(handle: Handle, about: Description) -> bytes:
     """The bytes of docs/model-file.md."""
-    sections = missing_sections(about, handle.shape[1])
+    sections = scoring_sections(about, handle.shape[1])
     sections["CLAS"] = _strings(_class_texts(about.classes))
     if schema := about.schema:
         columns = [[name, *schema.levels.get(name, ())] for name in schema.names]
@@ -45,18 +48,21 @@ def encode(handle: Handle, about: Description) -> bytes:
         sections["SHAR"] = about.imputation["shares"].astype("<f8").tobytes()
     if about.reading is not None:
         sections["READ"] = about.reading
+    if about.names is not None:
+        sections["NAME"] = about.names
     return handle.write(sections)
 
 
-def missing_sections(about: Description, n_features: int) -> dict[str, bytes]:
-    """Those from which the scorer learns what a missing value is, and how it scores."""
-    sections = {}
+def scoring_sections(about: Description, n_features: int) -> dict[str, bytes]:
+    """Those from which the scorer learns its features, and what to make of a missing value."""
+    sections = {"TERM": about.terms} if about.terms else {}
     if imputation := about.imputation:
         kinds = {"fill": "<f8", "coef": "<f8", "features": "<u4"}
         sections["IMPU"] = b"".join(imputation[key].astype(kinds[key]).tobytes() for key in kinds)
     if about.missing_values:
         codes = np.array(missing_codes(about.missing_values), "<f8")
         applies = about.schema.is_numeric() if about.schema else np.ones(n_features, bool)
+        applies = np.zeros(n_features, bool) if about.terms else applies
         numbers = len(codes).to_bytes(8, "little") + codes.tobytes() + applies.tobytes()
         sections["MISS"] = numbers + _strings(about.missing_values)
     return sections
@@ -64,7 +70,8 @@ def missing_sections(about: Description, n_features: int) -> dict[str, bytes]:
 
 def decode(handle: Handle) -> Description:
     """Of a model that was read, and so checked."""
-    (n_classes, d), sections, columns = handle.shape, handle.sections(), handle.columns()
+    (n_classes, d), sections = handle.shape, handle.sections()
+    columns = _columns(sections) if "COLS" in sections else {}
     missing_values: tuple[str, ...] = ()
     if codes := sections.get("MISS"):
         texts = codes[8 + 8 * int.from_bytes(codes[:8], "little") + d : -1]
@@ -78,7 +85,17 @@ def decode(handle: Handle) -> Description:
         missing_values,
         np.frombuffer(sections["MOMS"], "<f8").reshape(2, d) if "MOMS" in sections else None,
         sections.get("READ"),
+        sections.get("TERM"),
+        sections.get("NAME"),
     )
+
+
+def _columns(sections: dict[str, bytes]) -> dict[str, list[str]]:
+    texts, counts = (
+        iter(sections["COLS"].decode().split("\0")),
+        np.frombuffer(sections["NLEV"], "<u4"),
+    )
+    return {next(texts): list(islice(texts, count)) for count in counts.tolist()}
 
 
 def _imputation(sections: dict[str, bytes], n_classes: int, d: int) -> Imputation:

@@ -15,9 +15,13 @@ cdef extern from "model/writer.h" nogil:
     ctypedef struct cmlr_missing_codes:
         bint has_zero
 
-    ctypedef struct cmlr_feature:
-        const char *name
-        const char *level
+    ctypedef struct cmlr_node:
+        unsigned kind, n_inputs, column
+        bint is_used
+
+    ctypedef struct cmlr_graph:
+        cmlr_node *nodes
+        size_t n_nodes
 
     ctypedef struct cmlr_model:
         size_t n_classes, n_features
@@ -29,7 +33,7 @@ cdef extern from "model/writer.h" nogil:
         cmlr_weights weights
         const char **class_names
         const char *class_type
-        cmlr_feature *features
+        cmlr_graph graph
 
     const char *cmlr_tag(cmlr_kind)
     const char *cmlr_status_message(cmlr_status)
@@ -40,6 +44,8 @@ cdef extern from "model/writer.h" nogil:
         const cmlr_model *, const cmlr_sections *, void *, size_t, size_t *
     )
     cmlr_status cmlr_model_read_missing(cmlr_model *, const cmlr_sections *)
+    cmlr_status cmlr_model_read_graph(cmlr_model *, const cmlr_sections *)
+    bint cmlr_is_missing_code(const cmlr_missing_codes *, double)
     void cmlr_model_free(cmlr_model *)
 
 

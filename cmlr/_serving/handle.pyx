@@ -50,7 +50,7 @@ cdef class Handle:
 
     @staticmethod
     def create(cnp.ndarray coef, cnp.ndarray intercept, dict sections):
-        """From packed arrays of one float type and of matching shapes, and IMPU and MISS if any."""
+        """From packed arrays of one float type and matching shapes, and the sections that score."""
         cdef Handle handle = Handle()
         cdef void *weights = cnp.PyArray_DATA(coef)
         cdef void *biases = cnp.PyArray_DATA(intercept)
@@ -59,8 +59,9 @@ cdef class Handle:
             check(cmlr_model_create_f32(weights, biases, n_classes, n_features, &handle.model))
         else:
             check(cmlr_model_create_f64(weights, biases, n_classes, n_features, &handle.model))
-        cdef cmlr_sections of_missing = pointing_to(sections)
-        check(cmlr_model_read_missing(handle.model, &of_missing))
+        cdef cmlr_sections given = pointing_to(sections)
+        check(cmlr_model_read_missing(handle.model, &given))
+        check(cmlr_model_read_graph(handle.model, &given))
         return handle
 
     @staticmethod
@@ -109,18 +110,14 @@ cdef class Handle:
         names = [self.model.class_names[k].decode() for k in range(self.model.n_classes)]
         return self.model.class_type.decode(), names
 
-    def columns(self):
-        """Of a model that was read: each column's levels, by name."""
-        cdef cmlr_feature *features = self.model.features
-        cdef size_t j
-        columns = {}
-        if features:
-            for j in range(self.model.n_features):
-                if not j or features[j].name != features[j - 1].name:
-                    columns[features[j].name.decode()] = levels = []
-                if features[j].level:
-                    levels.append(features[j].level.decode())
-        return columns
+    def readings(self):
+        """For each node that reads a column: its kind, that column, and whether it is used."""
+        cdef cmlr_node *nodes = self.model.graph.nodes
+        return [
+            (nodes[at].kind, nodes[at].column, nodes[at].is_used)
+            for at in range(self.model.graph.n_nodes)
+            if not nodes[at].n_inputs
+        ]
 
     def sections(self):
         """Of a model that was read: the bytes of its sections beside the coefficients, by tag."""

@@ -11,11 +11,19 @@ from .._data.values import missing_codes
 from .._extras import require
 from .._types import Array, Imputation
 from .file import Description, plain_classes
+from .nodes import Kind, decode
 
 OPSET, ML_OPSET, IR_VERSION = 13, 2, 7  # old enough for any runtime in use
 ML = "ai.onnx.ml"
 MAX_BYTES = 2**31 - 2**24  # protocol buffers end at 2 GiB
 OUTPUTS = "label", "probabilities"
+COMPUTED = {
+    Kind.TEXT: "text features",
+    Kind.PIECEWISE: "piecewise polynomials",
+    Kind.FUNCTION: "logarithms or roots",
+    Kind.PRODUCT: "products",
+    Kind.NORM: "norms",
+}
 
 
 class Graph:
@@ -50,6 +58,13 @@ class Graph:
 
 def export(coef: Array, intercept: Array, about: Description) -> Any:
     classes, schema = about.classes, about.schema
+    if about.terms:
+        kinds = {node.kind for node in decode(about.terms, None).in_order()}
+        named = ", ".join(name for kind, name in COMPUTED.items() if kind in kinds) or "features"
+        raise ValueError(
+            f"to_onnx cannot convert this model's {named}. Score it in Python or C. Or convert "
+            "cmlr.Model(model.coef, model.intercept, model.classes), which takes the features."
+        )
     if coef.nbytes > MAX_BYTES:
         raise ValueError("The coefficients are past ONNX's limit of 2 GiB.")
     names = list(schema.names) if schema and schema.levels else []

@@ -1,10 +1,13 @@
 from .._types import Array, MatrixLike
+from .featuriser import Featuriser
 from .handle import Handle
 
 class Predictor:
     @property
     def classes(self) -> Array: ...
-    def _attach(self, handle: Handle, classes: Array, ignores_unseen: bool) -> None: ...
+    def _attach(
+        self, handle: Handle, classes: Array, ignores_unseen: bool, featuriser: Featuriser | None
+    ) -> None: ...
     def predict(self, X: MatrixLike, *, n_jobs: int | None = None) -> Array: ...
     def predict_proba(
         self, X: MatrixLike, out: Array | None = None, *, n_jobs: int | None = None

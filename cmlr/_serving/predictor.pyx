@@ -1,8 +1,9 @@
 # cython: binding=False
 """The scoring methods that `Model` inherits, which run at C speed."""
 from .._data.records cimport Lookup, Rows, are_records
+from .featuriser cimport Featuriser
 from .handle cimport Handle, cmlr_model
-from .scorer cimport compute, describe, is_csr, is_plain
+from .scorer cimport check_n_jobs, compute, describe, is_csr, is_plain
 from .scoring cimport (
     CMLR_LABELS,
     CMLR_LOG_PROBA,
@@ -16,6 +17,7 @@ from .scoring cimport (
 
 cdef class Predictor:
     cdef Handle handle
+    cdef Featuriser featuriser
     cdef Lookup lookup
     cdef bint ignores_unseen
     cdef object labels
@@ -25,10 +27,11 @@ cdef class Predictor:
         """The labels, in the order of the probabilities."""
         return self.labels
 
-    def _attach(self, Handle handle not None, classes, bint ignores_unseen):
+    def _attach(self, Handle handle not None, classes, bint ignores_unseen, Featuriser featuriser):
         if self.handle is not None:
             raise AttributeError("A Model cannot be changed.")
         self.handle, self.labels, self.ignores_unseen = handle, classes, ignores_unseen
+        self.featuriser = featuriser
 
     def predict(self, X, *, n_jobs=None):
         """predict($self, X, *, n_jobs=None)\n--\n
@@ -36,8 +39,8 @@ cdef class Predictor:
 
         Parameters
         ----------
-        X : array, sparse array, data frame, dict or list of dicts
-            The rows. A dict is one row, with a value for each of the model's `columns`.
+        X : array, sparse array, data frame, dict, text, or a list of dicts or texts
+            The rows. A dict is one row, with a value for each of the model's `used_columns`.
         n_jobs : int, optional
             The most threads for a long call; by default, all usable cores. It changes no result.
 
@@ -53,8 +56,8 @@ cdef class Predictor:
 
         Parameters
         ----------
-        X : array, sparse array, data frame, dict or list of dicts
-            The rows. A dict is one row, with a value for each of the model's `columns`.
+        X : array, sparse array, data frame, dict, text, or a list of dicts or texts
+            The rows. A dict is one row, with a value for each of the model's `used_columns`.
         out : ndarray of shape (n_rows, n_classes), optional
             A C-ordered array of either float type, to write the result to.
         n_jobs : int, optional
@@ -73,8 +76,8 @@ cdef class Predictor:
 
         Parameters
         ----------
-        X : array, sparse array, data frame, dict or list of dicts
-            The rows. A dict is one row, with a value for each of the model's `columns`.
+        X : array, sparse array, data frame, dict, text, or a list of dicts or texts
+            The rows. A dict is one row, with a value for each of the model's `used_columns`.
         out : ndarray of shape (n_rows, n_classes), optional
             A C-ordered array of either float type, to write the result to.
         n_jobs : int, optional
@@ -93,8 +96,8 @@ cdef class Predictor:
 
         Parameters
         ----------
-        X : array, sparse array, data frame, dict or list of dicts
-            The rows. A dict is one row, with a value for each of the model's `columns`.
+        X : array, sparse array, data frame, dict, text, or a list of dicts or texts
+            The rows. A dict is one row, with a value for each of the model's `used_columns`.
         out : ndarray of shape (n_rows, n_classes), optional
             A C-ordered array of either float type, to write the result to.
         n_jobs : int, optional
@@ -113,8 +116,8 @@ cdef class Predictor:
 
         Parameters
         ----------
-        X : array, sparse array, data frame, dict or list of dicts
-            The rows. A dict is one row, with a value for each of the model's `columns`.
+        X : array, sparse array, data frame, dict, text, or a list of dicts or texts
+            The rows. A dict is one row, with a value for each of the model's `used_columns`.
         k : int
             From 1 to the count of classes.
         n_jobs : int, optional
@@ -131,7 +134,11 @@ cdef class Predictor:
         cdef cmlr_input rows
         if self.handle is None:
             raise ValueError("This Model was never initialised.")
-        X = X if is_plain(X) else self.prepared(X)
+        if self.featuriser is not None:
+            check_n_jobs(n_jobs)
+            X = self.featuriser.features(X, n_jobs)
+        elif not is_plain(X):
+            X = self.prepared(X)
         _held = describe(X, &rows)
         cdef cmlr_model *model = self.handle.model
         if <size_t>rows.matrix.n_columns != model.n_features:

@@ -7,3 +7,4 @@ cdef describe(X, cmlr_input *rows)
 cdef compute(
     const cmlr_weights *weights, const cmlr_input *rows, cmlr_result kind, k, out, n_jobs, owner, X
 )
+cdef int check_n_jobs(n_jobs) except -1

@@ -117,6 +117,12 @@ cdef inline bint is_integer(value) except -1:
     return type(value) is int or (hasattr(value, "__index__") and not isinstance(value, bool))
 
 
+cdef int check_n_jobs(n_jobs) except -1:
+    if n_jobs is not None and not (is_integer(n_jobs) and n_jobs):
+        raise ValueError(f"n_jobs must be None or an integer other than zero; got {n_jobs!r}.")
+    return 0
+
+
 cdef compute(
     const cmlr_weights *weights, const cmlr_input *rows, cmlr_result kind, k, out, n_jobs, owner, X
 ):
@@ -127,8 +133,7 @@ cdef compute(
     cdef size n_rows = rows.matrix.n_rows
     cdef bint is_narrow = weights.is_float32 and rows.matrix.is_float32
     cdef cmlr_output output = cmlr_output(kind, weights.n_classes, is_narrow, NULL, NULL)
-    if n_jobs is not None and not (is_integer(n_jobs) and n_jobs):
-        raise ValueError(f"n_jobs must be None or an integer other than zero; got {n_jobs!r}.")
+    check_n_jobs(n_jobs)
     if kind == CMLR_TOP_K:
         if not (is_integer(k) and 1 <= k <= weights.n_classes):
             raise ValueError(f"k must be an integer from 1 to {weights.n_classes}; got {k!r}.")

@@ -7,7 +7,7 @@ from .._runtime.kernels cimport cmlr_strided, size
 cdef extern from "scoring/score.h" nogil:
     ctypedef enum cmlr_status:
         CMLR_OK, CMLR_NOT_FINITE, CMLR_OVERFLOW, CMLR_BAD_SPARSE, CMLR_NO_MEMORY
-        CMLR_SHORT_BUFFER
+        CMLR_SHORT_BUFFER, CMLR_BAD_TEXT, CMLR_TEXT_TOO_LONG, CMLR_OUT_OF_DOMAIN
 
     ctypedef enum cmlr_result:
         CMLR_SCORES, CMLR_PROBA, CMLR_LOG_PROBA, CMLR_LABELS, CMLR_TOP_K

@@ -29,14 +29,6 @@ class Analysis(NamedTuple):
         return self.sample.in_basis(self.terms.matrix(frame))
 
     def check_row_wise(self) -> None:
-        """Refuse terms such as I(x - x.mean()), which mean something else on other rows."""
-        numbers, triangle = self.frame.select_dtypes("number").to_numpy(), self.sample.triangle
-        for extremes in numbers.argmin(axis=0), numbers.argmax(axis=0):
-            rows = np.append(extremes, 0)
-            apart = self.terms.matrix(self.frame.iloc[rows]) - self.sample.rows[rows] @ triangle
-            is_same = (np.abs(apart) <= 1e-7 * np.abs(triangle).max(axis=0)).all(axis=0)
-            if not is_same.all():
-                raise ValueError(
-                    f"{self.terms.columns[is_same.argmin()]} depends on the other rows, so it "
-                    "cannot be computed for new values. Use center or scale, or add it to the data."
-                )
+        rows, triangle = self.sample.rows, self.sample.triangle
+        sizes = np.abs(triangle).max(axis=0)
+        self.terms.check_row_wise(self.frame, lambda some: rows[some] @ triangle, sizes)

@@ -1,12 +1,18 @@
 """A fit as a `Model`."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 
 from .._data.values import as_level
+from .._features.assembly import carrying
+from .._features.lines import Source
+from .._features.trial import check_agreement
 from ..model import Model
 from ._analysis import Analysis
 from ._formula import is_plain
+from ._map import FormulaMap
 
 
 def to_model(analysis: Analysis) -> Model:
@@ -17,9 +23,9 @@ def to_model(analysis: Analysis) -> Model:
     if not by_term:
         raise ValueError("A Model needs a feature, and this fit has only intercepts.")
     if not all(map(is_plain, by_term)) or len(by_term) != len(terms.variables):
-        kept = [at for columns in by_term.values() for at in columns]
-        names = [terms.columns[at] for at in kept]
-        return Model(coef[:, kept], intercept, analysis.classes, columns=names)
+        analysis.check_row_wise()
+        last = Model(np.delete(coef, terms.intercept, axis=1), intercept, analysis.classes)
+        return _carrying(FormulaMap(terms, {}, "error"), last)
 
     # Whatever its contrasts, a category adds a score for each level.
     parts, categories = [], {}
@@ -39,3 +45,14 @@ def to_model(analysis: Analysis) -> Model:
         columns=terms.variables,
         categories=categories,
     )
+
+
+def _carrying(formula: FormulaMap, last: Model) -> Model:
+    sources = list(map(Source, formula.variables))
+    model = carrying([formula], sources, last)
+    fit = SimpleNamespace(
+        predict_proba=lambda rows: last.predict_proba(formula.transform(rows)),
+        decision_function=lambda rows: last.decision_function(formula.transform(rows)),
+    )
+    check_agreement(fit, model, sources)
+    return model

@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -111,6 +111,12 @@ def is_plain(term: Any) -> bool:
     return not others and (is_wrapped or not _is_python(factor))
 
 
+def category_in(factor: Any) -> str | None:
+    """The column that a factor takes as it is, or as a category."""
+    wrapped = _AS_FACTOR.fullmatch(factor.expr)
+    return (wrapped[1] if wrapped else None) if _is_python(factor) else factor.expr
+
+
 def _is_python(factor: Any) -> bool:
     return factor.eval_method.value == "python"
 
@@ -165,6 +171,21 @@ class Terms(NamedTuple):
                 raise ValueError(f"Column {name!r} must hold numbers, as it did in the fit.")
         with _explained():
             return np.asarray(self.spec.get_model_matrix(frame, context=self.scope), np.float64)
+
+    def check_row_wise(
+        self, frame: pd.DataFrame, design: Callable[[Array], Array], sizes: Array
+    ) -> None:
+        """Refuse terms such as I(x - x.mean()), which mean something else on other rows. `design`
+        gives some rows as the fit had them, and `sizes` the scale of each column."""
+        numbers = frame.select_dtypes("number").to_numpy()
+        for extremes in numbers.argmin(axis=0), numbers.argmax(axis=0):
+            rows = np.append(extremes, 0)
+            apart = self.matrix(frame.iloc[rows]) - design(rows)
+            if not (is_same := (np.abs(apart) <= 1e-7 * sizes).all(axis=0)).all():
+                raise ValueError(
+                    f"{self.columns[is_same.argmin()]} depends on the other rows, so it cannot "
+                    "be computed for new values. Use center or scale, or add it to the data."
+                )
 
     def checked(self, matrix: Array) -> Array:
         is_finite = np.isfinite(matrix).all(axis=0)

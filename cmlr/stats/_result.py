@@ -259,7 +259,7 @@ class Result:
         return pd.DataFrame(terms.checked(terms.matrix(frame)), columns=terms.columns)
 
     def to_model(self) -> Model:
-        """A `Model` for serving. With transforms or interactions, it scores `design(new_data)`.
+        """A `Model` for serving. It scores raw columns, and computes the formula's terms itself.
 
         Returns
         -------

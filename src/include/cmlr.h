@@ -1,7 +1,8 @@
 /* libcmlr: softmax regression models, and their likelihood. C99 or C++; needs only libc and libm.
  *
- * A model never changes, so any number of threads may score with it at once. Scoring allocates
- * nothing and takes under 64 KiB of stack. The library never prints or exits.
+ * A model never changes, so any number of threads may score with it at once. Scoring takes under
+ * 64 KiB of stack. It allocates nothing, except for a record of a model that computes its features.
+ * The library never prints or exits.
  */
 #ifndef CMLR_H
 #define CMLR_H
@@ -46,7 +47,10 @@ typedef enum {
     CMLR_UNSEEN_LEVEL = 18,
     CMLR_WRONG_TYPE = 19,
     CMLR_CANNOT_WRITE = 20,
-    CMLR_SHORT_BUFFER = 21
+    CMLR_SHORT_BUFFER = 21,
+    CMLR_BAD_TEXT = 22,
+    CMLR_TEXT_TOO_LONG = 23,
+    CMLR_OUT_OF_DOMAIN = 24
 } cmlr_status;
 
 /* The CMLR_ABI_VERSION that the library was built with. */
@@ -198,7 +202,10 @@ CMLR_API cmlr_status cmlr_predict_top_k_csr_f32(
     const cmlr_model *model, const cmlr_csr_f32 *x,
     int64_t *labels_out, float *proba_out, size_t k);
 
-/* A named value. `level` is NULL for a number. A missing value is NULL with NaN, a blank text, or
+#define CMLR_MAX_TEXT (1 << 24) /* bytes */
+
+/* A named value. `level` is a level or a text, in UTF-8, or NULL for a number.
+ * A missing value is NULL with NaN, a blank text, or
  * a number or text that the model's file names as missing. */
 typedef struct {
     const char *name;
@@ -209,6 +216,11 @@ typedef struct {
 /* Scores one record, which has a field for each column that the model uses. Fields come in any
  * order. Others are ignored, such as one for a column whose coefficients are all zero. A model with
  * no columns gives CMLR_UNKNOWN_NAME.
+ *
+ * A model may compute its features, such as a text's words or a number's spline. Only this call
+ * does that: the others take the features themselves, which then have no names. It allocates a few
+ * kilobytes, and more in proportion to the texts' lengths and the count of non-zero features. It
+ * frees them before it returns. A model of one unnamed text calls that column "text".
  */
 CMLR_API cmlr_status cmlr_predict_proba_record(
     const cmlr_model *model, const cmlr_field *fields, size_t n_fields,

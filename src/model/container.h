@@ -18,7 +18,7 @@ typedef struct {
 typedef enum {
     CMLR_SHAP, CMLR_BIAS, CMLR_INDX, CMLR_COEF,
     CMLR_CLAS, CMLR_COLS, CMLR_NLEV, CMLR_IGNR, CMLR_IMPU, CMLR_MISS, CMLR_MOMS, CMLR_READ,
-    CMLR_SHAR,
+    CMLR_SHAR, CMLR_TERM, CMLR_NAME,
     CMLR_N_KINDS
 } cmlr_kind;
 
@@ -45,6 +45,18 @@ static inline double cmlr_double(const unsigned char *bytes) {
 
 static inline void cmlr_put_unsigned(unsigned char *bytes, uint64_t value, size_t size) {
     for (size_t at = 0; at < size; at++) bytes[at] = (unsigned char)(value >> 8 * at);
+}
+
+/* Whether a section is exactly `count` strings, each ending in a zero byte. */
+static inline int cmlr_holds_strings(cmlr_section section, uint64_t count) {
+    for (size_t at = 0; at < section.size; at++) count -= !section.data[at];
+    return section.size && !section.data[section.size - 1] && !count;
+}
+
+static inline const char *cmlr_next_string(const char **cursor) {
+    const char *string = *cursor;
+    *cursor += strlen(string) + 1;
+    return string;
 }
 
 /* Checks as much of the header as there is, and gives the size that it states for the file. */

@@ -30,6 +30,9 @@ const char *cmlr_status_message(cmlr_status status) {
     case CMLR_WRONG_TYPE: return "the record has a level for a number, or a number for a level";
     case CMLR_CANNOT_WRITE: return "the file cannot be written";
     case CMLR_SHORT_BUFFER: return "the buffer is too small";
+    case CMLR_BAD_TEXT: return "a text is not UTF-8";
+    case CMLR_TEXT_TOO_LONG: return "a text is past the limit of 2^24 bytes";
+    case CMLR_OUT_OF_DOMAIN: return "a value is outside the domain of a function or a spline";
     }
     return "unknown status";
 }
@@ -85,9 +88,9 @@ const char *cmlr_model_class_name(const cmlr_model *model, size_t label) {
 }
 
 static cmlr_feature feature_at(const cmlr_model *model, size_t feature) {
-    const cmlr_feature none = {NULL, NULL, 0};
-    return model && model->features && feature < model->n_features ? model->features[feature]
-                                                                   : none;
+    const cmlr_feature none = {.name = NULL};
+    const int has_names = model && model->features && !model->graph.nodes;
+    return has_names && feature < model->n_features ? model->features[feature] : none;
 }
 
 const char *cmlr_model_feature_name(const cmlr_model *model, size_t feature) {

@@ -102,5 +102,6 @@ void cmlr_model_free(cmlr_model *model) {
     free((void *)model->class_names);
     free(model->features);
     free(model->lookup.slots);
+    cmlr_graph_free(&model->graph);
     free(model);
 }

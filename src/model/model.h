@@ -2,6 +2,7 @@
 #ifndef CMLR_MODEL_H
 #define CMLR_MODEL_H
 
+#include "../features/graph.h"
 #include "../scoring/score.h"
 #include "container.h"
 #include "lookup.h"
@@ -11,9 +12,12 @@
 #define CMLR_MAX_COEFFICIENTS (UINT64_C(1) << 30)
 #endif
 
+/* A number, a text or a level of a column. Unless the model has a graph, these are its features.
+   A column's first one answers for the whole column. */
 typedef struct {
     const char *name, *level;
-    int is_used; /* a column's first feature answers for the whole column */
+    int is_used, is_text;
+    uint32_t position; /* of the column */
 } cmlr_feature;
 
 struct cmlr_model {
@@ -27,6 +31,7 @@ struct cmlr_model {
     void *imputation_memory;    /* for free() */
     cmlr_missing_codes codes;   /* likewise */
     void *codes_memory;
+    cmlr_graph graph;           /* if it has nodes */
     uint64_t fingerprint;
 
     /* Only a file has these. They all point into `text`. */
@@ -36,8 +41,8 @@ struct cmlr_model {
     const char **class_names, *class_type;
     cmlr_feature *features;
     cmlr_lookup lookup; /* to features; a column's first is the scope of its levels */
-    size_t n_columns; /* of those that are used */
-    uint64_t tokens;  /* the sum of theirs */
+    size_t n_all_columns, n_columns; /* all, and those that are used */
+    uint64_t tokens;                 /* the sum of the latter's */
 };
 
 /* Sums of these differ between any two collections of columns, but for a chance of 2^-64. */
@@ -66,6 +71,13 @@ cmlr_status cmlr_check_shape(uint64_t n_classes, uint64_t n_features);
 
 /* Takes IMPU and MISS, where they are present, into a model that is still being built. */
 cmlr_status cmlr_model_read_missing(cmlr_model *model, const cmlr_sections *sections);
+
+/* The same for TERM, after those. */
+cmlr_status cmlr_model_read_graph(cmlr_model *model, const cmlr_sections *sections);
+
+/* Takes COLS and NLEV, after that. The names must outlive the model. */
+cmlr_status cmlr_model_read_columns(cmlr_model *model, cmlr_section names,
+                                    cmlr_section level_counts);
 
 /* Whether a text in a record stands for a missing value. */
 int cmlr_model_is_missing_text(const cmlr_model *model, const char *text);

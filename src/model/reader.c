@@ -50,69 +50,6 @@ static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_ou
     return status;
 }
 
-/* Whether a section is exactly `count` strings, each ending in a zero byte. */
-static int holds_strings(cmlr_section section, uint64_t count) {
-    for (size_t at = 0; at < section.size; at++) count -= !section.data[at];
-    return section.size && !section.data[section.size - 1] && !count;
-}
-
-static const char *next_string(const char **cursor) {
-    const char *string = *cursor;
-    *cursor += strlen(string) + 1;
-    return string;
-}
-
-/* Marks the features that have a coefficient, or an indicator with one. */
-static void mark_used(cmlr_model *model) {
-    const size_t d = model->n_features;
-    const cmlr_imputation *missing = &model->imputation;
-    for (size_t at = 0; model->coef && at < model->n_classes * d; at += d)
-        for (size_t j = 0; j < d; j++)
-            model->features[j].is_used |= cmlr_number_at(model->coef, model->is_float32, at + j) != 0;
-    for (size_t s = 0; s < model->weights.n_entries; s++)
-        model->features[model->weights.entries[s].feature].is_used = 1;
-    for (ptrdiff_t at = 0; at < missing->n_vectors * missing->n_indicators; at++)
-        model->features[missing->features[at % missing->n_indicators]].is_used |=
-            missing->coef[at] != 0;
-}
-
-static cmlr_status read_columns(cmlr_section names, cmlr_section level_counts, cmlr_model *model) {
-    const char *cursor = (const char *)names.data;
-    const size_t n_columns = level_counts.size / 4, d = model->n_features;
-    uint64_t n_features = 0, n_strings = 0;
-    for (size_t column = 0; column < n_columns && n_features <= d; column++) {
-        const uint64_t n_levels = cmlr_unsigned(level_counts.data + 4 * column, 4);
-        n_features += n_levels ? n_levels : 1;
-        n_strings += n_levels + 1;
-    }
-    if (level_counts.size % 4 || n_features != d || !holds_strings(names, n_strings))
-        return CMLR_MALFORMED;
-
-    cmlr_feature *features = model->features = calloc(d, sizeof *features);
-    if (!features || cmlr_lookup_create(n_strings, &model->lookup)) return CMLR_NO_MEMORY;
-    mark_used(model);
-    int32_t at = 0;
-    for (size_t position = 0; position < n_columns; position++) {
-        const uint64_t n_levels = cmlr_unsigned(level_counts.data + 4 * position, 4);
-        const char *name = next_string(&cursor);
-        const int32_t column = at;
-        if (!cmlr_lookup_add(&model->lookup, CMLR_COLUMNS, name, strlen(name), column))
-            return CMLR_MALFORMED;
-        if (!n_levels) features[at++].name = name;
-        for (; (uint64_t)(at - column) < n_levels; at++) {
-            const char *level = next_string(&cursor);
-            features[at].name = name;
-            features[at].level = level;
-            features[column].is_used |= features[at].is_used;
-            if (at > column && strcmp(features[at - 1].level, level) >= 0) return CMLR_MALFORMED;
-            cmlr_lookup_add(&model->lookup, column, level, strlen(level), at);
-        }
-        model->n_columns += features[column].is_used;
-        model->tokens += features[column].is_used ? cmlr_column_token(column) : 0;
-    }
-    return CMLR_OK;
-}
-
 /* Copies the sections that say more than the coefficients do, so that the model can be saved. */
 static cmlr_status keep_sections(const cmlr_sections *file, cmlr_model *model) {
     size_t size = 0;
@@ -135,16 +72,18 @@ static cmlr_status read_names(const cmlr_sections *file, cmlr_model *model) {
     const cmlr_section shares = file->of[CMLR_SHAR];
     if (shares.data && shares.size != (size_t)8 * model->imputation.n_indicators)
         return CMLR_MALFORMED;
-    if (!holds_strings(file->of[CMLR_CLAS], model->n_classes + 1)) return CMLR_MALFORMED;
+    if (!cmlr_holds_strings(file->of[CMLR_CLAS], model->n_classes + 1)) return CMLR_MALFORMED;
     model->class_names = calloc(model->n_classes, sizeof *model->class_names);
     if (!model->class_names || keep_sections(file, model)) return CMLR_NO_MEMORY;
     model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->of[CMLR_COLS]);
     model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->of[CMLR_NLEV]);
+    model->fingerprint = cmlr_fingerprint_more(model->fingerprint, file->of[CMLR_TERM]);
     const char *cursor = (const char *)model->kept.of[CMLR_CLAS].data;
-    model->class_type = next_string(&cursor);
-    for (size_t k = 0; k < model->n_classes; k++) model->class_names[k] = next_string(&cursor);
-    if (!file->of[CMLR_COLS].data) return file->of[CMLR_NLEV].data ? CMLR_MALFORMED : CMLR_OK;
-    return read_columns(model->kept.of[CMLR_COLS], file->of[CMLR_NLEV], model);
+    model->class_type = cmlr_next_string(&cursor);
+    for (size_t k = 0; k < model->n_classes; k++) model->class_names[k] = cmlr_next_string(&cursor);
+    if (!file->of[CMLR_COLS].data)
+        return file->of[CMLR_NLEV].data || model->graph.nodes ? CMLR_MALFORMED : CMLR_OK;
+    return cmlr_model_read_columns(model, model->kept.of[CMLR_COLS], file->of[CMLR_NLEV]);
 }
 
 cmlr_status cmlr_model_load_memory(const void *bytes, size_t size, cmlr_model **model_out) {
@@ -153,6 +92,7 @@ cmlr_status cmlr_model_load_memory(const void *bytes, size_t size, cmlr_model **
     cmlr_status status = bytes ? cmlr_find_sections(bytes, size, &file) : CMLR_BAD_ARGUMENT;
     if (!status) status = read_numbers(&file, &model);
     if (!status) status = cmlr_model_read_missing(model, &file);
+    if (!status) status = cmlr_model_read_graph(model, &file);
     if (!status) status = read_names(&file, model);
     return cmlr_model_deliver(status == CMLR_NOT_FINITE ? CMLR_MALFORMED : status, model,
                               model_out);

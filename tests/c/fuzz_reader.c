@@ -6,6 +6,8 @@
 
 #include "../../src/model/model.h"
 
+enum { TAIL = 200 };
+
 static unsigned char *save(const cmlr_model *model, size_t *size_out) {
     if (cmlr_model_save_memory(model, NULL, 0, size_out) != CMLR_SHORT_BUFFER) abort();
     unsigned char *bytes = malloc(*size_out);
@@ -39,9 +41,34 @@ static void go_round(const cmlr_model *model, size_t n_classes, size_t d) {
     cmlr_model_free(copy);
 }
 
+/* A model that computes its features gets a record whose texts and numbers are the input's tail. */
+static void use_graph(const cmlr_model *model, const unsigned char *bytes, size_t size) {
+    const size_t length = size < TAIL ? size : TAIL;
+    char *text = memcpy(calloc(length + 1, 1), bytes + size - length, length);
+    cmlr_field *fields = calloc(model->n_all_columns, sizeof *fields);
+    double *proba = calloc(model->n_classes, sizeof *proba), number;
+    memcpy(&number, bytes + size - sizeof number, sizeof number);
+    const double numbers[] = {1.5, 0, NAN, number};
+    for (size_t round = 0; round < sizeof numbers / sizeof *numbers; round++) {
+        const cmlr_feature *first = model->features;
+        for (uint32_t column = 0; column < model->n_all_columns; column++) {
+            while (first->position < column) first++;
+            const char *words = round ? text + round * length / 5 : "A bb";
+            const char *level = first->is_text ? words : first->level;
+            fields[column] = (cmlr_field){first->name, level, numbers[round]};
+        }
+        const size_t n_fields = model->n_all_columns;
+        if (!cmlr_predict_proba_record(model, fields, n_fields, proba, model->n_classes) &&
+            !(proba[0] >= 0 && proba[0] <= 1))
+            abort();
+    }
+    free(proba), free(fields), free(text);
+}
+
 static void load_and_use(const unsigned char *bytes, size_t size) {
     cmlr_model *model;
     if (cmlr_model_load_memory(bytes, size, &model)) return;
+    if (model->graph.nodes) use_graph(model, bytes, size);
     const size_t d = cmlr_model_n_features(model), n_classes = cmlr_model_n_classes(model);
     float *x = calloc(d, sizeof *x), *proba = calloc(n_classes, sizeof *proba);
     for (size_t j = 0, found; j < d; j++) {

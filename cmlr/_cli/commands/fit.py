@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("columns (all but --weight can be repeated)").add_argument
     add("--weight", metavar="COLUMN", help="each row's weight")
     roles = {"drop": "leave out", "numeric": "read as numbers", "categorical": "read as categories"}
+    roles["text"] = "read as free text, and count its words and pairs of words"
     for role, text in roles.items():
         add(f"--{role}", action="append", default=[], metavar="COLUMN", help=text)
 
@@ -39,6 +40,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = group.add_argument
     add("--rule", choices=["best", "1se"], help="how --cv chooses; default: best")
     add("--l1-ratio", type=float, default=0.0, help="from 0, ridge, to 1, the lasso")
+    add("--formula", metavar="TERMS", help="the features, such as 'bs(age, df=4) + job * region'")
+    add(
+        "--whole-columns",
+        action="store_true",
+        help="let the lasso keep a column whole or not at all",
+    )
     add("--grouped", action="store_true", help="let a feature serve all classes or none")
     add(
         "--standardize",
@@ -75,8 +82,9 @@ def run(options: Namespace) -> None:
     check_not_an_input(options.output, options.table)
     with replacing(options.output) as out:
         data = read_training(options)
-        held_out = options.holdout and _hold_out(data, options)
-        estimator, model = _fit(data, options, options.unseen)
+        estimator = _estimator(options, data)
+        held_out = options.holdout and _hold_out(estimator, data, options)
+        model = _fit(estimator, data, options, options.unseen)
         out.write(model.to_bytes())
         trained = _scorecard(model, data)
     if data.roles:
@@ -96,18 +104,21 @@ def _check(options: Namespace) -> None:
         raise ValueError(f"--cv needs 2 folds or more; got {options.cv}.")
     if options.rule and options.cv is None:
         raise ValueError("--rule says how cross-validation chooses, so it needs --cv.")
-    if options.grouped and not options.l1_ratio:
-        raise ValueError("--grouped is a form of the lasso, so it needs --l1-ratio, such as 1.")
+    if (options.grouped or options.whole_columns) and not options.l1_ratio:
+        name = "--grouped" if options.grouped else "--whole-columns"
+        raise ValueError(f"{name} is a form of the lasso, so it needs --l1-ratio, such as 1.")
+    if options.whole_columns and options.text:
+        raise ValueError("--whole-columns cannot go with --text, whose words are kept one by one.")
 
 
-def _fit(data: "Training", options: Namespace, unseen: str) -> tuple[Any, "Model"]:
-    estimator = _estimator(options).fit(data.features, data.labels, data.weights)
-    model = estimator.to_model()
-    imputation = _with_missing_as_na(model) if options.missing == "impute" else None
+def _fit(estimator: Any, data: "Training", options: Namespace, unseen: str) -> "Model":
+    model = estimator.fit(data.features, data.labels, data.weights).to_model()
+    is_plain = options.missing == "impute" and estimator.feature_map is None
+    imputation = _with_missing_as_na(model) if is_plain else model.imputation
     # Other scorers know a code such as -99,9 only as a number.
     dotted = [text.replace(",", ".") for text in options.na if data.conventions.decimal == ","]
     missing_values = [*options.na, *filter(NUMBER.fullmatch, dotted)]
-    return estimator, model._replace(
+    return model._replace(
         unseen=unseen,
         imputation=imputation,
         missing_values=missing_values,
@@ -133,7 +144,7 @@ def _with_missing_as_na(model: "Model") -> Imputation:
     return imputation | {"features": np.array(features), "coef": coef, "shares": shares}
 
 
-def _hold_out(data: "Training", options: Namespace) -> dict[str, Any]:
+def _hold_out(estimator: Any, data: "Training", options: Namespace) -> dict[str, Any]:
     """Each class gives its share of rows, and keeps at least one."""
     import numpy as np
 
@@ -146,7 +157,7 @@ def _hold_out(data: "Training", options: Namespace) -> dict[str, Any]:
     )
     if not is_held.any():
         raise ValueError(f"--holdout {options.holdout:g} holds out no row. Give a larger share.")
-    _, model = _fit(data.take(np.flatnonzero(~is_held)), options, unseen="ignore")
+    model = _fit(estimator, data.take(np.flatnonzero(~is_held)), options, unseen="ignore")
     return _scorecard(model, data.take(np.flatnonzero(is_held)))
 
 
@@ -161,16 +172,29 @@ def _scorecard(model: "Model", data: "Training") -> dict[str, Any]:
 
 def _describe(name: str, model: "Model", data: "Training") -> str:
     gaps = f" ({data.n_missing[name]:,} missing, imputed)" if name in data.n_missing else ""
-    return describe_column(model.categories.get(name)) + gaps
+    return describe_column(model, name) + gaps
 
 
-def _estimator(options: Namespace) -> Any:
+def _estimator(options: Namespace, data: "Training") -> Any:
+    from ..._feature_maps import as_feature_map
     from ...cv import SoftmaxRegressionCV
     from ...estimator import SoftmaxRegression
 
-    names = "missing", "grouped", "class_weight", "fit_intercept", "tol", "max_iter", "n_jobs"
+    names = "missing", "class_weight", "fit_intercept", "tol", "max_iter", "n_jobs"
     shared = {name: getattr(options, name) for name in names}
     shared["standardize"] = "auto" if options.standardize is None else options.standardize
+    shared["grouped"] = "columns" if options.whole_columns else options.grouped
+    # A map is learned from all the rows, so that none that is held out lies beyond its knots.
+    if data.texts:
+        from ..tables.features import WithTexts
+
+        standardises = options.standardize or (options.standardize is None and bool(options.cv))
+        shared["standardize"] = False
+        shared["feature_map"] = WithTexts.learn(
+            data.features, list(data.texts), options.formula, options.unseen, standardises
+        )
+    else:
+        shared["feature_map"] = as_feature_map(options.formula, data.features, options.unseen)
     shared["verbose"] = sys.stderr.isatty() if options.progress is None else options.progress
     if options.cv is None:
         return SoftmaxRegression(C=options.C, l1_ratio=options.l1_ratio, **shared)
@@ -195,5 +219,7 @@ def _facts(estimator: Any, data: "Training") -> list[tuple[str, str]]:
     means = mean_and_error(estimator.scores_, estimator.fold_weights_)[0]
     held_out = -means[estimator.Cs_ == estimator.C_][0]
     chosen = f"{estimator.C_:.4g}, by cross-validation"
-    facts += [("C", chosen), ("standardised", "yes" if estimator.standardize_ else "no")]
+    facts.append(("C", chosen))
+    if not data.texts:
+        facts.append(("standardised", "yes" if estimator.standardize_ else "no"))
     return [*facts, ("cross-validated log-loss", f"{held_out:.4f}")]

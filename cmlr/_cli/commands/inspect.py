@@ -74,9 +74,9 @@ def _print_columns(model: Model, columns: tuple[str, ...], effects: Effects) -> 
     used = set(model.used_columns or ())
 
     def described(name: str) -> str:
-        return describe_column(model.categories.get(name)) + " (not used)" * (name not in used)
+        return describe_column(model, name) + " (not used)" * (name not in used)
 
-    if model.moments is None:
+    if model.moments is None or model._about.terms:  # a term's features are correlated
         return print_pairs("Columns", [(name, described(name)) for name in columns])
     sizes = _column_effects(effects)
     ranked = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import Any
 
 from ..._data.values import NUMBER
 from ..._types import Array, Imputation
@@ -17,8 +18,10 @@ def listed(names: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(for_terminal, names[:most])) + more
 
 
-def describe_column(levels: Sequence[str] | None) -> str:
-    return f"category of {len(levels):,}: {listed(levels, 5)}" if levels else "number"
+def describe_column(model: Any, name: str) -> str:
+    if levels := model.categories.get(name):
+        return f"category of {len(levels):,}: {listed(levels, 5)}"
+    return "text" if name in model.text_columns else "number"
 
 
 def features_used(coef: Array, imputation: Imputation | None) -> str:

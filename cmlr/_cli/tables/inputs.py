@@ -15,7 +15,7 @@ from ...model import Model, load
 from ..report.text import label_text
 from .conventions import Conventions
 from .heading import Expected
-from .levels import positions_in
+from .levels import as_text, positions_in
 from .numbers import Notation
 from .reading import read_pieces
 from .table import Column, Header, Piece, pa, pc
@@ -58,8 +58,11 @@ def read_inputs(
         columns = {name: piece.column(own) for name, own in found.items()}
         trusted = {own for name in options.numeric for own in piece.header.find_all(name)}
         notation.units |= {found[n]: u for n, u in conventions.units.items() if n in found}
+        texts = {
+            n: as_text(columns.pop(n)).fill_null("") for n in model.text_columns if n in columns
+        }
         notation.settle(column for name, column in columns.items() if name not in levels)
-        values = {
+        values = texts | {
             name: _levels(column, levels[name], model.unseen)
             if name in levels
             else notation.numbers(column, column.name in trusted)
@@ -115,7 +118,7 @@ def _rows_to_score(
     none = np.zeros(n_rows, bool)
     if options.skip_missing:
         return ~reduce(np.logical_or, gaps.values(), none)
-    is_empty = reduce(np.logical_and, gaps.values()) if gaps and len(gaps) == len(columns) else none
+    is_empty = reduce(np.logical_and, gaps.values()) if gaps and len(gaps) == len(values) else none
     if is_empty.any():
         fate = "not scored" if model.imputation is None else "scored as all missing"
         warn(f"Some rows have no values, and are {fate}.", UserWarning)

@@ -32,6 +32,7 @@ class Kind(Enum):
 
     NUMBERS = "numbers"
     LEVELS = "levels"
+    WORDS = "words"
     EMPTY = "it is empty"
     INDEX = "it is a saved index"
     COUNTER = "it counts the rows"

@@ -1,13 +1,15 @@
 """From a file's cells to the features, labels and weights of a fit."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._data.frames import as_frame
 from ..._data.labels import StatedLabels
+from ..._extras import require
 from ..._types import Array
 from ..._warn import warn
 from ..report.text import listed
@@ -30,6 +32,7 @@ class Training(NamedTuple):
     roles: dict[str, str | None]  # every column of a table, with what became of it if no feature
     n_missing: dict[str, int]  # of the features that have any
     n_skipped: int
+    texts: tuple[str, ...] = ()  # the features that are free text
 
     def take(self, rows: Array) -> "Training":
         is_table = isinstance(self.features, pa.Table)
@@ -54,6 +57,13 @@ def read_training(options: Namespace) -> Training:
     roles: dict[str, str | None] = dict.fromkeys(header.names)
     roles |= dict.fromkeys(_named(header, options.drop), "dropped")
     roles |= {target: "target"} | ({weight: "weight"} if weight else {})
+    texts = tuple(dict.fromkeys(_named(header, options.text)))
+    if taken := [name for name in texts if roles[name]]:
+        raise ValueError(f"Column {taken[0]!r} cannot be both --text and {roles[taken[0]]}.")
+    if options.formula:
+        roles |= dict.fromkeys(
+            _outside_formula(options.formula, roles, texts), "not in the formula"
+        )
     notation = Notation(options.decimal, options.thousands)
     features = _read_columns(table, roles, notation, options)
     needed = {name: features.pop(name) for name in (target, weight) if name}
@@ -67,20 +77,41 @@ def read_training(options: Namespace) -> Training:
         counts = [f"{count:,} in {name!r}" for name, count in n_missing.items()]
         warn(f"Missing values are imputed: {listed(counts, 20)}.", UserWarning)
     return Training(
-        pa.table({name: _as_stated(rows[name]) for name in features}),
+        pa.table({n: rows[n] if n in texts else _as_stated(rows[n]) for n in features}),
         np.asarray(rows[target], object).view(StatedLabels),
         rows[weight].to_numpy() if weight else None,
         _conventions(header, notation, target, list(features)),
         roles,
         n_missing,
         int((~is_kept).sum()),
+        texts,
     )
+
+
+def _outside_formula(formula: str, roles: dict[str, str | None], texts: Sequence[str]) -> list[str]:
+    require("formulaic", extra="stats")
+    from ...stats._map import parse
+
+    free = [name for name, role in roles.items() if not role and name not in texts]
+    variables = parse(formula, as_frame(pa.table({name: [] for name in free or [""]}))).variables
+    if lacking := [name for name in variables if name not in free]:
+        raise ValueError(
+            f"--formula names {listed(lacking)}, but it can use only {listed(free, 50)}."
+        )
+    return [name for name in free if name not in variables]
 
 
 def _read_libsvm(options: Namespace) -> Training:
     from . import libsvm
 
-    if options.weight or options.drop or options.numeric or options.categorical:
+    if (
+        options.weight
+        or options.drop
+        or options.numeric
+        or options.categorical
+        or options.text
+        or options.formula
+    ):
         raise ValueError("A libsvm file has no columns for --weight, --drop and their like.")
     piece, X, first_index = libsvm.read_whole(options)
     labels = as_labels(piece.column(libsvm.TARGET))
@@ -125,7 +156,7 @@ def _read_columns(
     """
     stated, faults = _stated_kinds(table.header, options), list[str]()
     kinds: dict[str, tuple[Column, Kind]] = {}
-    for name in (name for name, role in roles.items() if role != "dropped"):
+    for name in (name for name, role in roles.items() if role in (None, "target", "weight")):
         with _noting(faults):
             column = table.column(name)
             kinds[name] = column, _kind(column, roles[name], stated.get(name))
@@ -135,6 +166,8 @@ def _read_columns(
         with _noting(faults):
             if kind is Kind.NUMBERS:
                 values[name] = notation.numbers(column)
+            elif kind is Kind.WORDS:
+                values[name] = as_text(column).fill_null("")
             elif kind is Kind.LEVELS:
                 settled = as_labels if roles[name] == "target" else as_levels
                 values[name] = as_text(column) if name in stated else settled(column)
@@ -160,7 +193,10 @@ def _stated_kinds(header: Header, options: Namespace) -> dict[str, Kind]:
     categorical = dict.fromkeys(_named(header, options.categorical), Kind.LEVELS)
     if both := numeric.keys() & categorical.keys():
         raise ValueError(f"Column {both.pop()!r} cannot be both --numeric and --categorical.")
-    return numeric | categorical
+    texts = dict.fromkeys(_named(header, options.text), Kind.WORDS)
+    if both := texts.keys() & (numeric | categorical):
+        raise ValueError(f"Column {both.pop()!r} cannot be --text and of another kind too.")
+    return numeric | categorical | texts
 
 
 def _kind(column: Column, role: str | None, stated: Kind | None) -> Kind:
@@ -173,10 +209,11 @@ def _leave_out(column: Column, kind: Kind) -> str:
     """Return its role."""
     header = column.piece.header
     is_nameless_index = kind is Kind.INDEX and not header.given[header.positions[column.name]]
+    options = "--text or --categorical" if kind is Kind.TEXT else "--categorical or --numeric"
     if kind is not Kind.EMPTY and not is_nameless_index:
         warn(
             f"Column {column.name!r} is left out, as {kind.value}. "
-            "To use it, name it with --categorical or --numeric.",
+            f"To use it, name it with {options}.",
             UserWarning,
         )
     return f"left out, as {kind.value}"

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._types import Array
-from .pipeline import Source, is_missing
+from .examples import example_rows
+from .lines import Source, is_missing
 
 LEAST_ROWS, MOST_CELLS = 8, 2**22  # between these, there is a row for each level of a column
 MOST_CLASSES = 64  # whose scores are made moderate
@@ -20,21 +21,75 @@ def check_agreement(estimator: Any, model: Any, sources: list[Source] | None) ->
         names = model.columns or range(model.coef.shape[1])
         sources = [Source(name, model.categories.get(name, ())) for name in names]
     kind = type(estimator).__name__
-    for at, (what, rows) in enumerate(_trials(model, sources)):
+    trials = _trials if model._about.terms is None else _trials_of_features
+    for at, (what, rows) in enumerate(trials(model, sources)):
         with warnings.catch_warnings(action="ignore"):  # of unseen levels, or of missing names
             try:
                 theirs = np.asarray(estimator.predict_proba(rows))
+                is_alike = model._about.terms is None or _scores_alike(estimator, model, rows)
             except (ValueError, TypeError) as error:
                 if at:  # it refuses these rows, so there is no answer to differ from
                     continue
                 raise ValueError(f"This {kind} cannot be checked on trial rows: {error}") from None
         ours = model.predict_proba(rows)
-        if theirs.shape != ours.shape or not np.allclose(theirs, ours, rtol=1e-4, atol=1e-12):
+        is_alike &= theirs.shape == ours.shape
+        if not (is_alike and np.allclose(theirs, ours, rtol=1e-4, atol=1e-12)):
             raise ValueError(
                 f"On {what}, the probabilities of this {kind} are not the softmax of its scores, "
                 "so it cannot become a Model. A one-versus-rest model is one such case, and a "
-                "subclass that predicts in its own way is another."
+                "step or a subclass that computes in its own way is another."
             )
+
+
+def _scores_alike(estimator: Any, model: Any, rows: Any) -> bool:
+    """Such rows cannot be made moderate, and a difference could hide behind a probability of 1."""
+    if not hasattr(estimator, "decision_function"):
+        return True
+    theirs, ours = np.asarray(estimator.decision_function(rows)), model.decision_function(rows)
+    theirs = theirs[:, None] if theirs.ndim == 1 else np.diff(theirs)
+    limit = 1e-4 * np.abs(ours).max(axis=1, keepdims=True).clip(1)
+    return theirs.shape == np.diff(ours).shape and bool(
+        (abs(theirs - np.diff(ours)) <= limit).all()
+    )
+
+
+def _trials_of_features(model: Any, sources: list[Source]) -> Iterator[tuple[str, Any]]:
+    """For a model that computes its features. Each kind has those rows that the model scores."""
+    rng, most_levels = np.random.default_rng(0), max(len(source.values) for source in sources)
+    n_rows = max(min(most_levels, MOST_CELLS // 64 // len(sources)), 3 * LEAST_ROWS)
+    examples = example_rows(model, n_rows, rng)
+    plain = {s.name: _levels(s, n_rows, rng) for s in sources}
+    names = {s.name: s.name if isinstance(s.name, str) else f"x{s.name}" for s in sources}
+    plain |= {
+        s.name: examples[names[s.name]]
+        for s in sources
+        if names[s.name] in examples and not len(s.values)
+    }
+    odd = {"plain rows": {}, "missing values": {s.name: np.nan for s in sources if not s.is_text}}
+    odd["unseen levels"] = {
+        s.name: _unseen(s.values) for s in sources if s.name in model.categories
+    }
+    for what, values in odd.items():
+        columns = dict(plain)
+        for at, (name, value) in enumerate(values.items()):  # one in each row
+            columns[name] = np.where(np.arange(n_rows) == at % n_rows, value, plain[name])
+        rows = [{names[own]: cells[at] for own, cells in columns.items()} for at in range(n_rows)]
+        kept = [at for at, row in enumerate(rows) if _is_scored(model, row)]
+        if not (kept or values):
+            raise ValueError("This model cannot be checked, as no trial row is in its domain.")
+        columns = {name: cells[kept] for name, cells in columns.items()}
+        if kept:
+            yield (
+                what,
+                columns[sources[0].name].tolist() if sources[0].is_alone else _table(columns),
+            )
+
+
+def _is_scored(model: Any, row: dict[str, Any]) -> bool:
+    try:
+        return bool(len(model.predict(row)))
+    except ValueError:
+        return False
 
 
 def _trials(model: Any, sources: list[Source]) -> Iterator[tuple[str, Any]]:

@@ -1,0 +1,1 @@
+"""From fitted transformers and formulas to the features that a `Model` computes itself."""
