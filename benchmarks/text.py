@@ -52,6 +52,7 @@ def peers(pipeline: Any, texts: list[str]) -> list[Any]:
     )
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1 if len(texts) <= 32 else 0
+    settings.add_session_config_entry("session.force_spinning_stop", "1")  # or it slows the next
     session = onnxruntime.InferenceSession(graph.SerializeToString(), settings)
     inputs = {"text": np.array(texts, object)[:, None]}
     return [*calls, lambda: session.run(["probabilities"], inputs)]

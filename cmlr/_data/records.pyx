@@ -32,8 +32,8 @@ cpdef bint are_records(X) except -1:
 
 cdef bint has_names(row) except -1:
     """A mapping, a named tuple, or a pandas Series whose labels are text."""
-    if type(row) is dict:
-        return True
+    if type(row) is dict or type(row) is list:  # the other checks cost as much as scoring a row
+        return type(row) is dict
     if isinstance(row, tuple):
         return hasattr(row, "_fields")
     if hasattr(row, "shape"):  # SciPy's DOK arrays are dicts too
