@@ -112,3 +112,18 @@ def test_a_formula_beside_text_and_whole_columns(run):
 )
 def test_refusals(run, options, cause):
     assert cause in run([*FIT, *options], TICKETS.to_csv(index=False), fails=True)
+
+
+def test_a_last_text_that_reads_total_is_a_row(run):
+    table = TICKETS.assign(message=[*TICKETS.message[:-1], "Total"])
+    run([*FIT, "--text", "Message"], table.to_csv(index=False))
+    assert len(predicted(run, table)) == len(table)
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate --target topic"])
+def test_a_value_outside_a_domain_is_named_by_its_row_in_the_file(run, command):
+    run([*FIT, "--formula", "np.log(hours)"], TICKETS.to_csv(index=False))
+    text = "hours,topic\n,bug\n" + "2,bug\n" * 99_998 + "-9,bug\n"
+    said = run(f"{command} model table.csv --skip-missing", text, fails=True)
+    assert "'hours' has a value outside" in said
+    assert "in row 100,000." in said

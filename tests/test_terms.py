@@ -189,11 +189,50 @@ def test_bad_values_name_their_column(change, cause, status):
         ("I(age / income)", "cannot compute age / income"),
         ("C(age > 40)", "levels are computed"),
         ("age + C(age)", "both encoded and used as a number"),
+        ("I(age / 100 > 0.7)", "cuts a computed number"),
+        ("I((age > 40) + (income > 9000))", "sum of comparisons"),
     ],
 )
 def test_refusals(formula, cause):
     with pytest.raises(ValueError, match=cause):
         SoftmaxRegression(feature_map=formula).fit(*people()).to_model()
+
+
+@pytest.mark.parametrize("first", [pre.StandardScaler(), pre.FunctionTransformer(np.log1p)])
+def test_only_a_raw_column_is_cut(first):
+    frame, y = people()
+    X, bins = frame[["age"]].mask(frame[["age"]] < 20), pre.KBinsDiscretizer(31, strategy="uniform")
+    whole = make_pipeline(SimpleImputer(strategy="median"), bins, LogisticRegression()).fit(X, y)
+    assert_scores_alike(Model.from_sklearn(whole), whole, X)
+    whole.steps.insert(1, ("first", first))
+    with pytest.raises(ValueError, match=r"step KBinsDiscretizer .* cuts a computed number"):
+        Model.from_sklearn(whole.fit(X, y))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_spline_of_a_computed_number_takes_the_extreme_rows_of_its_fit(seed):
+    frame, y = people(seed)
+    formula = "bs(scale(age), df=4) + bs(np.log10(income / 7), df=4)"
+    fit = SoftmaxRegression(feature_map=formula).fit(frame, y)
+    assert_scores_alike(fit.to_model(), fit, frame)
+
+
+@pytest.mark.parametrize("fitted_as", ["category", None])
+@pytest.mark.parametrize("formula", ["k * age", "k + np.log(age)", "C(k) + age:C(owns)", "owns"])
+def test_a_column_keeps_its_role_whatever_type_it_arrives_in(formula, fitted_as):
+    frame, y = people()
+    plain = frame.assign(k=frame["year seen"] - 2000)
+    frame = plain.astype({"k": fitted_as, "owns": fitted_as}) if fitted_as else plain
+    design = formulaic.model_matrix(formula, frame).to_numpy(float)[:, 1:]
+    expected = SoftmaxRegression().fit(design, y).predict_proba(design)
+    fit = SoftmaxRegression(feature_map=formula).fit(frame, y)
+    result = cmlr.stats.fit(f"y ~ {formula}", frame.assign(y=y))
+    flags = [plain.astype({"owns": dtype}) for dtype in (int, "category")]
+    for rows in plain, plain.astype({"k": float}), *flags:
+        for model in fit, fit.to_model():
+            assert_allclose(model.predict_proba(rows), expected, 0, 1e-5)
+        for found in result.predict(rows), result.to_model().predict_proba(rows):
+            assert_allclose(found, result.predict(frame), 0, 1e-9)
 
 
 def test_a_formula_in_a_search_and_a_path_needs_only_the_terms_that_stay():

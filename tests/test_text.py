@@ -190,3 +190,9 @@ def test_a_search_and_a_path_carry_the_map():
     path = cmlr.regularization_path(TEXTS, LABELS, feature_map=TfidfVectorizer(), Cs=5)
     assert pickle.loads(pickle.dumps(path))[-1].predict(TEXTS).tolist() == LABELS
     assert (path[0].used_columns, len(path[0].predict(TEXTS))) == ((), 12)
+
+
+def test_counts_of_a_boolean_type_are_flags():
+    texts = ["red red sky", "blue sea", "red sea sea", "blue blue sky"]
+    fit = cmlr.SoftmaxRegression(feature_map=CountVectorizer(dtype=bool)).fit(texts, [0, 1, 0, 1])
+    assert fit.to_model().transform("sea red red").toarray().tolist() == [[0, 1, 1, 0]]

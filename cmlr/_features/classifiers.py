@@ -20,7 +20,7 @@ def model_of(estimator: Any) -> Model:
     steps, last, first = _taken_apart(estimator)
     sources = sources_for(first) if steps else None
     model = carrying(steps, sources, last) if sources else last
-    check_agreement(estimator, model, sources)
+    check_agreement(estimator, type(estimator).__name__, model, sources)
     return model
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._serving.nodes import Kind, Node
 from .._types import Array
-from .columns import UncarriedError, names_of
+from .columns import Reading, UncarriedError, names_of
 
 MOST_DEGREE = 12  # beyond it, a polynomial's coefficients lose too many digits
 ROUNDING = 1e-11  # of a piece's values; a smaller coefficient would grow without end outside it
@@ -26,13 +26,20 @@ def piecewise(
     belongs to the piece after it, but the last is a piece by itself, as it may belong to either."""
     if degree > MOST_DEGREE:
         raise UncarriedError(f"its degree is {degree}, and the limit is {MOST_DEGREE}")
+    if not (degree or _is_exact(x)):
+        raise UncarriedError(
+            "it cuts a computed number, so rounding could put a value on the wrong side of a cut. "
+            "Cut the raw column"
+        )
     knots = np.unique(np.asarray(breaks, np.float64))
     reach, last = np.ptp(knots) or max(abs(knots[0]), 1), knots[-1]
     spans = [(knots[0] - reach, knots[0]), *pairwise(knots), (last, last), (last, last + reach)]
     pieces = [_piece(function, *span, degree) for span in spans]
     width = next(len(coef) for coef in pieces if coef is not None)
     reals: list[Any] = [[knots[0], np.ptp(knots) * is_periodic], np.broadcast_to(if_missing, width)]
-    reals += [knots, [np.nextafter(last, np.inf)]]
+    # The fit's extreme values must stay within the outer knots, however they are rounded here.
+    slack = 0 if _is_exact(x) else ROUNDING * np.abs(knots).max()
+    reals += [[knots[0] - slack], knots[1:], [np.nextafter(last + slack, np.inf)]]
     for (low, high), coef in zip(spans, pieces, strict=True):
         centre, scale = low / 2 + high / 2, 2 / (high - low) if high > low else 0
         refused = np.zeros(width * (degree + 1))
@@ -41,6 +48,11 @@ def piecewise(
     names = [f"{name}[{k}]" for k in range(width)] if width > 1 else [name]
     integers = len(knots) + 1, degree
     return Node(Kind.PIECEWISE, width, [x], integers, np.concatenate(reals), names=names)
+
+
+def _is_exact(x: Node) -> bool:
+    """Whether it is a raw number or an indicator, and so has the very bits that the fit saw."""
+    return isinstance(x, Reading) and all(not n.base and n.slope in (0, 1) for n in x.lines)
 
 
 def _piece(function: Callable[[Array], Any], low: float, high: float, degree: int) -> Array | None:

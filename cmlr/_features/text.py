@@ -39,7 +39,8 @@ def counts(vectoriser: Any, x: Columns) -> Mapped:
     except (UnicodeEncodeError, AttributeError):
         raise UncarriedError("one of its words is not text that UTF-8 can hold") from None
     options = [0, ANALYSERS.index(vectoriser.analyzer), *vectoriser.ngram_range]
-    options += [_least_letters(vectoriser.token_pattern) if has_words else 1, vectoriser.binary]
+    is_binary = vectoriser.binary or np.dtype(vectoriser.dtype).kind == "b"
+    options += [_least_letters(vectoriser.token_pattern) if has_words else 1, is_binary]
     options += [hashing, vectoriser.lowercase, vectoriser.strip_accents == "ascii"]
     options += [len(runs), len(replaced), len(stop_words)]
     ends = np.cumsum([0, *map(len, strings)])

@@ -15,12 +15,11 @@ LEAST_ROWS, MOST_CELLS = 8, 2**22  # between these, there is a row for each leve
 MOST_CLASSES = 64  # whose scores are made moderate
 
 
-def check_agreement(estimator: Any, model: Any, sources: list[Source] | None) -> None:
+def check_agreement(estimator: Any, kind: str, model: Any, sources: list[Source] | None) -> None:
     """`sources` has the object's own columns, if they are not just the model's."""
     if sources is None:
         names = model.columns or range(model.coef.shape[1])
         sources = [Source(name, model.categories.get(name, ())) for name in names]
-    kind = type(estimator).__name__
     trials = _trials if model._about.terms is None else _trials_of_features
     for at, (what, rows) in enumerate(trials(model, sources)):
         with warnings.catch_warnings(action="ignore"):  # of unseen levels, or of missing names

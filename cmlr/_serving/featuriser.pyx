@@ -36,6 +36,13 @@ cdef dict CAUSES = {
 }
 
 
+class RowError(ValueError):
+    """Its arguments are the cause and the row, which a caller that scores in pieces can restate."""
+
+    def __str__(self):
+        return "{}, in row {}.".format(*self.args)
+
+
 # The features of some rows, or why one of them has none.
 cdef struct Found:
     cmlr_buffer indices, values
@@ -126,7 +133,7 @@ cdef class Featuriser:
     cdef failure(self, int status, size column, size row):
         if status == CMLR_NO_MEMORY:
             return MemoryError("There is not enough memory for the features of these rows.")
-        return ValueError(f"Column {self.names[column]!r} has {CAUSES[status]}, in row {row}.")
+        return RowError(f"Column {self.names[column]!r} has {CAUSES[status]}", row)
 
 
 cdef void *allocated(size count, size_t item_size) except NULL:

@@ -54,5 +54,5 @@ def _carrying(formula: FormulaMap, last: Model) -> Model:
         predict_proba=lambda rows: last.predict_proba(formula.transform(rows)),
         decision_function=lambda rows: last.decision_function(formula.transform(rows)),
     )
-    check_agreement(fit, model, sources)
+    check_agreement(fit, "formula", model, sources)
     return model

@@ -166,11 +166,20 @@ class Terms(NamedTuple):
         frame = tidied(frame[self.variables], self.levels)
         for name in self.variables:
             if name in self.levels:
-                frame[name] = in_levels(frame[name], self.levels[name])
+                frame[name] = self._typed(in_levels(frame[name], self.levels[name]))
             elif is_factor(frame[name]):
                 raise ValueError(f"Column {name!r} must hold numbers, as it did in the fit.")
         with _explained():
             return np.asarray(self.spec.get_model_matrix(frame, context=self.scope), np.float64)
+
+    def _typed(self, column: pd.Series) -> pd.Series:
+        """With the type that it had in the fit, as formulaic encodes a column by its type."""
+        dtype = pd.Index(self.levels[column.name]).dtype
+        if dtype.kind == "b" or (dtype.kind in "iuf" and not is_factor(column)):
+            column = column.astype(dtype)
+        unmarked = (f for f in self.spec.factor_contrasts if not f.expr.startswith("C("))
+        is_category = any(names_in(factor) == [column.name] for factor in unmarked)
+        return column.astype("category") if is_category else column
 
     def check_row_wise(
         self, frame: pd.DataFrame, design: Callable[[Array], Array], sizes: Array

@@ -21,7 +21,7 @@ def run(options: Namespace) -> None:
 
     from ..._data.values import MISSING_NUMBER, Vocabulary
     from ..report.scorecard import OTHER, Scorecard, print_results
-    from ..tables.inputs import load_model, read_inputs
+    from ..tables.inputs import load_model, read_inputs, scoring_rows
     from ..tables.levels import as_text, positions_in
     from ..tables.table import matches, pc
 
@@ -51,7 +51,8 @@ def run(options: Namespace) -> None:
         if not is_used[is_scored].all():
             rows = np.flatnonzero(is_used[is_scored])
             X = X[rows] if options.format == "libsvm" else X.take(rows)
-        card.add(X, codes[is_used], weights[is_used])
+        with scoring_rows(piece.row_numbers[is_used]):
+            card.add(X, codes[is_used], weights[is_used])
         n_skipped += piece.n_rows - int(is_used.sum())
     results = card.results()
     if n_skipped:

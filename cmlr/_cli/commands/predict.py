@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
 def _tables(options: Namespace, as_text: bool) -> Iterator[Any]:
     import numpy as np
 
-    from ..tables.inputs import load_model, read_inputs
+    from ..tables.inputs import load_model, read_inputs, scoring_rows
     from ..tables.table import pa
 
     model = load_model(options)
@@ -45,7 +45,8 @@ def _tables(options: Namespace, as_text: bool) -> Iterator[Any]:
     for piece, is_scored, X, _ in read_inputs(model, options, options.keep, most_rows, True):
         X = X if is_scored.any() else []
         codes = np.zeros(piece.n_rows, np.intp)
-        codes[is_scored] = order[np.searchsorted(model.classes, model.predict(X), sorter=order)]
+        with scoring_rows(piece.row_numbers[is_scored]):
+            codes[is_scored] = order[np.searchsorted(model.classes, model.predict(X), sorter=order)]
         results = [labels.take(pa.array(codes, mask=~is_scored))]
         if options.proba:
             proba = np.zeros((len(texts), piece.n_rows))

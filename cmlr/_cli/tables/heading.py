@@ -20,6 +20,7 @@ class Expected(NamedTuple):
     names: Sequence[str]  # that its header must have
     conventions: Conventions = Conventions()
     words: Collection[str] = ()  # that are levels or classes
+    texts: Sequence[str] = ()  # the columns in which any word may stand
 
 
 class Heading(NamedTuple):

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._data.values import Vocabulary
+from ..._serving.featuriser import RowError
 from ..._types import Array
 from ..._warn import warn
 from ...model import Model, load
@@ -52,7 +54,8 @@ def read_inputs(
         return
     levels = {name: Vocabulary(known) for name, known in model.categories.items()}
     words = {*map(label_text, model.classes), *chain(*model.categories.values())}
-    expected = Expected(model.used_columns or model.columns or (), conventions, words)
+    names = model.used_columns or model.columns or ()
+    expected = Expected(names, conventions, words, model.text_columns)
     for piece in read_pieces(options, expected, most_rows, keeps_empty):
         found = _find_columns(model, piece.header, others, conventions)
         columns = {name: piece.column(own) for name, own in found.items()}
@@ -71,6 +74,16 @@ def read_inputs(
         is_scored = _rows_to_score(model, columns, values, options, piece.n_rows)
         table = pa.table(values or {"": is_scored})  # even a model that uses no column needs rows
         yield Input(piece, is_scored, table.filter(is_scored), notation)
+
+
+@contextmanager
+def scoring_rows(row_numbers: Array) -> Iterator[None]:
+    """An error names the row by its number in the file."""
+    try:
+        yield
+    except RowError as error:
+        cause, at = error.args
+        raise RowError(cause, f"{row_numbers[at]:,}") from None
 
 
 def _find_columns(

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from argparse import Namespace
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
 from typing import Any
 
@@ -106,17 +106,20 @@ def _without_totals(pieces: Iterator[Piece], expected: Expected) -> Iterator[Pie
     first = next(pieces)
     later: Iterable[Any] = chain(filter(lambda piece: piece.n_rows, pieces), [None])
     for piece, following in pairwise(chain([first], later)):
-        while following is None and (word := _word_of_totals(piece, expected.words)):
+        while following is None and (word := _word_of_totals(piece, expected)):
             warn(f"Row {piece.row_numbers[-1]:,} reads {word!r}, and is left out.", UserWarning)
             piece = piece.head(piece.n_rows - 1)
         yield piece
 
 
-def _word_of_totals(piece: Piece, known: Collection[str]) -> str | None:
-    """A cell of the last row that is such a word, and no level of other rows or a model."""
-    for cells in piece.stored if piece.n_rows > 2 else ():
+def _word_of_totals(piece: Piece, expected: Expected) -> str | None:
+    """A cell of the last row that is such a word, and no level or free text."""
+    header, known = piece.header, Vocabulary(list(expected.words))
+    texts = {name.strip().casefold() for name in expected.texts}
+    others = (piece.stored[at] for at, n in enumerate(header.names) if n.casefold() not in texts)
+    for cells in others if piece.n_rows > 2 else ():
         if word := (cells[-1].as_py() or "").strip():
             is_once = pc.sum(pc.equal(pc.utf8_trim_whitespace(cells), word)).as_py() == 1
-            if TOTALS.fullmatch(word) and is_once and not Vocabulary(list(known)).matches(word):
+            if TOTALS.fullmatch(word) and is_once and not known.matches(word):
                 return word
     return None

@@ -46,7 +46,7 @@ class Training(NamedTuple):
 def read_training(options: Namespace) -> Training:
     if options.format == "libsvm":
         return _read_libsvm(options)
-    expected = Expected([options.target] if options.target else [])
+    expected = Expected([options.target] if options.target else [], texts=options.text)
     table = Piece.joined(list(read_pieces(options, expected)))
     header = table.header
     if options.target is None:
