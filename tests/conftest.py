@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from commands import Commands
 from parts import OPEN_POOLS
@@ -15,6 +17,14 @@ def close_teams():
     yield
     while OPEN_POOLS:
         OPEN_POOLS.pop().close()
+
+
+@pytest.fixture
+def ctrl_c():
+    """A job in the background inherits a SIGINT that is ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture

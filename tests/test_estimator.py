@@ -193,10 +193,7 @@ def test_unsorted_sparse_input_is_summed_and_left_as_it_was():
     assert_array_equal(matrix.data, values)
 
 
-def test_ctrl_c_leaves_the_model_the_threads_and_blas_as_they_were(request):
-    # A background job starts with the signal ignored.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+def test_ctrl_c_leaves_the_model_the_threads_and_blas_as_they_were(ctrl_c):
     estimator = SoftmaxRegression().fit(X, y)
     coef, pools, n_threads = estimator.coef_, threadpool_info(), threading.active_count()
     estimator.set_params(solver="gradient-ascent", step=1e-14, max_iter=10**5)

@@ -164,7 +164,7 @@ def test_threads_change_no_bit(penalty):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-def test_ctrl_c_ends_the_folds():
+def test_ctrl_c_ends_the_folds(ctrl_c):
     X, y = reference.table(7, 4000, 100, 4, raw=False)
     scored, n_threads = [], threading.active_count()
 
