@@ -15,6 +15,7 @@ from ._data.features import Features
 from ._data.labels import as_target, codes_among, encode, positions_among, settled_classes
 from ._data.matrices import is_dask
 from ._data.missing import scoring_error
+from ._data.narrow import is_single
 from ._data.schema import Schema
 from ._extras import require
 from ._fitting.dataset import Parameters
@@ -346,7 +347,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         frozen = copy(self)
         frozen.coef_, frozen.intercept_ = np.array(self.coef_), np.array(self.intercept_)
         frozen._online_state_, frozen.n_jobs = None, 1  # workers only score, and have threads
-        is_float32 = frozen.coef_.dtype == np.float32 and getattr(X, "dtype", None) == np.float32
+        is_float32 = frozen.coef_.dtype == np.float32 and is_single(getattr(X, "dtype", None))
         return frozen, np.empty((0, len(self.classes_)), np.float32 if is_float32 else np.float64)
 
 

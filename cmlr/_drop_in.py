@@ -12,6 +12,7 @@ from ._data.checks import classes_of
 from ._data.frames import as_frame, is_categorical
 from ._data.labels import StatedLabels, as_target
 from ._data.matrices import is_dask, is_sparse
+from ._data.narrow import is_single
 from ._fitting.dataset import Parameters
 from ._fitting.settings import Settings, check_options
 from ._types import MatrixLike
@@ -128,7 +129,7 @@ class DropIn(Classifier):
         if self.tol is None or self.tol >= USUAL_TOL:
             return None
         kinds = getattr(X, "dtypes", [getattr(X, "dtype", None)])
-        is_float32 = all(str(kind).lower() == "float32" for kind in np.atleast_1d(kinds))
+        is_float32 = all(map(is_single, np.atleast_1d(kinds)))
         return max(
             1e-6 * (self.tol / USUAL_TOL) ** 2, LEAST_FLOAT32_GAP if is_float32 else LEAST_GAP
         )

@@ -8,15 +8,15 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
-from ._data.frames import as_frame
-from ._data.matrices import MAX_CLASSES, as_matrix
+from ._data.frame import Frame
+from ._data.matrices import MAX_CLASSES, as_matrix, as_numbers
 from ._data.missing import scoring_error
+from ._data.narrow import widened
 from ._data.records import Lookup, Rows, are_records
 from ._data.schema import Schema
-from ._data.scoring import frame_rows
 from ._data.values import missing_codes
 from ._pickles import State, with_version, without_version
-from ._serving import file, nodes
+from ._serving import file, nodes, rounding
 from ._serving.atomic import replacing
 from ._serving.effects import Effects
 from ._serving.featuriser import Featuriser
@@ -158,7 +158,7 @@ class Model(Predictor):
 
     @cached_property
     def coef(self) -> Array:
-        """(n_classes, n_features), read-only. A mostly zero model makes it on first use."""
+        """(n_classes, n_features), read-only. A sparse or int8 model makes it on first use."""
         return self._handle.coef()
 
     @property
@@ -214,6 +214,7 @@ class Model(Predictor):
             rows = cast(Schema, schema).lookup.encode(X, ignores_unseen)
         else:
             rows = self._rows(X, schema)
+        rows = as_numbers(widened(rows), "X") if isinstance(rows, np.ndarray) else rows
         found = rows.as_csr() if isinstance(rows, Rows) else csr_array(rows, copy=True)
         if found.shape[1] != self._handle.shape[1]:
             raise ValueError(
@@ -238,23 +239,42 @@ class Model(Predictor):
         """
         return self._effects().as_frame()
 
-    def astype(self, dtype: Any) -> "Model":
+    def astype(self, dtype: Any, X: MatrixLike = None) -> "Model":
         """This model in another precision.
+
+        With int8, each feature's coefficients are rounded to 255 steps. That takes a quarter of
+        float32's memory. `coef` then shows the rounded ones as float32, and scores are exact for
+        those. The intercepts move, so that the mean row scores as it did.
 
         Parameters
         ----------
-        dtype : float32 or float64
+        dtype : float64, float32 or int8
             That of the coefficients.
+        X : rows, optional
+            For int8, some typical rows to take the mean from. By default it is that of `moments`.
 
         Returns
         -------
         Model
         """
-        if dtype is None or np.dtype(dtype) not in (np.float32, np.float64):
-            raise ValueError(f"dtype must be float32 or float64; got {dtype!r}.")
+        if dtype is None or np.dtype(dtype) not in (np.float64, np.float32, np.int8):
+            raise ValueError(f"dtype must be float64, float32 or int8; got {dtype!r}.")
+        is_int8, exact = np.dtype(dtype) == np.int8, self._handle.coef()
         with np.errstate(over="ignore"):  # the new model refuses what overflowed
-            coef = self._handle.coef().astype(dtype)
-        return self._replace(coef=coef)
+            coef = exact.astype(np.float32 if is_int8 else dtype)
+        if not is_int8:
+            return self._replace(coef=coef, scale=None)
+        scale = rounding.scale_for(coef)
+        codes = rounding.codes_of(coef, scale)
+        shift = 0
+        if X is not None:
+            rounded = self._replace(coef=codes, scale=scale)
+            shift = (self.decision_function(X) - rounded.decision_function(X)).mean(axis=0)
+        elif self.moments is not None:
+            shift = (exact - codes * scale) @ self.moments[0]
+        else:
+            rounding.check_needs_no_means(codes, self.intercept)
+        return self._replace(coef=codes, scale=scale, intercept=self.intercept + shift)
 
     def save(self, path: FilePath) -> None:
         """Write the model file.
@@ -292,7 +312,8 @@ class Model(Predictor):
 
     def __repr__(self) -> str:
         n_classes, n_features = self._handle.shape
-        return f"<cmlr.Model: {n_classes} classes, {n_features} features, {self.intercept.dtype}>"
+        dtype = self.intercept.dtype if self._handle.scale() is None else "int8"
+        return f"<cmlr.Model: {n_classes} classes, {n_features} features, {dtype}>"
 
     def __getstate__(self) -> State:
         names = (
@@ -306,12 +327,15 @@ class Model(Predictor):
         )
         state = {"coef": self._handle.coef()} | {name: getattr(self, name) for name in names}
         state |= {name: getattr(self._about, name) for name in ("reading", "terms", "names")}
+        if (scale := self._handle.scale()) is not None:
+            state |= {"coef": rounding.codes_of(state["coef"], scale), "scale": scale}
         return with_version(state | {"categories": dict(self.categories)})
 
     def __setstate__(self, state: State) -> None:
         """What was saved opens, whatever the limits are now."""
         state = without_version(state)
-        self._create(*checked_weights(state.pop("coef"), state.pop("intercept")), **state)
+        weights = checked_weights(state.pop("coef"), state.pop("intercept"), state.get("scale"))
+        self._create(*weights, **state)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError("A Model cannot be changed. Make a new one.")
@@ -364,6 +388,7 @@ class Model(Predictor):
         reading: bytes | None = None,
         terms: bytes | None = None,
         names: bytes | None = None,
+        scale: Array | None = None,
     ) -> None:
         if unseen not in ("error", "ignore"):
             raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
@@ -379,9 +404,8 @@ class Model(Predictor):
             terms,
             names,
         )
-        self._set_up(
-            Handle.create(coef, intercept, file.scoring_sections(about, n_features)), about
-        )
+        sections = file.scoring_sections(about, n_features)
+        self._set_up(Handle.create(coef, scale, intercept, sections), about)
 
     @classmethod
     def _decode(cls, data: bytes, source: str) -> "Model":
@@ -437,10 +461,8 @@ class Model(Predictor):
     def _rows(self, X: MatrixLike, schema: Schema | None) -> Any:
         if isinstance(X, list | tuple) and not X:
             return np.empty((0, self._handle.shape[1]))
-        rows = frame_rows(X, schema, self.unseen) if schema else None
-        if rows is None:
-            as_frame(X)  # it refuses a lazy one
-        return as_matrix(X) if rows is None else rows
+        frame = Frame.of(X)
+        return schema.rows(frame, self.unseen) if schema and frame else as_matrix(X)
 
 
 def checked_model(coef: Array, intercept: Array, **parts: Any) -> Model:

@@ -211,3 +211,65 @@ def test_penalty_factors_and_bounds_are_matched_by_name():
     assert estimator.coef_names_[~estimator.coef_.any(axis=0)].tolist() == ["age"]
     with pytest.raises(ValueError, match=r"penalty_factor .*'town'"):
         SoftmaxRegression(penalty_factor=factor[:3]).fit(FRAME, y)
+
+
+LEVELS = ["", "b", "twelve bytes", "thirteen byte", "ünï" * 9]
+
+
+def text_columns(values):
+    """The same values in each way that a library may hold them: sliced, and in several pieces."""
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    padded = ["unseen"] * 3 + values
+    for kind in pa.string(), pa.large_string(), pa.string_view():
+        whole = pa.array(padded, kind)
+        yield pa.table({"k": pa.chunked_array([whole[3:12], whole[:0], whole[12:]])})
+    for index in "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64":
+        known = pa.array(["spare", *dict.fromkeys(padded)])[1:]  # a null is among them
+        codes = pa.array(list(map(known.to_pylist().index, padded)), index)
+        yield pa.table({"k": pa.DictionaryArray.from_arrays(codes, known)[3:]})
+    yield pa.record_batch({"k": pa.array(padded).dictionary_encode()[3:]})
+    for kind in pl.String, pl.Categorical, pl.Enum(sorted({*padded} - {None})), pl.Object:
+        yield pl.DataFrame({"k": pl.Series(padded, dtype=kind)})[3:]
+    for kind in object, "category", "string[python]", "string[pyarrow]", pd.ArrowDtype(pa.string()):
+        yield pd.DataFrame({"k": pd.Series(padded, dtype=kind)})[3:]
+
+
+def test_text_is_read_in_every_form():
+    imputation = {"fill": np.zeros(5), "features": [0], "coef": [[9.0]]}
+    model = cmlr.Model(
+        [[1.0, 2, 3, 4, 5]], columns=["k"], categories={"k": sorted(LEVELS)}, imputation=imputation
+    )
+    scores = dict(zip(sorted(LEVELS), range(1, 6), strict=True)) | {None: 9, " B ": 2}
+    values = list(np.random.default_rng(0).choice(list(scores), 70))
+    for frame in text_columns(values):
+        assert model.decision_function(frame)[:, 1].tolist() == [scores[v] for v in values]
+    for frame in text_columns([*values, "other"]):
+        with pytest.raises(ValueError, match="'k' has the level 'other'"):
+            model.predict(frame)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "precision"),
+    [
+        (("uint8", "uint8"), np.float64),
+        (("bool", "bool"), np.float64),
+        (("float32", "float32"), np.float32),
+        (("float32", "int8"), np.float64),
+        (("float32", "bool"), np.float64),
+    ],
+)
+def test_the_precision_follows_the_columns(convert, kinds, precision):
+    numbers = (X.mean(axis=0) < X).astype(int)
+    frame = pd.DataFrame({"year": numbers[:, 0].astype(kinds[0]), "b": numbers[:, 1]})
+    frame = frame.astype({"b": kinds[1]}).assign(a=frame.year)
+    rows = convert(frame)
+    rows = rows.select(["a", "b"]) if hasattr(rows, "select") else rows[["a", "b"]]
+    fit = SoftmaxRegression().fit(rows, y)
+    assert fit.coef_.dtype == fit.to_model().predict_proba(rows).dtype == precision
+    assert reference.gap(fit, numbers, y) < 1e-4
+
+
+def test_small_integers_with_a_null_give_a_float64_model():
+    pl = pytest.importorskip("polars")
+    frame = pl.DataFrame({"a": [1, None, 3, 4], "b": [0, 1, 1, 0]}).cast(pl.Int8)
+    assert SoftmaxRegression(missing="impute").fit(frame, [0, 1, 0, 1]).coef_.dtype == np.float64

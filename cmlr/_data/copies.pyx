@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from .._runtime.arena cimport take
-from .._runtime.kernels cimport cmlr_strided, item_size, real
+from .._runtime.kernels cimport cmlr_strided, item_size, real, real_type
 from .._runtime.pool cimport Piece, count_pieces
 from .storage cimport (
     Dense,
@@ -80,7 +80,7 @@ cdef class Copy:
         self.values.reserve(n * d * item, 0)
         self.storage.n_stored, self.storage.longest_row = n * d, d
         (<Dense>self.storage).matrix = cmlr_strided(
-            self.values.memory.data, self.storage.is_float32, n, d, d * item, item, NULL
+            self.values.memory.data, real_type(self.storage.is_float32), n, d, d * item, item, NULL
         )
         self.pool.run(dense_piece, <void *>self, n, n_pieces)
         return 0

@@ -49,6 +49,17 @@ class Design(NamedTuple):
         return isinstance(owner, mmap.mmap)
 
     @property
+    def item_size(self) -> int:
+        """The bytes of a stored value."""
+        return getattr(self.storage.parts[0], "itemsize", 4 if self.storage.is_float32 else 8)
+
+    @property
+    def is_row_major(self) -> bool:
+        """Whether it is dense, and each row lies in one piece."""
+        X = self.storage.parts[0]
+        return isinstance(self.storage, Dense) and X.strides[1] == X.itemsize
+
+    @property
     def is_level(self) -> Array:
         """For each column."""
         if not isinstance(self.storage, Coded):

@@ -7,12 +7,12 @@ import numpy as np
 
 from .._types import Array, Imputation, MatrixLike
 from .._warn import warn
+from .frame import Frame
 from .frames import as_frame, column_types, is_categorical
 from .matrices import as_matrix
 from .records import are_records
 from .scan import Scan
 from .schema import Schema, Table
-from .scoring import frame_rows
 
 
 class Features(NamedTuple):
@@ -27,13 +27,13 @@ class Features(NamedTuple):
     ) -> tuple["Features", Any]:
         """The features of a fit on X, and its matrix. `is_partial` rows may lack some levels."""
         if feature_map is None:
-            frame = as_frame(X)
-            schema = None if frame is None else Scan.of(frame, is_partial).schema()
-            matrix = as_matrix(X) if schema is None else schema.encode(frame)
-            return cls(len(schema.names) if schema else matrix.shape[1], schema), matrix
+            if (frame := Frame.of(X)) is None:
+                return cls((matrix := as_matrix(X)).shape[1], None), matrix
+            schema = Scan.of(as_frame(X), is_partial).schema()
+            return cls(len(schema.names), schema), schema.encode(frame)
         features, result = cls.with_map(X, y, feature_map)
-        if (frame := frame_with_levels(result)) is not None:
-            features = features._replace(mapped=Scan.of(frame, is_partial).schema())
+        if (mapped := frame_with_levels(result)) is not None:
+            features = features._replace(mapped=Scan.of(mapped, is_partial).schema())
         return features, features._encoded(result, X, "error")
 
     @classmethod
@@ -73,11 +73,11 @@ class Features(NamedTuple):
 
     def matrix(self, X: MatrixLike, unseen: str = "error") -> Any:
         """A dense array, a CSR array or a `Table`."""
-        frame, schema = as_frame(X), self.schema
+        frame, schema = Frame.of(X), self.schema
         if schema and frame is not None:
             if self.feature_map is None:
                 return schema.encode(frame, unseen)
-            X = schema.select(frame).to_native()
+            X = schema.select(as_frame(X)).to_native()
         elif schema and (schema.levels or are_records(X)):
             raise ValueError(f"X must be a data frame, with the columns {list(schema.names)}.")
         elif schema:
@@ -95,8 +95,7 @@ class Features(NamedTuple):
         schema = schema and schema.for_coefficients(np.asarray(coef), imputation)
         if schema and are_records(X):
             return schema.lookup.encode(X, unseen == "ignore")
-        rows = frame_rows(X, schema, unseen) if schema else None
-        rows = self.matrix(X, unseen) if rows is None else rows
+        rows = self._replace(schema=schema or self.schema).matrix(X, unseen)
         return rows.as_rows() if isinstance(rows, Table) else rows
 
     def _mapped(self, X: MatrixLike, unseen: str) -> Any:
@@ -108,7 +107,7 @@ class Features(NamedTuple):
     def _encoded(self, result: Any, X: MatrixLike, unseen: str) -> Any:
         if self.mapped is None:
             matrix = as_matrix(result, "The result of feature_map")
-        elif (frame := as_frame(result)) is None:
+        elif (frame := Frame.of(result)) is None:
             raise ValueError("feature_map must give a data frame, as it did in the fit.")
         else:
             matrix = self.mapped.encode(frame, unseen)

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
-from .matrices import as_numbers, is_dask, plain_arrow
-from .records import is_number
+from .matrices import is_dask, plain_arrow
 
 
 def as_frame(X: Any) -> Any:
@@ -122,34 +120,3 @@ def blank_columns(frame: Any) -> frozenset[str]:
     """Those with no value at all, whose type therefore means nothing."""
     counts = frame.null_count().row(0)
     return frozenset(name for name, n in zip(frame.columns, counts, strict=True) if n == len(frame))
-
-
-def frame_numbers(frame: Any) -> Array:
-    """With NaN for what is missing. It is float32 if every column is."""
-    import narwhals.stable.v2 as nw
-
-    if (kinds := plain_number_types(frame)) and (numbers := frame.to_numpy()).dtype != object:
-        return numbers.astype("f4" if kinds == {nw.Float32()} else "f8", copy=False)
-    types = column_types(frame)
-    if wide := [name for name, kind in types.items() if kind in (nw.Int128, nw.UInt128)]:
-        return frame_numbers(frame.with_columns(nw.col(wide).cast(nw.Float64)))  # NumPy has none
-    return np.column_stack([_column_numbers(frame[name], kind) for name, kind in types.items()])
-
-
-def _column_numbers(column: Any, kind: Any) -> Array:
-    numbers, present = np.full(len(column), np.nan), column.drop_nulls()
-    if len(present):
-        if holds_numbers(kind):
-            values = present.to_numpy()
-        else:
-            values = _numbers_among(column.name, kind, present.to_list())
-        numbers[~column.is_null().to_numpy()] = as_numbers(values, f"Column {column.name!r}")
-    return numbers
-
-
-def _numbers_among(name: str, kind: Any, values: list[Any]) -> list[Any]:
-    """A categorical type may hold numbers, and a column of text may be blank throughout."""
-    values = [np.nan if isinstance(value, str) and not value.strip() else value for value in values]
-    if not (is_categorical(kind) and all(map(is_number, set(values)))):
-        raise ValueError(f"Column {name!r} must hold numbers, but its type is {kind}.")
-    return values

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._runtime.pool import ThreadPool
 from .._types import Array, Imputation
 from .batch import Batch
+from .columns import summarise
 from .design import Design, as_design
 from .moments import Moments
+from .narrow import HALVES, widened
 from .records import MISSING, NO_LEVEL
 from .storage import Coded, Dense, Sparse, Storage
 
@@ -52,7 +55,8 @@ class Imputer(NamedTuple):
         return np.hstack([coef, of_indicators])
 
     def _dense(self, rows: Any, X: Array) -> Design:
-        X, d = X[rows], len(self.fill)
+        X, d = widened(X[rows]), len(self.fill)
+        X = X if X.dtype.kind == "f" else X.astype(np.float64)
         filled, is_missing = np.empty((len(X), d + len(self.features)), X.dtype), np.isnan(X)
         filled[:, :d], filled[:, d:] = X, is_missing[:, self.features]
         np.copyto(filled[:, :d], self.fill, where=is_missing)
@@ -84,5 +88,7 @@ class Imputer(NamedTuple):
 
 
 def _has_missing(storage: Storage) -> bool:
+    if (X := storage.parts[0]).dtype in HALVES:  # NumPy would take far longer
+        return bool(np.isnan(summarise(Design.of(storage), ThreadPool())[2]).any())
     has_no_level = isinstance(storage, Coded) and storage.parts[1].min(initial=0) == MISSING
-    return has_no_level or bool(np.isnan(storage.parts[0].min(initial=0)))
+    return has_no_level or bool(np.isnan(X.min(initial=0)))

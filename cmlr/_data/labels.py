@@ -35,7 +35,7 @@ def as_target(y: Any) -> Array:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
     if is_sparse(y) or np.ma.is_masked(y):
         raise ValueError("y must be a plain array, not a sparse or masked one.")
-    target = as_array(y)
+    target = as_array(y, "y")
     if target.dtype.kind == "T":  # NumPy's own sorting of these would drop a missing one
         target = target.astype(object)
     if target.dtype.kind == "U" and isinstance(y, list | tuple):

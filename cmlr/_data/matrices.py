@@ -1,4 +1,4 @@
-"""Any numeric matrix, as a float array or a CSR array. SciPy is never imported for it."""
+"""Any numeric matrix, as a dense or a CSR array for the kernels. SciPy is never imported for it."""
 
 import sys
 from copy import copy
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, MatrixLike
+from .narrow import BFLOAT16, NARROW, as_stored, is_tensor, widened
 from .records import WrongTypeError
 
 MAX_CLASSES = 2**20
@@ -37,7 +38,7 @@ def plain_arrow(column: Any) -> Any:
     return column
 
 
-def as_array(values: Any) -> Array:
+def _as_stored(values: Any, name: str) -> Array:
     """With NaN or None for each missing value, which the libraries' own conversions do not give.
 
     Arrow's turns a null among dictionary codes into one of the values, and pandas' keeps its NA.
@@ -47,20 +48,28 @@ def as_array(values: Any) -> Array:
         values = values.cast(values.type.value_type)
     elif hasattr(values, "to_arrow") and str(getattr(values, "dtype", "")).endswith("Int128"):
         values = values.to_list()  # polars cannot convert them
-    array = np.asarray(values)
+    array = as_stored(values, name)
     if array.dtype == object and hasattr(values, "iloc"):
         return np.where(values.isna(), np.array(None), array)
     return array
 
 
-def as_numbers(values: Any, name: str) -> Array:
+def as_array(values: Any, name: str) -> Array:
+    array = _as_stored(values, name)
+    return widened(array) if array.dtype == BFLOAT16 else array
+
+
+def as_numbers(values: Any, name: str, keeps_narrow: bool = False) -> Array:
     """A float32 array if it is one already, else a float64 array."""
     if is_sparse(values):
         raise ValueError(f"{name} must be dense, not a sparse array.")
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries. Fill them or drop their rows.")
+    values = as_stored(values, name) if is_tensor(values) else values
     try:
-        array = as_array(values)
+        array = _as_stored(values, name) if keeps_narrow else as_array(values, name)
+        if keeps_narrow and array.dtype in NARROW:
+            return array
         if array.dtype.kind not in "cmM":
             return array.astype(np.float32 if array.dtype.char == "f" else np.float64, copy=False)
     except (ValueError, OverflowError) as error:
@@ -81,7 +90,7 @@ def as_finite(values: Any, name: str) -> Array:
 
 
 def as_matrix(X: MatrixLike, name: str = "X") -> Any:
-    """X as a 2-D float array or a CSR array, copied only if it must be.
+    """X as a 2-D array of floats or narrow numbers, or a CSR array, copied only if it must be.
 
     Whoever reads the result checks that its values are finite and, if it is CSR, its structure.
     """
@@ -91,7 +100,7 @@ def as_matrix(X: MatrixLike, name: str = "X") -> Any:
         raise ValueError(
             f"{name} has a categorical column. That needs a fit on columns with text names."
         )
-    matrix = X if is_sparse(X) else as_numbers(X, name)
+    matrix = X if is_sparse(X) else as_numbers(X, name, keeps_narrow=True)
     if matrix.ndim != 2:
         raise ValueError(
             f"{name} must be 2-D, with a row per sample, but has shape {matrix.shape}. "
@@ -122,7 +131,7 @@ def take_rows(X: MatrixLike, rows: Array) -> MatrixLike:
         return [X[row] for row in rows]
     if is_sparse(X):
         return X.tocsr()[rows]
-    if hasattr(X, "take") and not isinstance(X, np.ndarray):  # as Arrow's types have
+    if hasattr(X, "take") and not (isinstance(X, np.ndarray) or is_tensor(X)):  # Arrow's types
         return X.take(rows)
     return X[rows] if hasattr(X, "__getitem__") else np.asarray(X)[rows]
 

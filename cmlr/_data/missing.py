@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, Imputation
+from .narrow import widened
 from .records import Rows
 from .schema import Schema
 from .values import missing_codes
@@ -38,6 +39,7 @@ def scoring_error(
     X: Any, schema: Schema | None, imputation: Imputation | None, missing_values: Sequence[str] = ()
 ) -> ValueError:
     """For the dense or sparse rows that the scorer refused."""
+    X = widened(X) if isinstance(X, np.ndarray) else X
 
     def count(is_counted: Any) -> Array:
         if isinstance(X, np.ndarray):

@@ -90,7 +90,7 @@ def _cut(values: Any, name: str, lengths: tuple[Any, ...]) -> list[Any]:
     if hasattr(values, "to_dask_array"):
         values = values.optimize().to_dask_array(lengths=True)
     elif not isinstance(values, da.Array):
-        values = da.from_array(as_array(values), chunks=-1)
+        values = da.from_array(as_array(values, "An argument"), chunks=-1)
     elif np.isnan(values.shape[0]):
         values = values.copy().compute_chunk_sizes()
     if len(values) != sum(lengths):

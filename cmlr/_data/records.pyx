@@ -165,16 +165,6 @@ cdef class Lookup:
                 PyErr_CheckSignals()
         return rows
 
-    def write_codes(self, size column, values, bint ignores_unseen, int32_t[:] out):
-        """For an array. Return whether its values were all texts, and so have codes."""
-        cdef size i = 0
-        for value in <list>values.tolist():
-            if type(value) is not str:
-                return False
-            out[i] = self.code(column, value, ignores_unseen)
-            i += 1
-        return True
-
     cpdef int32_t code(
         self, size column, value, bint ignores_unseen, bint in_record=False
     ) except? -1:
@@ -201,6 +191,16 @@ def values_in(records, name):
     return tuple([value_of(row if type(row) is dict else as_mapping(row), name) for row in listed])
 
 
+def numbers_of(name, list values):
+    """A frame's column of Python objects. A blank text in it is a missing value."""
+    cdef size i
+    cdef double[::1] numbers = (array := np.empty(len(values)))
+    for i, value in enumerate(values):
+        is_blank = isinstance(value, str) and not value.strip()
+        numbers[i] = NAN if is_blank else as_number(name, value)
+    return array
+
+
 cdef inline value_of(record, name):
     cdef PyObject *value
     if type(record) is dict:
@@ -225,7 +225,8 @@ cdef inline double as_number(name, value) except? -1:
 cdef bint is_missing(value) except -1:
     if is_number(value):
         return isnan(as_double(value))
-    return value is None or value is getattr(sys.modules.get("pandas"), "NA", None)
+    pandas = sys.modules.get("pandas")
+    return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
 
 
 cdef double as_double(value) except? -1:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._types import Array, Imputation
-from .frames import frame_numbers
+from .frame import Frame, check_has_columns
+from .levels import write_codes
 from .records import MISSING, NO_LEVEL, Lookup, Rows, is_number, table_rows, wrong_type
 from .values import Vocabulary, as_level
 
@@ -136,47 +137,40 @@ class Schema(_Columns):
         return np.repeat(n_levels == 0, n_levels.clip(1))
 
     def select(self, frame: Any) -> Any:
-        names, present = self.used, frame.columns
-        if present == names:
-            return frame
-        if missing := sorted(set(names) - set(present)):
-            raise ValueError(f"X lacks the columns {missing}, which the model was fitted with.")
-        return frame[names]
+        """Of a frame in narwhals' wrapper."""
+        check_has_columns(frame.columns, self.used)
+        return frame if frame.columns == self.used else frame[self.used]
 
-    def encode(self, frame: Any, unseen: str = "error") -> Array | Table:
-        n_rows, frame = len(frame), self.select(frame)
-        if not (self.levels or self.unused):
-            return frame_numbers(frame)
-        codes = np.full((n_rows, len(self.levels)), NO_LEVEL, np.int32)
-        for out, at in zip(codes.T, np.flatnonzero(self.lookup.n_levels).tolist(), strict=True):
-            if self.names[at] not in self.unused:
-                out[:] = self._codes(frame.get_column(self.names[at]), at, unseen == "ignore")
-        numeric = [name for name in self.used if name not in self.levels]
-        numbers = frame_numbers(frame[numeric]) if numeric else np.empty((n_rows, 0))
-        numbers = self.with_zeros(numbers)
-        return Table(numbers, codes, self.lookup.n_levels) if self.levels else numbers
-
-    def with_zeros(self, numbers: Array) -> Array:
-        """From the numeric columns that are used, all the numeric columns."""
-        if not self.unused:
+    def encode(self, frame: Frame, unseen: str = "error") -> Array | Table:
+        is_whole = not self.levels and frame.names == list(self.names)
+        if is_whole and (matrix := frame.as_matrix()) is not None:
+            return np.where(self.is_read, matrix, False) if self.unused else matrix
+        check_has_columns(frame.names, self.used)
+        numbers = frame.numbers([name for name in self.used if name not in self.levels])
+        if self.unused:
+            used, numbers = numbers, np.zeros((len(numbers), len(self.is_read)), numbers.dtype)
+            numbers[:, self.is_read] = used
+        if not self.levels:
             return numbers
-        whole = np.zeros((len(numbers), len(self.is_read)), numbers.dtype)
-        whole[:, self.is_read] = numbers
-        return whole
+        codes = np.full((len(numbers), len(self.levels)), NO_LEVEL, np.int32)
+        for out, (at, name) in zip(codes.T, self._categorical, strict=True):
+            if name not in self.unused:
+                write_codes(self.lookup, at, frame, name, unseen == "ignore", out)
+        return Table(numbers, codes, self.lookup.n_levels)
+
+    def rows(self, frame: Frame, unseen: str) -> Array | Rows:
+        """The same, for the scorer."""
+        matrix = self.encode(frame, unseen)
+        return matrix.as_rows() if isinstance(matrix, Table) else matrix
 
     @cached_property
     def is_read(self) -> Array:
         """For each numeric column."""
         return np.array([n not in self.unused for n in self.names if n not in self.levels], bool)
 
-    def _codes(self, column: Any, at: int, ignores_unseen: bool) -> Array:
-        if column.null_count():
-            is_present, with_missing = ~column.is_null().to_numpy(), np.full(len(column), MISSING)
-            with_missing[is_present] = self._codes(column.drop_nulls(), at, ignores_unseen)
-            return with_missing
-        values = column.unique().to_list()
-        codes = [self.lookup.code(at, value, ignores_unseen) for value in values]
-        return column.replace_strict(values, codes).to_numpy() if values else np.empty(0)
+    @cached_property
+    def _categorical(self) -> list[tuple[int, str]]:
+        return [(at, name) for at, name in enumerate(self.names) if name in self.levels]
 
 
 # Apart from their owners, since predicting must not change an estimator.

@@ -6,7 +6,14 @@ from libc.math cimport NAN
 from libc.stdint cimport uintptr_t
 
 from .._runtime.arena cimport take
-from .._runtime.kernels cimport MISSING_CODE, item_size
+from .._runtime.kernels cimport (
+    MISSING_CODE,
+    cmlr_is_single,
+    cmlr_type,
+    item_size,
+    real_type,
+)
+from .types cimport type_of
 
 cdef enum:
     TILE_BYTES = 96 * 1024  # features and scores of a tile stay in the level 2 cache
@@ -16,7 +23,10 @@ cdef dict DTYPES = {name: np.dtype(name) for name in ("f4", "f8", "i4", "i8")}
 
 
 cdef class Storage:
-    """A matrix, held in place. `parts` are the arguments that made it."""
+    """A matrix, held in place. `parts` are the arguments that made it.
+
+    It `is_float32` if its numbers are floats of no more than that precision.
+    """
 
     cdef Tile read(self, Reader *reader, size count) noexcept nogil:
         """Between one and `count` rows, from the reader's `first_row`."""
@@ -38,23 +48,22 @@ cdef class Storage:
 
 
 cdef class Dense(Storage):
-    """A float32 or float64 array with any strides."""
+    """An array of floats or narrow numbers, with any strides. A tile is widened as it is read."""
 
     def __init__(self, array):
         self.parts = (array,)
         self.n_rows, self.n_columns = array.shape
         self.n_stored = array.size
         self.longest_row = self.n_columns
-        self.is_float32 = array.itemsize == 4
-        self.matrix.data = address_of(array)
-        self.matrix.is_float32 = self.is_float32
+        self.matrix.data, self.matrix.type = address_of(array), <cmlr_type>type_of(array)
+        self.is_float32 = cmlr_is_single(self.matrix.type)
         self.matrix.n_columns = self.n_columns
         self.matrix.row_step, self.matrix.column_step = array.strides
 
     cdef bint is_ready(self, const Design *design, bint is_float32) noexcept nogil:
         cdef size item = item_size(is_float32)
         return (
-            is_as_stored(design) and is_float32 == self.is_float32
+            is_as_stored(design) and self.matrix.type == real_type(is_float32)
             and self.matrix.column_step == item and self.matrix.row_step == item * self.n_columns
             and <uintptr_t>self.matrix.data % item == 0
         )
@@ -254,9 +263,9 @@ cdef Design some_rows(Design design, size start, size stop) noexcept nogil:
 
 
 cdef Tile whole_tile(Design design) noexcept nogil:
-    """All the rows of a design that is ready in its own precision, where they lie."""
+    """All the rows of a design that is ready in float32, where they lie."""
     cdef Reader reader
-    reader.design, reader.is_float32 = design, (<Storage>design.storage).is_float32
+    reader.design, reader.is_float32 = design, True
     reader.first_row, reader.capacity = 0, (<Storage>design.storage).n_stored
     return (<Storage>design.storage).read(&reader, design.n_rows)
 

@@ -12,6 +12,7 @@ from functools import reduce
 import numpy as np
 
 from .._data.design import Design
+from .._data.narrow import widened
 from .._data.storage import Dense
 from .._solvers.monitor import Monitor
 from .._sources.source import InMemory
@@ -70,7 +71,7 @@ def _bands(problem: Problem, design: Design) -> Iterator[tuple[Array, Array]]:
     X, width = design.storage.parts[0], max(BAND // len(design.rows), 1)
     for first in range(0, design.n_columns, width):
         columns = slice(first, first + width)
-        band = X[:, columns][np.asarray(design.rows)].astype(np.float64, copy=False)
+        band = widened(X[:, columns][np.asarray(design.rows)]).astype(np.float64, copy=False)
         mean = band.mean(axis=0) * problem.units.fit_intercept
         band -= mean
         band /= np.sqrt(problem.request.factor[columns]) * problem.request.spread[columns]

@@ -2,7 +2,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
-from .._runtime.kernels cimport size
+from .._runtime.kernels cimport CMLR_FLOAT32, size
 from .._serving.scorer cimport describe, is_csr, is_plain
 from .._serving.scoring cimport cmlr_input
 
@@ -27,7 +27,8 @@ def evaluate_small(W, X, y, weight, bint with_gradient):
         return None
     _held = describe(X, &rows)
     cdef size n_rows = rows.matrix.n_rows, n_classes = cnp.PyArray_DIM(W, 0)
-    cdef bint is_narrow = rows.matrix.is_float32 and cnp.PyArray_TYPE(W) == cnp.NPY_FLOAT32
+    cdef bint has_floats = rows.matrix.type == CMLR_FLOAT32
+    cdef bint is_narrow = has_floats and cnp.PyArray_TYPE(W) == cnp.NPY_FLOAT32
     cdef int number_type = cnp.NPY_FLOAT32 if is_narrow else cnp.NPY_FLOAT64
     if (
         <double>rows.n_stored * n_classes > SMALL or cnp.PyArray_DIM(W, 1) != rows.matrix.n_columns
@@ -35,7 +36,7 @@ def evaluate_small(W, X, y, weight, bint with_gradient):
         or not (weight is None or (is_column(weight, n_rows) and cnp.PyArray_ISFLOAT(weight)))
     ):
         return None
-    cdef bint has_type = rows.matrix.is_float32 == is_narrow
+    cdef bint has_type = has_floats == is_narrow
     if rows.indptr:
         if rows.has_int64_indices or not has_type or (<const int32_t *>rows.indptr)[0]:
             return None

@@ -4,7 +4,7 @@ cimport cython
 
 cdef class Reducer:
     """`row_length` is the mean count of values that a row stores. One that `lends_rows` can also
-    hand them out, ready in float32. One that `lends_columns` is a `ByColumns`."""
+    hand them out: dense, or ready in float32. One that `lends_columns` is a `ByColumns`."""
 
     def __init__(
         self, ThreadPool pool, size n_rows, size n_columns, size n_classes, double row_length,

@@ -1,7 +1,8 @@
 cimport cython
 from libc.stdint cimport int32_t
 
-from .._data.storage cimport Tile
+from .._data.storage cimport Design, Reader, Tile
+from .._runtime.arena cimport Arena
 from .._runtime.buffer cimport Buffer, Indices, Vector
 from .._runtime.kernels cimport cmlr_rows, size
 from .._runtime.matrix cimport Matrix
@@ -14,10 +15,19 @@ cdef struct Entry:
     float weight
 
 
+# A walk over the rows of a class's entries. The current ones are those from entry `first` on.
+cdef struct Walk:
+    cmlr_rows rows
+    const float *values
+    size first, n_left
+    Reader reader  # unless the rows are read in place
+
+
 @cython.final
 cdef class Sketch:
     cdef ThreadPool pool
-    cdef Tile tile
+    cdef Design design
+    cdef Tile tile  # all of it, or with no values if it is not ready in float32
     cdef Buffer drawn
     cdef Matrix moments
     cdef Vector lengths, per_ridge
@@ -31,12 +41,8 @@ cdef class Sketch:
     cdef int find_variances(self, Rows rows) except -1 nogil
     cdef int draw(self, const Sum *job, Rows rows, size count) except -1 nogil
     cdef int sort(self) except -1 nogil
-    cdef float add_moments(self, size k, float *first, float *second) noexcept nogil
+    cdef Walk walk(self, size k, Arena *arena) noexcept nogil
+    cdef float add_moments(self, size k, float *first, float *second, Arena *arena) noexcept nogil
 
-    cdef inline cmlr_rows rows_of(self, size k) noexcept nogil:
-        """Those of a class's entries."""
-        cdef cmlr_rows some = cmlr_rows(
-            self.tile.pattern, self.tile.n_columns, &self.rows.at[self.starts.at[k]]
-        )
-        some.pattern.n_rows = self.starts.at[k + 1] - self.starts.at[k]
-        return some
+
+cdef bint next_rows(Walk *walk) noexcept nogil

@@ -6,14 +6,23 @@ k, with a chance that follows their leverage. A row's entries form a *group*, an
     H is about  sum_i (diag(w_i) - w_i s_i') kron x_i x_i'
 
 where the weights w_i are the row's weighted probabilities over their chances, and the shares s_i
-are those scaled to a sum of one. The rows must be ready in float32.
+are those scaled to a sum of one.
 """
 cimport cython
 from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from .._data.storage cimport row_start, whole_tile
+from .._data.storage cimport (
+    Storage,
+    advance,
+    all_rows,
+    open_reader,
+    row_start,
+    some_rows,
+    whole_tile,
+)
 from .._runtime.arena cimport take, take_zeros
 from .._runtime.matrix cimport address, sum_of
 from .._runtime.pool cimport Piece, count_pieces
@@ -24,6 +33,7 @@ from .sweep cimport MOMENTS, Sweep, Totals, add_column_sums, open_sweep, per_sco
 cdef double LEAST_PICKS = 4  # for a row that is kept at all; curvature lies between its classes
 cdef double EVERY_ENTRY = 1e30  # a rate that leaves nothing to chance
 cdef double FAINT = 1e-10  # of a column's variance
+cdef size WIDENED = 1 << 12  # values at a time, which then stay in the level 1 cache
 cdef size SPARE = 2  # room for this many times the entries that are asked for
 cdef enum:
     STRIDE = 16  # classes whose chances are added up before any is looked at
@@ -56,7 +66,9 @@ cdef class Sketch:
         """
         cdef size n = rows.design.n_rows, d = rows.design.n_columns, j
         cdef Drawing drawing = Drawing(<void *>self, NULL, rows)
-        self.tile = whole_tile(rows.design)
+        self.design = rows.design
+        if (<Storage>rows.design.storage).is_ready(&rows.design, True):
+            self.tile = whole_tile(rows.design)
         self.find_variances(rows)
         self.lengths.resize(n)
         self.per_ridge.resize(d)
@@ -65,13 +77,14 @@ cdef class Sketch:
         self.mean_length = self.pool.run(
             measure_piece, &drawing, n, count_pieces(n, cost_of_rows(rows.design, 1), 0)
         )
+        cdef size n_values = self.tile.n_values if self.tile.pattern.indptr else n * d
         self.units.fill(d, 0 if self.tile.pattern.indptr else n)
         cdef double *units = self.units.at
         if self.tile.pattern.indptr:
-            for j in range(self.tile.n_values):
+            for j in range(n_values):
                 units[self.tile.pattern.indices[j]] += 1
         for j in range(d):
-            units[j] = self.variances.at[j] * self.tile.n_values / max(units[j], 1)
+            units[j] = self.variances.at[j] * n_values / max(units[j], 1)
             units[j] = min(units[j], self.mean_length / self.per_ridge.at[j])
         return 0
 
@@ -143,44 +156,90 @@ cdef class Sketch:
             shortfalls[k] = max(shortfalls[k], 0)
         return 0
 
-    cdef float add_moments(self, size k, float *first, float *second) noexcept nogil:
+    cdef Walk walk(self, size k, Arena *arena) noexcept nogil:
+        """Over the rows of a class's entries. Call `next_rows` for the first ones too."""
+        cdef size count = self.starts.at[k + 1] - self.starts.at[k], e
+        cdef const int32_t *chosen = &self.rows.at[self.starts.at[k]]
+        cdef Walk walk
+        walk.rows = cmlr_rows(self.tile.pattern, self.tile.n_columns, chosen)
+        walk.rows.pattern.n_rows = walk.first = 0
+        walk.values, walk.n_left = <const float *>self.tile.values, count
+        if walk.values:
+            return walk
+        cdef Design design = self.design
+        cdef int64_t *rows = <int64_t *>take(arena, count * sizeof(int64_t))
+        if rows:
+            for e in range(count):
+                rows[e] = design.rows[chosen[e]] if design.rows else design.first_row + chosen[e]
+        design.rows, design.n_rows = rows, count
+        walk.reader = open_reader(design, self.pool.target, True, arena, 0, 1)
+        walk.reader.height = min(walk.reader.height, (WIDENED // design.n_columns | 3) + 1)
+        walk.rows.chosen, walk.n_left = NULL, walk.reader.design.n_rows
+        return walk
+
+    cdef float add_moments(self, size k, float *first, float *second, Arena *arena) noexcept nogil:
         """Add a class's sums of v x and v x^2, and return that of its curvatures v."""
-        cdef const float *values = <const float *>self.tile.values
+        cdef Walk walk = self.walk(k, arena)
         cdef const int32_t *columns = self.tile.pattern.indices
-        cdef size e, start, s
+        cdef const float *values
+        cdef size e, i, row, s
         cdef float variance, total = 0
-        for e in range(self.starts.at[k], self.starts.at[k + 1]):
-            variance = <float>(self.weights.at[e] * (1 - self.shares.at[e]))
-            total, start = total + variance, row_start(&self.tile, self.rows.at[e])
-            if columns:
-                for s in range(start, row_start(&self.tile, self.rows.at[e] + 1)):
-                    first[columns[s]] += variance * values[s]
-                    second[columns[s]] += variance * values[s] * values[s]
-            else:
-                for s in range(self.tile.n_columns):
-                    first[s] += variance * values[start + s]
-                    second[s] += variance * values[start + s] * values[start + s]
+        while next_rows(&walk):
+            for i in range(walk.rows.pattern.n_rows):
+                e = self.starts.at[k] + walk.first + i
+                row = walk.rows.chosen[i] if walk.rows.chosen else i
+                variance = <float>(self.weights.at[e] * (1 - self.shares.at[e]))
+                total, values = total + variance, walk.values
+                if columns:
+                    for s in range(row_start(&self.tile, row), row_start(&self.tile, row + 1)):
+                        first[columns[s]] += variance * values[s]
+                        second[columns[s]] += variance * values[s] * values[s]
+                else:
+                    values += row * walk.rows.n_columns
+                    for s in range(walk.rows.n_columns):
+                        first[s] += variance * values[s]
+                        second[s] += variance * values[s] * values[s]
         return total
+
+
+cdef bint next_rows(Walk *walk) noexcept nogil:
+    """Move on, if any are left. Rows that are read in place all come at once."""
+    if not walk.n_left:
+        return False
+    walk.first += walk.rows.pattern.n_rows
+    if walk.rows.chosen:
+        walk.rows.pattern.n_rows = walk.n_left
+    else:
+        advance(&walk.reader)
+        walk.rows, walk.values = all_rows(walk.reader.tile), <const float *>walk.reader.tile.values
+    walk.n_left -= walk.rows.pattern.n_rows
+    return True
 
 
 cdef double measure_piece(void *context, Piece piece) noexcept nogil:
     """Return the weighted sum of the lengths."""
     cdef Drawing *on = <Drawing *>context
-    cdef Tile tile = (<Sketch>on.sketch).tile
+    cdef Reader reader = open_reader(
+        some_rows(on.rows.design, piece.start, piece.stop), (<Sketch>on.sketch).pool.target, True,
+        piece.arena, 0, 1,
+    )
+    cdef Tile *tile = &reader.tile
     cdef const double *per_ridge = (<Sketch>on.sketch).per_ridge.at
-    cdef const float *values = <const float *>tile.values
+    cdef const float *values
     cdef double total = 0, length
     cdef double[4] lanes
-    cdef size first, i, s
-    for i in range(piece.start, piece.stop):
-        first, lanes = row_start(&tile, i), [0, 0, 0, 0]
-        for s in range(first, row_start(&tile, i + 1)):
-            lanes[s & 3] += <double>values[s] * values[s] * per_ridge[
-                tile.pattern.indices[s] if tile.pattern.indptr else s - first
-            ]
-        length = sum_of(4, <double *>lanes)
-        (<Sketch>on.sketch).lengths.at[i] = length
-        total += on.rows.weight[i] * length
+    cdef size first, row, i, s
+    while advance(&reader):
+        values = <const float *>tile.values
+        for i in range(reader.n_rows):
+            row, first, lanes = piece.start + reader.first_row + i, row_start(tile, i), [0, 0, 0, 0]
+            for s in range(first, row_start(tile, i + 1)):
+                lanes[(s - first) & 3] += <double>values[s] * values[s] * per_ridge[
+                    tile.pattern.indices[s] if tile.pattern.indptr else s - first
+                ]
+            length = sum_of(4, <double *>lanes)
+            (<Sketch>on.sketch).lengths.at[row] = length
+            total += on.rows.weight[row] * length
     return total
 
 

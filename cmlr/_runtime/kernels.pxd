@@ -12,9 +12,13 @@ cdef enum:
 
 
 cdef extern from "kernels/kernels.h" nogil:
+    ctypedef enum cmlr_type:
+        CMLR_FLOAT64, CMLR_FLOAT32, CMLR_FLOAT16, CMLR_BFLOAT16
+        CMLR_INT16, CMLR_UINT16, CMLR_INT8, CMLR_UINT8, CMLR_BOOL
+
     ctypedef struct cmlr_strided:
         const char *data
-        bint is_float32
+        cmlr_type type
         size n_rows, n_columns, row_step, column_step
         const int64_t *rows
 
@@ -59,6 +63,8 @@ cdef extern from "kernels/kernels.h" nogil:
         Table *f32
         Table *f64
 
+    size cmlr_item_size(cmlr_type type)
+    bint cmlr_is_single(cmlr_type type)
     Target *cmlr_supported_target(size_t position)
     Target *cmlr_select_target()
     Target *cmlr_fit_target(Target *target, size n_classes, bint is_float32)
@@ -69,6 +75,10 @@ cdef extern from "kernels/kernels.h" nogil:
 
 cdef inline size item_size(bint is_float32) noexcept nogil:
     return sizeof(float) if is_float32 else sizeof(double)
+
+
+cdef inline cmlr_type real_type(bint is_float32) noexcept nogil:
+    return CMLR_FLOAT32 if is_float32 else CMLR_FLOAT64
 
 
 cdef inline double least_curvature(bint is_float32) noexcept nogil:

@@ -39,6 +39,6 @@ def _splitter(cv: Any, codes: Array, has_groups: bool, seed: int | None) -> Any:
         count = min(5 if cv is None else int(cv), max(np.bincount(codes).max(), 2))
         return kind(count) if seed is None else kind(count, shuffle=True, random_state=seed % 2**32)
     if hasattr(cv, "__len__") and len(cv) == len(codes) and np.isscalar(next(iter(cv))):
-        names, folds = np.unique(as_array(cv), return_inverse=True)
+        names, folds = np.unique(as_array(cv, "cv"), return_inverse=True)
         return PredefinedSplit(folds - (names[0] == -1))  # rows of fold -1 are never held out
     return check_cv(cv)

@@ -1,3 +1,6 @@
+from libc.stdint cimport uint32_t
+
+from .._runtime.kernels cimport cmlr_type
 from .scoring cimport cmlr_status, cmlr_weights
 
 
@@ -23,12 +26,20 @@ cdef extern from "model/writer.h" nogil:
         cmlr_node *nodes
         size_t n_nodes
 
+    ctypedef struct cmlr_listing:
+        size_t count
+        const void *values
+        const uint32_t *positions
+        cmlr_type type
+        const float *scale
+
     ctypedef struct cmlr_model:
         size_t n_classes, n_features
         bint is_float32
         cmlr_sections kept
         cmlr_missing_codes codes
         void *coef
+        float *scale
         void *intercept
         cmlr_weights weights
         const char **class_names
@@ -38,8 +49,8 @@ cdef extern from "model/writer.h" nogil:
     const char *cmlr_tag(cmlr_kind)
     const char *cmlr_status_message(cmlr_status)
     cmlr_status cmlr_model_load_memory(const void *, size_t, cmlr_model **)
-    cmlr_status cmlr_model_create_f32(const void *, const void *, size_t, size_t, cmlr_model **)
-    cmlr_status cmlr_model_create_f64(const void *, const void *, size_t, size_t, cmlr_model **)
+    cmlr_status cmlr_check_shape(size_t n_classes, size_t n_features)
+    cmlr_status cmlr_model_build(cmlr_listing, const void *, size_t, size_t, cmlr_model **)
     cmlr_status cmlr_model_write(
         const cmlr_model *, const cmlr_sections *, void *, size_t, size_t *
     )
@@ -52,4 +63,4 @@ cdef extern from "model/writer.h" nogil:
 cdef class Handle:
     cdef cmlr_model *model
 
-    cdef view(self, int n_axes, void *data, owner)
+    cdef view(self, tuple shape, void *data, owner)

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdlib cimport calloc, free
 
+from .._data.types cimport type_of
 from .._runtime.kernels cimport size
 from .scoring cimport CMLR_NO_MEMORY, CMLR_SHORT_BUFFER, cmlr_weights_expand
 
@@ -49,16 +50,21 @@ cdef class Handle:
         cmlr_model_free(self.model)
 
     @staticmethod
-    def create(cnp.ndarray coef, cnp.ndarray intercept, dict sections):
-        """From packed arrays of one float type and matching shapes, and the sections that score."""
+    def create(cnp.ndarray coef, cnp.ndarray scale, cnp.ndarray intercept, dict sections):
+        """From packed arrays of matching shapes and types, and the sections that score.
+
+        Only int8 coefficients have a scale, which is zero just where a feature's all are.
+        """
         cdef Handle handle = Handle()
-        cdef void *weights = cnp.PyArray_DATA(coef)
-        cdef void *biases = cnp.PyArray_DATA(intercept)
         cdef size n_classes = cnp.PyArray_DIM(coef, 0), n_features = cnp.PyArray_DIM(coef, 1)
-        if cnp.PyArray_TYPE(coef) == cnp.NPY_FLOAT32:
-            check(cmlr_model_create_f32(weights, biases, n_classes, n_features, &handle.model))
-        else:
-            check(cmlr_model_create_f64(weights, biases, n_classes, n_features, &handle.model))
+        cdef cmlr_listing listing = cmlr_listing(
+            n_classes * n_features, cnp.PyArray_DATA(coef), NULL, <cmlr_type>type_of(coef), NULL
+        )
+        if scale is not None:
+            listing.scale = <float *>cnp.PyArray_DATA(scale)
+        cdef void *biases = cnp.PyArray_DATA(intercept)
+        check(cmlr_check_shape(n_classes, n_features))
+        check(cmlr_model_build(listing, biases, n_classes, n_features, &handle.model))
         cdef cmlr_sections given = pointing_to(sections)
         check(cmlr_model_read_missing(handle.model, &given))
         check(cmlr_model_read_graph(handle.model, &given))
@@ -86,21 +92,25 @@ cdef class Handle:
         return self.model.n_classes, self.model.n_features
 
     def intercept(self):
-        return self.view(1, self.model.intercept, self)
+        return self.view(self.shape[:1], self.model.intercept, self)
+
+    def scale(self):
+        """That of each feature's int8 coefficients, or None if they are floats."""
+        return self.view(self.shape[1:], self.model.scale, self) if self.model.scale else None
 
     def coef(self):
-        """A read-only view. If the model is sparse, it views an array that is made for it."""
-        if self.model.coef:
-            return self.view(2, self.model.coef, self)
+        """A read-only view. A sparse or int8 model makes an array for it."""
+        if self.model.coef and not self.model.scale:
+            return self.view(self.shape, self.model.coef, self)
         cdef size_t count = self.model.n_classes * self.model.n_features
         cdef Zeros zeros = Zeros(count, sizeof(float) if self.model.is_float32 else sizeof(double))
         cmlr_weights_expand(&self.model.weights, self.model.is_float32, zeros.data)
-        return self.view(2, zeros.data, zeros)
+        return self.view(self.shape, zeros.data, zeros)
 
-    cdef view(self, int n_axes, void *data, owner):
-        cdef cnp.npy_intp[2] shape = [self.model.n_classes, self.model.n_features]
+    cdef view(self, tuple shape, void *data, owner):
+        cdef cnp.npy_intp[2] sizes = [shape[0], shape[len(shape) - 1]]
         cdef int number_type = cnp.NPY_FLOAT32 if self.model.is_float32 else cnp.NPY_FLOAT64
-        cdef cnp.ndarray array = cnp.PyArray_SimpleNewFromData(n_axes, shape, number_type, data)
+        cdef cnp.ndarray array = cnp.PyArray_SimpleNewFromData(len(shape), sizes, number_type, data)
         cnp.set_array_base(array, owner)
         array.setflags(write=False)
         return array

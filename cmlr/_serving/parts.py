@@ -15,15 +15,17 @@ MAX_COEFFICIENTS, MAX_MISSING_VALUES = 2**30, 64  # the limits of libcmlr
 IMPUTATION_KEYS = {"fill", "features", "coef", "shares"}
 
 
-def checked_weights(coef: Any, intercept: Any) -> tuple[Array, Array]:
+def checked_weights(coef: Any, intercept: Any, scale: Array | None = None) -> tuple[Array, Array]:
+    """With a scale for each feature, coef is int8."""
     if math.prod(getattr(coef, "shape", ())) > MAX_COEFFICIENTS:
         raise ValueError(f"coef has shape {coef.shape}; the limit is {MAX_COEFFICIENTS:,} numbers.")
-    coef = as_finite(coef, "coef")
+    coef = as_finite(coef, "coef") if scale is None else coef
+    dtype = coef.dtype if scale is None else scale.dtype
     if coef.ndim != 2 or not coef.size:
         raise ValueError(f"coef must have shape (n_classes, n_features), not {coef.shape}.")
     with np.errstate(over="ignore"):
         intercept = as_finite(0 if intercept is None else intercept, "intercept")
-        intercept = as_finite(intercept.astype(coef.dtype), "intercept")
+        intercept = as_finite(intercept.astype(dtype), "intercept")
     intercept = intercept if intercept.ndim else intercept.repeat(len(coef))
     if intercept.shape != (len(coef),):
         raise ValueError(f"intercept has shape {intercept.shape}, but coef has {len(coef)} rows.")

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._data.frames import as_frame
+from .._data.frame import Frame, check_has_columns
 from .._data.matrices import as_matrix, is_sparse
+from .._data.narrow import widened
 from .._data.records import Rows, are_records, values_in
 from .._data.schema import Schema, Table
-from .._data.scoring import frame_rows
 
 Texts = tuple[tuple[Any, ...], ...]  # by column
 MOST_EXPANDED = 2**28  # values of a sparse X
@@ -29,11 +29,10 @@ class Reader:
         if are_records(X):
             rows = self.schema.lookup.encode(X, self._unseen == "ignore")
             return rows, tuple(values_in(X, name) for name in self.texts)
-        if (found := frame_rows(X, self.schema, self._unseen)) is not None:
-            frame = as_frame(X) if self.texts else None
-            if frame is not None and (lacking := sorted({*self.texts} - {*frame.columns})):
-                raise ValueError(f"X lacks the columns {lacking}, which the model was fitted with.")
-            return self._as_rows(found), tuple(tuple(frame[n].to_list()) for n in self.texts)  # type: ignore[index]
+        if frame := Frame.of(X):
+            check_has_columns(frame.names, self.texts)
+            rows = self._as_rows(self.schema.rows(frame, self._unseen))
+            return rows, tuple(tuple(frame.values(name)) for name in self.texts)
         if isinstance(X, list | tuple) and not X:
             return self._zeros(0), ((),) * len(self.texts)
         if self._takes_text:
@@ -63,7 +62,7 @@ def _as_dense(X: Any) -> Any:
     matrix = as_matrix(X)
     if is_sparse(matrix) and matrix.shape[0] * matrix.shape[1] > MOST_EXPANDED:
         raise ValueError("This model reads every column of a row. Score X in smaller pieces.")
-    return matrix.toarray() if is_sparse(matrix) else matrix
+    return matrix.toarray() if is_sparse(matrix) else widened(matrix)
 
 
 def _as_texts(X: Any) -> tuple[Any, ...]:

@@ -5,7 +5,15 @@ from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free
 
 from .._data.records cimport Rows
-from .._runtime.kernels cimport size
+from .._data.types cimport type_of
+from .._runtime.kernels cimport (
+    CMLR_FLOAT64,
+    cmlr_is_single,
+    cmlr_item_size,
+    cmlr_type,
+    real_type,
+    size,
+)
 from .scoring cimport (
     CMLR_BAD_SPARSE,
     CMLR_LABELS,
@@ -62,29 +70,30 @@ cdef inline cnp.ndarray packed(array, int number_type):
 
 
 cdef describe(X, cmlr_input *rows):
-    """Point `rows` at a plain or CSR matrix, or at `Rows`. Return what must stay alive for it."""
+    """Point `rows` at a result of `as_matrix`, or at `Rows`. Return what must stay alive for it."""
     rows.indptr = rows.offset = NULL
     rows.matrix.rows = NULL
     if cnp.PyArray_Check(X):
         rows.matrix.data = cnp.PyArray_BYTES(X)
-        rows.matrix.is_float32 = is_float32(X)
+        rows.matrix.type = <cmlr_type>type_of(X)
         rows.matrix.n_rows, rows.matrix.n_columns = cnp.PyArray_DIM(X, 0), cnp.PyArray_DIM(X, 1)
         rows.matrix.row_step = cnp.PyArray_STRIDE(X, 0)
         rows.matrix.column_step = cnp.PyArray_STRIDE(X, 1)
         rows.n_stored = rows.matrix.n_rows * rows.matrix.n_columns
         return X
     if isinstance(X, Rows):
-        rows.matrix.data, rows.matrix.is_float32 = <char *>(<Rows>X).values, False
+        rows.matrix.data, rows.matrix.type = <char *>(<Rows>X).values, CMLR_FLOAT64
         rows.matrix.n_rows, rows.matrix.n_columns = (<Rows>X).n_rows, (<Rows>X).n_features
         rows.indptr, rows.indices = (<Rows>X).indptr, (<Rows>X).indices
         rows.n_stored, rows.has_int64_indices = (<Rows>X).n_stored, True
         return X
     rows.matrix.n_rows, rows.matrix.n_columns = X.shape
     values, indices, indptr = X.data, X.indices, X.indptr
-    rows.matrix.is_float32 = cnp.PyArray_Check(values) and is_float32(values)
+    cdef bint is_single = cnp.PyArray_Check(values) and is_float32(values)
+    rows.matrix.type = real_type(is_single)
     rows.has_int64_indices = indices.itemsize == 8 or indptr.itemsize == 8
     cdef int index_type = cnp.NPY_INT64 if rows.has_int64_indices else cnp.NPY_INT32
-    values = packed(values, cnp.NPY_FLOAT32 if rows.matrix.is_float32 else cnp.NPY_FLOAT64)
+    values = packed(values, cnp.NPY_FLOAT32 if is_single else cnp.NPY_FLOAT64)
     indices, indptr = packed(indices, index_type), packed(indptr, index_type)
     rows.n_stored = cnp.PyArray_SIZE(values)
     if (
@@ -131,8 +140,8 @@ cdef compute(
     If the rows, which describe X, are not finite, any owner says where.
     """
     cdef size n_rows = rows.matrix.n_rows
-    cdef bint is_narrow = weights.is_float32 and rows.matrix.is_float32
-    cdef cmlr_output output = cmlr_output(kind, weights.n_classes, is_narrow, NULL, NULL)
+    cdef bint in_float32 = weights.is_float32 and cmlr_is_single(rows.matrix.type)
+    cdef cmlr_output output = cmlr_output(kind, weights.n_classes, in_float32, NULL, NULL)
     check_n_jobs(n_jobs)
     if kind == CMLR_TOP_K:
         if not (is_integer(k) and 1 <= k <= weights.n_classes):
@@ -146,7 +155,7 @@ cdef compute(
         check_out(out, rows, weights.n_classes)
     elif kind != CMLR_LABELS:
         out = new_array(
-            2, n_rows, output.n_columns, cnp.NPY_FLOAT32 if is_narrow else cnp.NPY_FLOAT64
+            2, n_rows, output.n_columns, cnp.NPY_FLOAT32 if in_float32 else cnp.NPY_FLOAT64
         )
     if out is not None:
         output.values, output.is_float32 = cnp.PyArray_DATA(out), is_float32(out)
@@ -158,7 +167,7 @@ cdef compute(
 
 
 cdef int check_out(out, const cmlr_input *rows, size n_classes) except -1:
-    cdef size n_rows = rows.matrix.n_rows, item = 4 if rows.matrix.is_float32 else 8
+    cdef size n_rows = rows.matrix.n_rows, item = cmlr_item_size(rows.matrix.type)
     if not (
         cnp.PyArray_Check(out) and is_float(out)
         and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_NDIM(out) == 2
@@ -203,8 +212,9 @@ def score(
     cdef cmlr_weights weights
     cdef cmlr_imputation gaps
     _held = describe(X, &rows)
-    cdef bint is_narrow = rows.matrix.is_float32 and cnp.PyArray_Check(coef) and is_float32(coef)
-    cdef int number_type = cnp.NPY_FLOAT32 if is_narrow else cnp.NPY_FLOAT64
+    cdef bint in_float32 = cnp.PyArray_Check(coef) and is_float32(coef)
+    in_float32 &= cmlr_is_single(rows.matrix.type)
+    cdef int number_type = cnp.NPY_FLOAT32 if in_float32 else cnp.NPY_FLOAT64
     coef = packed(coef, number_type)
     intercept = cnp.PyArray_FROM_OTF(intercept, number_type, LOOSELY)
     if not cnp.PyArray_NDIM(intercept):
@@ -233,7 +243,7 @@ def score(
             )
         rows.offset = cnp.PyArray_DATA(offset)
     if cmlr_weights_view(
-        cnp.PyArray_DATA(coef), cnp.PyArray_DATA(intercept), is_narrow, n_vectors, n_classes,
+        cnp.PyArray_DATA(coef), cnp.PyArray_DATA(intercept), in_float32, n_vectors, n_classes,
         n_features, &weights,
     ):
         raise ValueError("CMLR_ISA names no instruction set that this processor runs.")

@@ -11,6 +11,7 @@ from .._runtime.kernels cimport size
 cdef class Resident(Reducer):
     cdef object batch
     cdef Rows rows
+    cdef size item_size
     cdef bint may_copy_all, may_copy_some
     cdef Copy wide, narrow
     cdef bint has_wide, has_narrow

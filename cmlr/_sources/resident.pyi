@@ -10,4 +10,5 @@ class Resident(Reducer):
         pool: ThreadPool,
         may_copy_all: bool = False,
         may_copy_some: bool = False,
+        lends_rows: bool = False,
     ) -> None: ...

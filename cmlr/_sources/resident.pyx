@@ -18,11 +18,12 @@ cdef class Resident(Reducer):
     """A batch in memory, which answers without the GIL.
 
     Where allowed, it makes copies that are quicker to read: of all the columns in float32, and of
-    the selected ones. Together, dense ones never outgrow the first kind.
+    the selected ones. Together, dense ones never outgrow the first kind, or X itself.
     """
 
     def __init__(
-        self, batch, size n_classes, ThreadPool pool, may_copy_all=False, may_copy_some=False
+        self, batch, size n_classes, ThreadPool pool, may_copy_all=False, may_copy_some=False,
+        lends_rows=False,
     ):
         cdef Storage storage = batch.design.storage
         Reducer.__init__(
@@ -31,12 +32,13 @@ cdef class Resident(Reducer):
         )
         self.batch, self.rows = batch, rows_of(batch, n_classes)
         self.may_copy_all, self.may_copy_some = may_copy_all, may_copy_some
-        self.lends_rows = may_copy_all
+        self.lends_rows, self.item_size = lends_rows, min(batch.design.item_size, sizeof(float))
         self.wide, self.narrow = Copy(pool, self.is_sparse, False), Copy(pool, self.is_sparse, True)
 
     def twin(self, size n_separate):
         cdef Resident twin = Resident(
-            self.batch, self.n_classes, self.pool, self.may_copy_all, self.may_copy_some
+            self.batch, self.n_classes, self.pool, self.may_copy_all, self.may_copy_some,
+            self.lends_rows,
         )
         # By columns, several arrays have a number for each score. Those must not outgrow the rest.
         cdef size n_scores = self.n_rows * n_separate, n_coefficients = self.n_columns * n_separate
@@ -66,8 +68,9 @@ cdef class Resident(Reducer):
 
     cdef bint has_room(self, size n_floats) noexcept nogil:
         """For copies of the selected columns that take this many float32s for each value."""
+        cdef size row_bytes = n_floats * sizeof(float) * self.columns.length
         return (
-            self.is_sparse or n_floats * self.columns.length <= self.n_columns
+            self.is_sparse or row_bytes <= self.item_size * self.n_columns
             or self.n_rows * self.columns.length <= FEW_VALUES
         )
 

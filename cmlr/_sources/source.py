@@ -17,7 +17,9 @@ from .statistics import Statistics
 # Dense data with fewer non-zeros than this is fitted as CSR. Its passes break even between half
 # of this and all of it (benchmarks/passes.py), and its Hessian costs far less.
 SPARSE_BELOW = 0.2
-# The float32 copy is a gain in speed only, so larger data goes without it.
+SPARSE_VALUE = 12  # bytes, at most. Narrow numbers stay dense if CSR would be the larger.
+# The float32 copy is a gain in speed only, so larger data goes without it. Nor are its rows read
+# out of order, as they may lie on a disk.
 MAX_COPIED_VALUES = 2**29
 
 Answer = TypeVar("Answer")
@@ -57,13 +59,17 @@ class InMemory(NamedTuple):
         design = self.batch.design
         may_copy_some = not design.is_memory_mapped
         is_lean = isinstance(design.storage, Coded) or statistics.n_stored > MAX_COPIED_VALUES
+        is_narrow = design.is_row_major and design.item_size < 4  # so as quick to read as a copy
+        may_copy_all = may_copy_some and not (is_lean or is_narrow)
+        lends_rows = may_copy_all or (design.is_row_major and not is_lean)
         batch, n_classes = units.convert(self.batch), int(units.is_present.sum())
-        return Resident(batch, n_classes, pool, may_copy_some and not is_lean, may_copy_some)
+        return Resident(batch, n_classes, pool, may_copy_all, may_copy_some, lends_rows)
 
     def compacted(self, statistics: Statistics) -> tuple["InMemory", Statistics]:
         """These rows as CSR if they are dense but mostly zero, with their statistics."""
         n_non_zero, design = statistics.columns[2].sum(), self.batch.design
-        is_full = n_non_zero >= SPARSE_BELOW * statistics.n_stored
+        share = min(SPARSE_BELOW, design.item_size / SPARSE_VALUE)
+        is_full = n_non_zero >= share * statistics.n_stored
         if statistics.any_sparse or is_full or design.is_memory_mapped:
             return self, statistics
         batch = self.batch._replace(design=Design.of(compacted(design, self.pool)))

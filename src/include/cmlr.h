@@ -87,6 +87,8 @@ CMLR_API void cmlr_model_free(cmlr_model *model);
 
 CMLR_API size_t cmlr_model_n_features(const cmlr_model *model);
 CMLR_API size_t cmlr_model_n_classes(const cmlr_model *model);
+
+/* A model whose file has int8 coefficients counts as float32, and scores through the same calls. */
 CMLR_API int cmlr_model_is_float32(const cmlr_model *model);
 
 /* Whether the model scores NaN as a missing value. Any other refuses it with CMLR_NOT_FINITE.

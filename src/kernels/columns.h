@@ -1,53 +1,81 @@
 /* Kernels that prepare features. The compiler vectorises the plain loops for each target. */
 
-/* memcpy, because NumPy arrays need not be aligned. */
-INLINE double read_number(const char *at, int is_float32) {
-    float narrow;
-    double wide;
-    if (is_float32) return memcpy(&narrow, at, sizeof narrow), narrow;
-    return memcpy(&wide, at, sizeof wide), wide;
+/* Calls a kernel with its type as a constant, so that each type gets a loop of its own. */
+#define WITH_TYPE(kernel, type, ...)                                                               \
+    switch (type) {                                                                                \
+    case CMLR_FLOAT64: kernel(CMLR_FLOAT64, __VA_ARGS__); break;                                   \
+    case CMLR_FLOAT32: kernel(CMLR_FLOAT32, __VA_ARGS__); break;                                   \
+    case CMLR_FLOAT16: kernel(CMLR_FLOAT16, __VA_ARGS__); break;                                   \
+    case CMLR_BFLOAT16: kernel(CMLR_BFLOAT16, __VA_ARGS__); break;                                 \
+    case CMLR_INT16: kernel(CMLR_INT16, __VA_ARGS__); break;                                       \
+    case CMLR_UINT16: kernel(CMLR_UINT16, __VA_ARGS__); break;                                     \
+    case CMLR_INT8: kernel(CMLR_INT8, __VA_ARGS__); break;                                         \
+    case CMLR_UINT8: kernel(CMLR_UINT8, __VA_ARGS__); break;                                       \
+    case CMLR_BOOL: kernel(CMLR_BOOL, __VA_ARGS__); break;                                         \
+    }
+
+INLINE const char *row_at(cmlr_strided x, ptrdiff_t i) {
+    return x.data + (x.rows ? x.rows[i] : i) * x.row_step;
 }
 
-INLINE void standardise_from(int is_float32, int as_is, cmlr_strided x,
-                             const double *restrict shift, const double *restrict scale,
-                             real *restrict out) {
-    const ptrdiff_t item = is_float32 ? 4 : 8, d = x.n_columns;
-    if (x.column_step == item) {
-        for (ptrdiff_t i = 0; i < x.n_rows; i++) {
-            const char *row = x.data + (x.rows ? x.rows[i] : i) * x.row_step;
-            for (ptrdiff_t j = 0; j < d; j++) {
-                double value = read_number(row + j * item, is_float32);
-                out[i * d + j] = (real)(as_is ? value : (value - shift[j]) * scale[j]);
-            }
-        }
+/* A packed row. `next` is fetched meanwhile. */
+INLINE void standardise_row(cmlr_type type, ptrdiff_t d, const char *row, const char *next,
+                            const double *restrict shift, const double *restrict scale,
+                            real *restrict out) {
+    const ptrdiff_t item = cmlr_item_size(type);
+    ptrdiff_t j = 0;
+    for (; !shift && j + LANES <= d; j += LANES) {
+        PREFETCH(next + j * item);
+        v_store(out + j, v_load_at(row, j, type));
+    }
+    for (; !shift && j < d; j++) out[j] = (real)cmlr_read_number(row + j * item, type);
+    for (; j < d; j++)
+        out[j] = (real)((cmlr_read_number(row + j * item, type) - shift[j]) * scale[j]);
+}
+
+INLINE void standardise_as(cmlr_type type, cmlr_strided x, const double *restrict shift,
+                           const double *restrict scale, real *restrict out) {
+    const ptrdiff_t d = x.n_columns, n = x.n_rows;
+    if (x.column_step == cmlr_item_size(type)) {
+        for (ptrdiff_t i = 0; i < n; i++)
+            standardise_row(type, d, row_at(x, i), row_at(x, lesser(i + 2, n - 1)), shift, scale,
+                            out + i * d);
         return;
     }
     for (ptrdiff_t j = 0; j < d; j++) {
-        const char *column = x.data + j * x.column_step;
-        for (ptrdiff_t i = 0; i < x.n_rows; i++) {
-            double value = read_number(column + (x.rows ? x.rows[i] : i) * x.row_step, is_float32);
-            out[i * d + j] = (real)(as_is ? value : (value - shift[j]) * scale[j]);
+        for (ptrdiff_t i = 0; i < n; i++) {
+            const double value = cmlr_read_number(row_at(x, i) + j * x.column_step, type);
+            out[i * d + j] = (real)(shift ? (value - shift[j]) * scale[j] : value);
         }
     }
 }
 
 static void standardise(cmlr_strided x, const double *shift, const double *scale, real *out) {
-    if (x.is_float32 && shift) standardise_from(1, 0, x, shift, scale, out);
-    else if (x.is_float32) standardise_from(1, 1, x, shift, scale, out);
-    else if (shift) standardise_from(0, 0, x, shift, scale, out);
-    else standardise_from(0, 1, x, shift, scale, out);
+    WITH_TYPE(standardise_as, x.type, x, shift, scale, out)
+}
+
+INLINE void standardise_some_as(cmlr_type type, cmlr_strided x, ptrdiff_t count,
+                                const int32_t *columns, const double *shift, const double *scale,
+                                real *out) {
+    for (ptrdiff_t i = 0; i < x.n_rows; i++) {
+        const char *row = row_at(x, i);
+        for (ptrdiff_t s = 0; s < count; s++) {
+            const ptrdiff_t j = columns[s];
+            const double value = cmlr_read_number(row + j * x.column_step, type);
+            out[i * count + s] = (real)(shift ? (value - shift[j]) * scale[j] : value);
+        }
+    }
 }
 
 static void standardise_some(cmlr_strided x, ptrdiff_t count, const int32_t *columns,
                              const double *shift, const double *scale, real *out) {
-    for (ptrdiff_t i = 0; i < x.n_rows; i++) {
-        const char *row = x.data + (x.rows ? x.rows[i] : i) * x.row_step;
-        for (ptrdiff_t s = 0; s < count; s++) {
-            const ptrdiff_t j = columns[s];
-            const double value = read_number(row + j * x.column_step, x.is_float32);
-            out[i * count + s] = (real)(shift ? (value - shift[j]) * scale[j] : value);
-        }
-    }
+    WITH_TYPE(standardise_some_as, x.type, x, count, columns, shift, scale, out)
+}
+
+static void scale_columns(ptrdiff_t n_rows, ptrdiff_t n_columns, const float *restrict scale,
+                          real *restrict x) {
+    for (ptrdiff_t i = 0; i < n_rows; i++, x += n_columns)
+        for (ptrdiff_t j = 0; j < n_columns; j++) x[j] *= scale[j];
 }
 
 INLINE void summarise_row(ptrdiff_t n_columns, const real *restrict row, double *restrict least,

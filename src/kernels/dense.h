@@ -3,13 +3,13 @@
  * Each inlined patch has constant sizes, so that its sums live in three quarters of the registers.
  */
 
-/* c += a b. The rows of b and c are b_step and c_step apart, and b holds floats if it is_narrow. */
+/* c += a b. The rows of b and c are b_step and c_step apart, and b has the given type. */
 typedef struct {
     ptrdiff_t depth;
     const real *a;
     ptrdiff_t row_step, column_step;
     const void *b;
-    int is_narrow;
+    cmlr_type type;
     ptrdiff_t b_step;
     real *c;
     ptrdiff_t c_step;
@@ -29,7 +29,8 @@ INLINE void product_patch(int height, int span, int strands, operands on, ptrdif
         const uintptr_t next = ahead + (uintptr_t)(j * stride);
         if (fetches && strands == 1) PREFETCH_LATER(next);
         if (fetches && strands > 1) {
-            UNROLLED for (size_t at = 0; at < strands * span * sizeof(vec); at += 64)
+            const ptrdiff_t size = strands * span * LANES * cmlr_item_size(on.type);
+            UNROLLED for (ptrdiff_t at = 0; at < size; at += 64)
                 PREFETCH((const void *)(next + at));
         }
         UNROLLED for (int s = 0; s < strands; s++) {
@@ -37,14 +38,14 @@ INLINE void product_patch(int height, int span, int strands, operands on, ptrdif
                 vec factor = v_splat(a[i * on.row_step + (j + s) * on.column_step]);
                 UNROLLED for (int v = 0; v < span; v++)
                     sums[(s * height + i) * span + v] +=
-                        factor * v_load_at(on.b, (j + s) * on.b_step + v * LANES, on.is_narrow);
+                        factor * v_load_at(on.b, (j + s) * on.b_step + v * LANES, on.type);
             }
         }
     }
     for (int s = 1; s < strands && j < on.depth; s++, j++) {
         const real factor = a[j * on.column_step];
         UNROLLED for (int v = 0; v < span; v++)
-            sums[v] += factor * v_load_at(on.b, j * on.b_step + v * LANES, on.is_narrow);
+            sums[v] += factor * v_load_at(on.b, j * on.b_step + v * LANES, on.type);
     }
     UNROLLED for (int i = 0; i < height; i++) {
         UNROLLED for (int v = 0; v < span; v++) {
@@ -58,7 +59,7 @@ INLINE void product_patch(int height, int span, int strands, operands on, ptrdif
 INLINE void product_panel(int height, int span, ptrdiff_t n_rows, ptrdiff_t depth, ptrdiff_t width,
                           const real *a, ptrdiff_t row_step, ptrdiff_t column_step, const real *b,
                           real *c) {
-    const operands on = {depth, a, row_step, column_step, b, 0, width, c, width};
+    const operands on = {depth, a, row_step, column_step, b, REAL_TYPE, width, c, width};
     /* A transposed product finds its tile in cache, so memory is free to fetch the next. */
     const ptrdiff_t item = sizeof(real);
     const uintptr_t next = (uintptr_t)a + (uintptr_t)(n_rows * depth * item);

@@ -34,7 +34,8 @@ static int ask_processor(void) {
     if (!__get_cpuid(1, &a, &b, &basic, &d) || !(basic & bit_OSXSAVE)) return IS_KNOWN;
     if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return IS_KNOWN;
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-    if ((saved & ymm) != ymm || !(basic & bit_FMA) || !(b & bit_AVX2)) return IS_KNOWN;
+    const int has_avx2 = b & bit_AVX2 && basic & bit_FMA && basic & bit_F16C;
+    if ((saved & ymm) != ymm || !has_avx2) return IS_KNOWN;
     const int has_avx512 = (saved & zmm) == zmm && b & bit_AVX512F && b & bit_AVX512DQ;
     return IS_KNOWN | HAS_AVX2 | (has_avx512 ? HAS_AVX512 : 0);
 }

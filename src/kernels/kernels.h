@@ -6,8 +6,7 @@
 #ifndef CMLR_KERNELS_H
 #define CMLR_KERNELS_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "types.h"
 
 /* On Windows, GCC does not align the stack for the wide registers. */
 #if defined(__GNUC__) && defined(__x86_64__) && (defined(__clang__) || !defined(_WIN32))
@@ -17,7 +16,7 @@
 /* Rows of a dense matrix. Steps count bytes, as NumPy's strides do. */
 typedef struct {
     const char *data;
-    int is_float32;
+    cmlr_type type;
     ptrdiff_t n_rows, n_columns, row_step, column_step;
     const int64_t *rows; /* which rows of data, or NULL for the first n_rows */
 } cmlr_strided;
@@ -42,7 +41,7 @@ typedef struct {
     double value;
 } cmlr_entry;
 
-/* The coefficients of some classes, which may be floats beside double arithmetic.
+/* The coefficients of some classes, which may be of a narrower type than the arithmetic.
  *
  * Dense `values` are (n_classes, n_features), unless they are packed. They then lie in panels of
  * CMLR_PANEL_VECTORS vectors of classes, or fewer in the last. Each is a matrix with a row per
@@ -52,7 +51,8 @@ typedef struct {
  */
 typedef struct {
     ptrdiff_t n_classes, n_features;
-    int is_packed, is_float32;
+    int is_packed;
+    cmlr_type type; /* float64, float32 or int8 */
     const char *values;
     const cmlr_entry *entries;
     const int32_t *starts;

@@ -6,24 +6,24 @@ enum {
     DOT_ROWS = 4
 };
 
-/* Only double arithmetic meets narrower coefficients, so float kernels are compiled once. */
-#define WITH_WIDTH(kernel, coef, ...)                                                              \
-    (REAL_BITS == 64 && (coef)->is_float32 ? kernel(1, coef, __VA_ARGS__)                          \
-                                           : kernel(0, coef, __VA_ARGS__))
+/* Calls a kernel with the coefficients' type as a constant. That is never wider than `real`. */
+#define WITH_COEF(kernel, coef, ...)                                                               \
+    ((coef)->type == CMLR_INT8                         ? kernel(CMLR_INT8, coef, __VA_ARGS__)      \
+     : REAL_BITS == 64 && (coef)->type == CMLR_FLOAT64 ? kernel(CMLR_FLOAT64, coef, __VA_ARGS__)   \
+                                                       : kernel(CMLR_FLOAT32, coef, __VA_ARGS__))
 
-INLINE ptrdiff_t item_size(int is_narrow) { return is_narrow ? sizeof(float) : sizeof(real); }
-
-INLINE real number_at(const void *array, ptrdiff_t at, int is_narrow) {
-    return is_narrow ? ((const float *)array)[at] : ((const real *)array)[at];
+INLINE real number_at(const void *array, ptrdiff_t at, cmlr_type type) {
+    return (real)cmlr_read_number((const char *)array + at * cmlr_item_size(type), type);
 }
 
 /* The panel that has class k, from that class on. `step_out` is its count of classes. */
-INLINE const char *panel_at(int is_narrow, const cmlr_coef *coef, ptrdiff_t k,
+INLINE const char *panel_at(cmlr_type type, const cmlr_coef *coef, ptrdiff_t k,
                             ptrdiff_t *step_out) {
-    const ptrdiff_t panel = CMLR_PANEL_VECTORS * LANES * (is_narrow && LANES > 1 ? 2 : 1);
+    const int has_float_lanes = REAL_BITS == 64 && type != CMLR_FLOAT64 && LANES > 1;
+    const ptrdiff_t panel = CMLR_PANEL_VECTORS * LANES * (has_float_lanes ? 2 : 1);
     const ptrdiff_t first = k - k % panel;
     *step_out = lesser(panel, coef->n_classes - first);
-    return coef->values + (first * coef->n_features + k - first) * item_size(is_narrow);
+    return coef->values + (first * coef->n_features + k - first) * cmlr_item_size(type);
 }
 
 /* ---- Panels: vectors run along the classes. ---- */
@@ -37,21 +37,21 @@ INLINE void panel_rows(int span, ptrdiff_t n_rows, operands on, uintptr_t ahead,
     for (; height > 4 && i + 4 <= n_rows; i += 4) product_patch(4, span, 1, on, i, 0, 0, 0);
     for (; i < n_rows; i++)
         product_patch(1, span, 4, on, i, (uintptr_t)on.b + SOON,
-                      on.b_step * item_size(on.is_narrow), are_streamed && !i);
+                      on.b_step * cmlr_item_size(on.type), are_streamed && !i);
 }
 
-INLINE void add_panels(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
+INLINE void add_panels(cmlr_type type, const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
                        ptrdiff_t width, real *scores) {
-    const ptrdiff_t item = item_size(is_narrow), most = CMLR_PANEL_VECTORS * LANES;
+    const ptrdiff_t item = cmlr_item_size(type), most = CMLR_PANEL_VECTORS * LANES;
     const int32_t n_rows = (int32_t)x->n_rows;
     for (ptrdiff_t k = 0, step; k < coef->n_classes; k += most) {
-        const char *panel = panel_at(is_narrow, coef, k, &step);
+        const char *panel = panel_at(type, coef, k, &step);
         panel += x->first * step * item;
         for (ptrdiff_t j = 0; j < x->depth; j += DEPTH) {
             const operands on = {
                 .depth = lesser(DEPTH, x->depth - j), .a = (const real *)x->values + j,
                 .row_step = x->step, .column_step = 1, .b = panel + j * step * item,
-                .is_narrow = is_narrow, .b_step = step, .c = scores + k, .c_step = width};
+                .type = type, .b_step = step, .c = scores + k, .c_step = width};
             ptrdiff_t stride = x->is_followed && !k ? sizeof(real) : 0;
             uintptr_t ahead = (uintptr_t)x->values + (x->step + j) * n_rows * stride;
             if (are_streamed) {
@@ -66,24 +66,24 @@ INLINE void add_panels(int is_narrow, const cmlr_coef *coef, const cmlr_block *x
     }
 }
 
-INLINE void sparse_panel(int is_narrow, int span, cmlr_pattern x, const real *values,
+INLINE void sparse_panel(cmlr_type type, int span, cmlr_pattern x, const real *values,
                          const char *panel, ptrdiff_t step, ptrdiff_t width, real *scores) {
     for (ptrdiff_t i = 0; i < x.n_rows; i++) {
         const ptrdiff_t first = x.indptr[i] - x.indptr[0];
         sparse_patch(0, span, x.indptr[i + 1] - x.indptr[i], x.indptr[x.n_rows] - x.indptr[i],
-                     x.indices + first, values + first, step, panel, is_narrow, scores + i * width);
+                     x.indices + first, values + first, step, panel, type, scores + i * width);
     }
 }
 
-INLINE void add_sparse_panels(int is_narrow, const cmlr_coef *coef, cmlr_pattern x,
+INLINE void add_sparse_panels(cmlr_type type, const cmlr_coef *coef, cmlr_pattern x,
                               const real *values, ptrdiff_t width, real *scores) {
     for (ptrdiff_t k = 0, step; k < coef->n_classes; k += CMLR_PANEL_VECTORS * LANES) {
-        const char *panel = panel_at(is_narrow, coef, k, &step);
+        const char *panel = panel_at(type, coef, k, &step);
         const ptrdiff_t left = coef->n_classes - k;
         real *to = scores + k;
-        if (left > 2 * LANES) sparse_panel(is_narrow, 3, x, values, panel, step, width, to);
-        else if (left > LANES) sparse_panel(is_narrow, 2, x, values, panel, step, width, to);
-        else sparse_panel(is_narrow, 1, x, values, panel, step, width, to);
+        if (left > 2 * LANES) sparse_panel(type, 3, x, values, panel, step, width, to);
+        else if (left > LANES) sparse_panel(type, 2, x, values, panel, step, width, to);
+        else sparse_panel(type, 1, x, values, panel, step, width, to);
     }
 }
 
@@ -93,13 +93,13 @@ INLINE void add_sparse_panels(int is_narrow, const cmlr_coef *coef, cmlr_pattern
 INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdiff_t k,
                        uintptr_t ahead, ptrdiff_t stride) {
     const real *a = on.a + first * on.row_step;
-    const char *b = (const char *)on.b + k * on.b_step * item_size(on.is_narrow);
+    const char *b = (const char *)on.b + k * on.b_step * cmlr_item_size(on.type);
     const ptrdiff_t last = on.depth - LANES;
     vec sums[12];
     UNROLLED for (int s = 0; s < 12; s++) sums[s] = v_splat(0);
     UNROLLED for (int v = 0; v < span; v++) {
         const vec tail =
-            v_without_overlap(v_load_at(b, v * on.b_step + last, on.is_narrow), on.depth);
+            v_without_overlap(v_load_at(b, v * on.b_step + last, on.type), on.depth);
         UNROLLED for (int i = 0; i < height; i++)
             sums[v * height + i] = tail * v_load(a + i * on.row_step + last);
     }
@@ -108,7 +108,7 @@ INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdi
         UNROLLED for (int i = 0; i < height; i++) {
             const vec row = v_load(a + i * on.row_step + j);
             UNROLLED for (int v = 0; v < span; v++)
-                sums[v * height + i] += row * v_load_at(b, v * on.b_step + j, on.is_narrow);
+                sums[v * height + i] += row * v_load_at(b, v * on.b_step + j, on.type);
         }
     }
     real totals[12], *c = on.c + first * on.c_step + k;
@@ -117,20 +117,20 @@ INLINE void dots_patch(int height, int span, operands on, ptrdiff_t first, ptrdi
         c[s % height * on.c_step + s / height] += totals[s];
 }
 
-INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
+INLINE void add_dots(cmlr_type type, const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
                      ptrdiff_t width, real *scores) {
-    const ptrdiff_t class_size = coef->n_features * item_size(is_narrow);
+    const ptrdiff_t class_size = coef->n_features * cmlr_item_size(type);
     const ptrdiff_t n_classes = coef->n_classes, row_size = x->step * (ptrdiff_t)sizeof(real);
     const operands on = {
         .depth = x->depth, .a = x->values, .row_step = x->step, .column_step = 1,
-        .b = coef->values + x->first * item_size(is_narrow), .is_narrow = is_narrow,
+        .b = coef->values + x->first * cmlr_item_size(type), .type = type,
         .b_step = coef->n_features, .c = scores, .c_step = width};
     ptrdiff_t i = 0, k;
     for (; on.depth < LANES && i < x->n_rows; i++)
         for (k = 0; k < n_classes; k++)
             for (ptrdiff_t j = 0; j < on.depth; j++)
                 scores[i * width + k] +=
-                    on.a[i * x->step + j] * number_at(on.b, k * on.b_step + j, is_narrow);
+                    on.a[i * x->step + j] * number_at(on.b, k * on.b_step + j, type);
     /* The operand from memory is read once, and each patch fetches a later line of it. */
     const ptrdiff_t whole = x->n_rows - x->n_rows % DOT_ROWS;
     const ptrdiff_t band = are_streamed ? whole : DOT_ROWS;
@@ -154,18 +154,18 @@ INLINE void add_dots(int is_narrow, const cmlr_coef *coef, const cmlr_block *x, 
     }
 }
 
-INLINE void add_sparse_dots(int is_narrow, const cmlr_coef *coef, cmlr_pattern x,
+INLINE void add_sparse_dots(cmlr_type type, const cmlr_coef *coef, cmlr_pattern x,
                             const real *values, ptrdiff_t width, real *scores) {
     for (ptrdiff_t k = 0; k < coef->n_classes; k++) {
-        const char *b = coef->values + k * coef->n_features * item_size(is_narrow);
+        const char *b = coef->values + k * coef->n_features * cmlr_item_size(type);
         for (ptrdiff_t i = 0, s = 0; i < x.n_rows; i++) {
             const ptrdiff_t stop = x.indptr[i + 1] - x.indptr[0];
             real even = 0, odd = 0; /* two sums hide the latency of an addition */
             for (; s + 2 <= stop; s += 2) {
-                even += values[s] * number_at(b, x.indices[s], is_narrow);
-                odd += values[s + 1] * number_at(b, x.indices[s + 1], is_narrow);
+                even += values[s] * number_at(b, x.indices[s], type);
+                odd += values[s + 1] * number_at(b, x.indices[s + 1], type);
             }
-            for (; s < stop; s++) even += values[s] * number_at(b, x.indices[s], is_narrow);
+            for (; s < stop; s++) even += values[s] * number_at(b, x.indices[s], type);
             scores[i * width + k] += even + odd;
         }
     }
@@ -215,13 +215,13 @@ static void add_sparse_entries(const cmlr_coef *coef, cmlr_pattern x, const real
 static void add_dense_scores(const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
                              ptrdiff_t width, real *scores) {
     if (coef->starts) add_entries(coef, x, width, scores);
-    else if (!coef->is_packed) WITH_WIDTH(add_dots, coef, x, are_streamed, width, scores);
-    else WITH_WIDTH(add_panels, coef, x, are_streamed, width, scores);
+    else if (!coef->is_packed) WITH_COEF(add_dots, coef, x, are_streamed, width, scores);
+    else WITH_COEF(add_panels, coef, x, are_streamed, width, scores);
 }
 
 static void add_sparse_scores(const cmlr_coef *coef, cmlr_pattern x, const real *values,
                               ptrdiff_t width, real *scores) {
     if (coef->starts) add_sparse_entries(coef, x, values, width, scores);
-    else if (!coef->is_packed) WITH_WIDTH(add_sparse_dots, coef, x, values, width, scores);
-    else WITH_WIDTH(add_sparse_panels, coef, x, values, width, scores);
+    else if (!coef->is_packed) WITH_COEF(add_sparse_dots, coef, x, values, width, scores);
+    else WITH_COEF(add_sparse_panels, coef, x, values, width, scores);
 }

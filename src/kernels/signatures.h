@@ -105,6 +105,9 @@ typedef struct {
     void (*standardise_some)(cmlr_strided x, ptrdiff_t count, const int32_t *columns,
                              const double *shift, const double *scale, REAL *out);
 
+    /* Packed x[i, j] *= scale[j]. */
+    void (*scale_columns)(ptrdiff_t n_rows, ptrdiff_t n_columns, const float *scale, REAL *x);
+
     /* Folds packed x (n_rows, n_columns) into the rows of summary (3, n_columns): each column's
        least value, greatest value and count of non-zeros. NaN or infinity makes the count NaN. */
     void (*summarise)(ptrdiff_t n_rows, ptrdiff_t n_columns, const REAL *x, double *summary);

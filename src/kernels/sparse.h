@@ -5,14 +5,14 @@ enum { LOOKAHEAD = 32 };
 
 /* One sparse row times `span` vectors of classes. `reach` counts the values up to the end of the
    whole pattern. Transposed, `row` is scattered into the matrix; else it gathers from it, and that
-   holds floats if it `is_narrow`. */
+   has the given type. */
 INLINE void sparse_patch(int transposed, int span, ptrdiff_t count, ptrdiff_t reach,
                          const int32_t *indices, const real *values, ptrdiff_t width,
-                         const void *from, int is_narrow, real *to) {
-    const ptrdiff_t item = is_narrow ? sizeof(float) : sizeof(real);
+                         const void *from, cmlr_type type, real *to) {
+    const ptrdiff_t item = cmlr_item_size(type);
     vec row[8];
     UNROLLED for (int v = 0; v < span; v++)
-        row[v] = v_load_at(transposed ? from : to, v * LANES, 0);
+        row[v] = v_load_at(transposed ? from : to, v * LANES, REAL_TYPE);
     for (ptrdiff_t s = 0; s < count; s++) {
         if (s + LOOKAHEAD < reach) {
             const char *ahead = transposed ? to : from;
@@ -24,7 +24,7 @@ INLINE void sparse_patch(int transposed, int span, ptrdiff_t count, ptrdiff_t re
         UNROLLED for (int v = 0; v < span; v++) {
             if (transposed)
                 v_store(to + at + v * LANES, v_load(to + at + v * LANES) + value * row[v]);
-            else row[v] += value * v_load_at(from, at + v * LANES, is_narrow);
+            else row[v] += value * v_load_at(from, at + v * LANES, type);
         }
     }
     if (transposed) return;
@@ -42,7 +42,7 @@ INLINE void sparse_rows(int transposed, cmlr_pattern a, const real *values, ptrd
 #define WHILE_ROOM_FOR(span)                                                                       \
     for (; k + span * LANES <= width; k += span * LANES)                                           \
     sparse_patch(transposed, span, count, reach, a.indices + first, values + first, width,         \
-                 from + k, 0, to + k)
+                 from + k, REAL_TYPE, to + k)
         WHILE_ROOM_FOR(8);
         WHILE_ROOM_FOR(5);
         WHILE_ROOM_FOR(4);

@@ -1,6 +1,7 @@
 /* Compiles every kernel for the target that the including file describes, and fills its TABLE. */
 #include "vector.h"
 
+#include "convert.h"
 #include "elementary.h"
 
 #include "columns.h"
@@ -46,6 +47,7 @@ const cmlr_kernels_f64 TABLE =
         .tilt = tilt,
         .standardise = standardise,
         .standardise_some = standardise_some,
+        .scale_columns = scale_columns,
         .summarise = summarise,
         .interleave = interleave,
         .multiply = multiply,

@@ -1,4 +1,4 @@
-/* The thin vector layer: the only file that knows about compilers and intrinsics.
+/* The thin vector layer: only this file and convert.h know about compilers and intrinsics.
  *
  * A target defines REAL_BITS and VECTOR_BYTES first. Without VECTOR_BYTES a vector is one number,
  * in plain C. Arithmetic and comparisons use C's own operators either way.
@@ -9,9 +9,11 @@
 #if REAL_BITS == 32
 typedef float real;
 typedef uint32_t real_bits;
+#define REAL_TYPE CMLR_FLOAT32
 #else
 typedef double real;
 typedef uint64_t real_bits;
+#define REAL_TYPE CMLR_FLOAT64
 #endif
 
 #ifdef VECTOR_BYTES
@@ -97,18 +99,6 @@ INLINE vec v_alternate(vec a, vec b, int distance) {
 #endif
 }
 
-INLINE vec v_load_floats(const float *from) {
-#if defined(CMLR_X86_VECTORS) && REAL_BITS == 64 && VECTOR_BYTES == 64
-    return (vec)_mm512_cvtps_pd(_mm256_loadu_ps(from));
-#elif defined(CMLR_X86_VECTORS) && REAL_BITS == 64 && VECTOR_BYTES == 32
-    return (vec)_mm256_cvtps_pd(_mm_loadu_ps(from));
-#else
-    vec x = {0};
-    UNROLLED for (int i = 0; i < LANES; i++) x[i] = from[i];
-    return x;
-#endif
-}
-
 INLINE real v_first(vec x) { return x[0]; }
 
 #else
@@ -127,7 +117,6 @@ INLINE vec v_splat(real x) { return x; }
 INLINE vec v_max(vec a, vec b) { return a > b ? a : b; }
 INLINE vec v_swap(vec x, int distance) { return (void)distance, x; }
 INLINE vec v_alternate(vec a, vec b, int distance) { return (void)b, (void)distance, a; }
-INLINE vec v_load_floats(const float *from) { return *from; }
 INLINE real v_first(vec x) { return x; }
 
 #endif
@@ -142,11 +131,6 @@ INLINE vec v_load(const real *from) {
     vec x;
     memcpy(&x, from, sizeof x);
     return x;
-}
-
-/* From position `at` of an array of reals, or of floats if it `is_narrow`. */
-INLINE vec v_load_at(const void *array, ptrdiff_t at, int is_narrow) {
-    return is_narrow ? v_load_floats((const float *)array + at) : v_load((const real *)array + at);
 }
 
 INLINE void v_store(real *to, vec x) { memcpy(to, &x, sizeof x); }

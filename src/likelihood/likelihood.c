@@ -68,7 +68,8 @@ cmlr_status cmlr_evaluate(const void *W, cmlr_input x, const int32_t *y, const d
                           size_t n_classes, double *result_out, void *gradient_out,
                           cmlr_blas *blas) {
     const ptrdiff_t n = x.matrix.n_rows;
-    const size_t d = x.matrix.n_columns, item = cmlr_item_size(x.matrix.is_float32);
+    const int is_float32 = x.matrix.type == CMLR_FLOAT32;
+    const size_t d = x.matrix.n_columns, item = cmlr_item_size(is_float32);
     if (n_classes > MOST_CLASSES || d > MOST_FEATURES) return CMLR_TOO_LARGE;
     if (!W || !y || !(result_out || gradient_out) || !cmlr_has_arrays(&x)) return CMLR_BAD_ARGUMENT;
     if (n < 1 || !d || !n_classes) return CMLR_WRONG_SHAPE;
@@ -77,19 +78,19 @@ cmlr_status cmlr_evaluate(const void *W, cmlr_input x, const int32_t *y, const d
     cmlr_status status = check_targets(y, weight, n, n_classes);
     if (status) return status;
 
-    target = cmlr_fit_target(target, n_classes, x.matrix.is_float32);
+    target = cmlr_fit_target(target, n_classes, is_float32);
     problem on = {.x = &x, .y = y, .weight = weight, .n_classes = n_classes};
-    on.width = cmlr_width(target, n_classes, x.matrix.is_float32);
+    on.width = cmlr_width(target, n_classes, is_float32);
     if (!x.indptr && cmlr_prefers_blas(on.width, d * on.width * item)) on.blas = blas;
     on.height = on.blas ? MOST_ROWS : choose_height(&x, on.width, item);
     const uint64_t size = (uint64_t)on.width * item * ((gradient_out ? 2 : 1) * d + 2 * on.height);
     void *memory = size < SIZE_MAX / 2 ? malloc((size_t)size + CMLR_ALIGNMENT) : NULL;
     if (!memory) return CMLR_NO_MEMORY;
-    const int carries = gradient_out && x.matrix.is_float32 && n > RUN * on.height;
+    const int carries = gradient_out && is_float32 && n > RUN * on.height;
     if (carries && !(on.total = calloc(d * on.width, sizeof *on.total)))
         return free(memory), CMLR_NO_MEMORY;
     double loss = 0;
-    status = x.matrix.is_float32
+    status = is_float32
                  ? evaluate_f32(target->f32, &on, W, cmlr_aligned(memory), &loss, gradient_out)
                  : evaluate_f64(target->f64, &on, W, cmlr_aligned(memory), &loss, gradient_out);
     free(memory), free(on.total);

@@ -12,7 +12,7 @@ static unsigned char *used_features(const cmlr_model *model) {
     if (!is_used) return NULL;
     for (size_t at = 0; model->coef && at < model->n_classes * d; at += d)
         for (size_t j = 0; j < d; j++)
-            is_used[j] |= cmlr_number_at(model->coef, model->is_float32, at + j) != 0;
+            is_used[j] |= cmlr_number_at(model->coef, model->weights.type, at + j) != 0;
     for (size_t s = 0; s < model->weights.n_entries; s++)
         is_used[model->weights.entries[s].feature] = 1;
     for (ptrdiff_t at = 0; at < missing->n_vectors * missing->n_indicators; at++)

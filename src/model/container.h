@@ -16,7 +16,7 @@ typedef struct {
 
 /* The kinds of section that this release knows. A model keeps those from CMLR_CLAS on as bytes. */
 typedef enum {
-    CMLR_SHAP, CMLR_BIAS, CMLR_INDX, CMLR_COEF,
+    CMLR_SHAP, CMLR_BIAS, CMLR_INDX, CMLR_COEF, CMLR_SCAL,
     CMLR_CLAS, CMLR_COLS, CMLR_NLEV, CMLR_IGNR, CMLR_IMPU, CMLR_MISS, CMLR_MOMS, CMLR_READ,
     CMLR_SHAR, CMLR_TERM, CMLR_NAME,
     CMLR_N_KINDS

@@ -47,20 +47,15 @@ int cmlr_model_ignores_unseen(const cmlr_model *model) {
     return model && model->kept.of[CMLR_IGNR].data;
 }
 
-static void convert(const cmlr_model *model, const void *from, size_t count, int is_float32,
-                    void *to) {
-    for (size_t at = 0; at < count; at++)
-        cmlr_put_number(to, is_float32, at, cmlr_number_at(from, model->is_float32, at));
-}
-
 static cmlr_status copy_numbers(const cmlr_model *model, int is_float32, void *coef,
                                 void *intercept, size_t n_classes, size_t n_features) {
     if (!model) return CMLR_BAD_ARGUMENT;
     if (n_classes != model->n_classes || n_features != model->n_features) return CMLR_WRONG_SHAPE;
     const size_t size = n_classes * n_features;
-    if (intercept) convert(model, model->intercept, n_classes, is_float32, intercept);
-    if (coef && model->coef) convert(model, model->coef, size, is_float32, coef);
-    if (coef && !model->coef)
+    for (size_t k = 0; intercept && k < n_classes; k++)
+        cmlr_put_number(intercept, is_float32, k,
+                        cmlr_number_at(model->intercept, model->is_float32, k));
+    if (coef)
         cmlr_weights_expand(&model->weights, is_float32,
                             memset(coef, 0, size * cmlr_item_size(is_float32)));
     size_t unused;

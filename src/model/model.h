@@ -23,7 +23,8 @@ typedef struct {
 struct cmlr_model {
     size_t n_classes, n_features, n_non_zero;
     int is_float32;
-    void *coef; /* (n_classes, n_features), or NULL if the weights are sparse */
+    void *coef;   /* (n_classes, n_features) of the weights' type, or NULL if they are sparse */
+    float *scale; /* of int8 coefficients: above zero where a feature has any, and else zero */
     void *intercept;
     void *memory; /* of coef, for free() */
     cmlr_weights weights;
@@ -65,7 +66,7 @@ static inline int cmlr_rise_below(const uint32_t *positions, size_t count, uint6
 }
 
 /* Returns whether the numbers are all finite. */
-int cmlr_count_non_zero(const void *array, int is_float32, size_t length, size_t *count_out);
+int cmlr_count_non_zero(const void *array, cmlr_type type, size_t length, size_t *count_out);
 
 cmlr_status cmlr_check_shape(uint64_t n_classes, uint64_t n_features);
 
@@ -84,7 +85,7 @@ int cmlr_model_is_missing_text(const cmlr_model *model, const char *text);
 
 /* A model with no names, of a checked shape. The intercept may be NULL. Free it on failure too. */
 cmlr_status cmlr_model_build(cmlr_listing coef, const void *intercept, size_t n_classes,
-                             size_t n_features, int is_float32, cmlr_model **model_out);
+                             size_t n_features, cmlr_model **model_out);
 
 /* Hands over the model on success, and frees it otherwise. */
 cmlr_status cmlr_model_deliver(cmlr_status status, cmlr_model *model, cmlr_model **model_out);

@@ -12,7 +12,7 @@ static cmlr_status predict(const cmlr_model *model, cmlr_input x, cmlr_output ou
     if (!x.matrix.n_rows) return CMLR_OK;
     if ((has_labels && !out.classes) || (out.kind != CMLR_LABELS && !out.values))
         return CMLR_BAD_ARGUMENT;
-    out.is_float32 = x.matrix.is_float32;
+    out.is_float32 = x.matrix.type == CMLR_FLOAT32;
     return cmlr_score(&model->weights, &x, &out);
 }
 

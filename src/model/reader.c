@@ -1,4 +1,5 @@
 /* From a file's sections to a model. No stated size is trusted until its bytes are seen. */
+#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,8 @@
    stored in *copy_out, for free(). */
 static const void *decoded(cmlr_section section, size_t item, void **copy_out) {
     const uint32_t one = 1;
-    if (section.data && *(const char *)&one && (uintptr_t)section.data % item == 0)
+    const int is_in_order = item == 1 || *(const char *)&one;
+    if (section.data && is_in_order && (uintptr_t)section.data % item == 0)
         return section.data;
     char *array = *copy_out = malloc(section.size + 1);
     for (size_t at = 0; array && at < section.size; at += item) {
@@ -22,6 +24,23 @@ static const void *decoded(cmlr_section section, size_t item, void **copy_out) {
     return array;
 }
 
+/* SCAL lists the scales of the features that have a coefficient. `out` starts as zeros. */
+static cmlr_status read_scales(cmlr_section section, cmlr_listing coef, size_t n_features,
+                               float *out) {
+    for (size_t s = 0; s < coef.count; s++)
+        if (((const int8_t *)coef.values)[s])
+            out[(coef.positions ? coef.positions[s] : (uint32_t)s) % (uint32_t)n_features] = 1;
+    size_t at = 0;
+    for (size_t j = 0; j < n_features; j++) {
+        if (!out[j]) continue;
+        if (section.size - at < 4) return CMLR_MALFORMED;
+        out[j] = cmlr_float_of_bits((uint32_t)cmlr_unsigned(section.data + at, 4));
+        if (!(out[j] > 0 && out[j] <= FLT_MAX / 128)) return CMLR_MALFORMED;
+        at += 4;
+    }
+    return at == section.size ? CMLR_OK : CMLR_MALFORMED;
+}
+
 static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_out) {
     const cmlr_section shape = file->of[CMLR_SHAP], listed = file->of[CMLR_INDX];
     if (shape.size != 24) return CMLR_MALFORMED;
@@ -30,22 +49,26 @@ static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_ou
     const uint64_t item = cmlr_unsigned(shape.data + 16, 8);
     if ((item != 4 && item != 8) || n_classes < 2 || !n_features) return CMLR_MALFORMED;
     if (cmlr_check_shape(n_classes, n_features)) return CMLR_TOO_LARGE;
-    const int is_listed = listed.data != NULL;
+    const int is_listed = listed.data != NULL, is_int8 = file->of[CMLR_SCAL].data != NULL;
+    const cmlr_type type = is_int8 ? CMLR_INT8 : item == 4 ? CMLR_FLOAT32 : CMLR_FLOAT64;
     const uint64_t n_values = is_listed ? listed.size / 4 : n_classes * n_features;
-    if (file->of[CMLR_BIAS].size != n_classes * item ||
-        file->of[CMLR_COEF].size != n_values * item || listed.size % 4)
+    if (file->of[CMLR_BIAS].size != n_classes * item || (is_int8 && item != 4) ||
+        file->of[CMLR_COEF].size != n_values * cmlr_item_size(type) || listed.size % 4)
         return CMLR_MALFORMED;
 
     void *copies[3] = {NULL, NULL, NULL};
     const void *intercept = decoded(file->of[CMLR_BIAS], item, &copies[0]);
-    const void *values = decoded(file->of[CMLR_COEF], item, &copies[1]);
+    const void *values = decoded(file->of[CMLR_COEF], cmlr_item_size(type), &copies[1]);
     const uint32_t *positions = decoded(listed, 4, &copies[2]);
-    const cmlr_listing coef = {n_values, values, is_listed ? positions : NULL};
-    cmlr_status status = intercept && values && positions ? CMLR_OK : CMLR_NO_MEMORY;
+    float *scale = is_int8 ? calloc(n_features, sizeof *scale) : NULL;
+    const cmlr_listing coef = {n_values, values, is_listed ? positions : NULL, type, scale};
+    cmlr_status status =
+        intercept && values && positions && (scale || !is_int8) ? CMLR_OK : CMLR_NO_MEMORY;
     if (!status && !cmlr_rise_below(positions, listed.size / 4, n_classes * n_features))
         status = CMLR_MALFORMED;
-    if (!status)
-        status = cmlr_model_build(coef, intercept, n_classes, n_features, item == 4, model_out);
+    if (!status && is_int8) status = read_scales(file->of[CMLR_SCAL], coef, n_features, scale);
+    if (!status) status = cmlr_model_build(coef, intercept, n_classes, n_features, model_out);
+    free(scale);
     for (int i = 0; i < 3; i++) free(copies[i]);
     return status;
 }

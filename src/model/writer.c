@@ -83,8 +83,15 @@ static void put_sections(draft *file, const cmlr_model *model, const cmlr_sectio
         end_section(file, CMLR_INDX);
     }
     begin_section(file);
-    put_reals(file, coef.values, model->is_float32, coef.count);
+    if (coef.scale) put_bytes(file, coef.values, coef.count);
+    else put_reals(file, coef.values, model->is_float32, coef.count);
     end_section(file, CMLR_COEF);
+    if (coef.scale) {
+        begin_section(file);
+        for (size_t j = 0; j < model->n_features; j++)
+            if (coef.scale[j]) put_real(file, coef.scale[j], 1);
+        end_section(file, CMLR_SCAL);
+    }
     for (int kind = CMLR_COLS; kind < CMLR_N_KINDS; kind++)
         if (extras->of[kind].data) put_section(file, (cmlr_kind)kind, extras->of[kind]);
 }
@@ -92,19 +99,20 @@ static void put_sections(draft *file, const cmlr_model *model, const cmlr_sectio
 /* The coefficients in their smaller form. Any memory that this takes is stored in *memory_out. */
 static cmlr_status list_coefficients(const cmlr_model *model, cmlr_listing *out,
                                      void **memory_out) {
-    const size_t item = cmlr_item_size(model->is_float32), count = model->n_non_zero;
+    const cmlr_type type = model->weights.type;
+    const size_t item = cmlr_item_size(type), count = model->n_non_zero;
     const size_t size = model->n_classes * model->n_features;
-    *out = (cmlr_listing){size, model->coef, NULL};
+    *out = (cmlr_listing){size, model->coef, NULL, type, model->scale};
     if (model->coef && (uint64_t)count * (4 + item) >= (uint64_t)size * item) return CMLR_OK;
-    char *values = *memory_out = malloc(count * (4 + item) + 1);
+    char *values = *memory_out = malloc(count * (4 + item) + 4);
     if (!values) return CMLR_NO_MEMORY;
-    uint32_t *positions = (uint32_t *)(void *)(values + count * item);
-    *out = (cmlr_listing){count, values, positions};
-    if (!model->coef) return cmlr_weights_unlist(&model->weights, values, positions);
+    uint32_t *positions = (uint32_t *)(void *)(values + (count * item + 3) / 4 * 4);
+    *out = (cmlr_listing){count, values, positions, type, model->scale};
+    if (!model->coef) return cmlr_weights_unlist(&model->weights, model->scale, values, positions);
     for (size_t at = 0, s = 0; at < size; at++) {
-        const double value = cmlr_number_at(model->coef, model->is_float32, at);
+        const double value = cmlr_number_at(model->coef, type, at);
         if (value == 0) continue;
-        cmlr_put_number(values, model->is_float32, s, value);
+        cmlr_put_number(values, type, s, value);
         positions[s++] = (uint32_t)at;
     }
     return CMLR_OK;

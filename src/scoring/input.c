@@ -1,23 +1,18 @@
 #include "input.h"
 
 #include <math.h>
-#include <string.h>
 
 int cmlr_is_finite(const cmlr_input *x, ptrdiff_t first_row, ptrdiff_t n_rows) {
     if (x->indptr) {
         int64_t end = cmlr_index_at(x, x->indptr, first_row + n_rows);
         for (int64_t at = cmlr_index_at(x, x->indptr, first_row); at < end; at++)
-            if (!isfinite(cmlr_number_at(x->matrix.data, x->matrix.is_float32, at))) return 0;
+            if (!isfinite(cmlr_number_at(x->matrix.data, x->matrix.type, at))) return 0;
         return 1;
     }
     for (ptrdiff_t i = first_row; i < first_row + n_rows; i++) {
         for (ptrdiff_t j = 0; j < x->matrix.n_columns; j++) {
             const char *at = x->matrix.data + i * x->matrix.row_step + j * x->matrix.column_step;
-            float narrow = 0;
-            double wide = 0;
-            if (x->matrix.is_float32) memcpy(&narrow, at, sizeof narrow);
-            else memcpy(&wide, at, sizeof wide);
-            if (!isfinite(narrow + wide)) return 0;
+            if (!isfinite(cmlr_read_number(at, x->matrix.type))) return 0;
         }
     }
     return 1;

@@ -6,7 +6,7 @@
 #include "../kernels/kernels.h"
 #include "numbers.h"
 
-/* With an indptr the rows are CSR, and matrix.data holds n_stored packed values. */
+/* With an indptr the rows are CSR, and matrix.data holds n_stored floats or doubles. */
 typedef struct {
     cmlr_strided matrix;
     const void *indptr, *indices;

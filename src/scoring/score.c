@@ -64,7 +64,7 @@ static ptrdiff_t find_indicator(const cmlr_imputation *gaps, ptrdiff_t feature) 
 
 cmlr_status cmlr_score_rows(const cmlr_weights *w, const cmlr_input *x, const cmlr_output *out,
                             ptrdiff_t start, ptrdiff_t stop) {
-    return w->is_float32 && x->matrix.is_float32
+    return cmlr_scores_in_float(w, x)
                ? score_f32(w->widest->f32, w->fitted->f32, w, x, out, start, stop)
                : score_f64(w->widest->f64, w->fitted->f64, w, x, out, start, stop);
 }
@@ -77,5 +77,5 @@ double cmlr_score_cost(const cmlr_weights *w, const cmlr_input *x) {
     double per_value = x->indptr ? 1 + 0.06 * w->n_vectors : 0.1 + 0.02 * w->n_vectors;
     if (w->starts) per_value = (x->indptr ? 3 : 0.1) + 0.4 * w->n_entries / w->n_features;
     const double cost = per_value * x->n_stored + (double)x->matrix.n_rows * w->n_classes;
-    return w->is_float32 && x->matrix.is_float32 ? cost : 2 * cost;
+    return cmlr_scores_in_float(w, x) ? cost : 2 * cost;
 }

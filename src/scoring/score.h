@@ -16,9 +16,12 @@ typedef struct {
     int64_t *classes;
 } cmlr_output;
 
+static inline int cmlr_scores_in_float(const cmlr_weights *weights, const cmlr_input *input) {
+    return weights->is_float32 && cmlr_is_single(input->matrix.type);
+}
+
 /* Checks the values and the sparse structure of the input; the shapes are the caller's to check.
-   The arithmetic is float only if the weights and the input both are. An output of its precision
-   may be the offset too. Weights may lack their intercepts. */
+   An output in the arithmetic's precision may be the offset too. Weights may lack intercepts. */
 cmlr_status cmlr_score(const cmlr_weights *weights, const cmlr_input *input,
                        const cmlr_output *output);
 

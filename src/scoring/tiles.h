@@ -24,11 +24,11 @@ static cmlr_coef NAMED(coef_of)(const NAMED(tile) *t) {
     const cmlr_weights *w = t->weights;
     cmlr_coef coef = {
         .n_classes = smaller(t->n_classes, w->n_vectors), .n_features = w->n_features,
-        .is_packed = t->uses_panels, .is_float32 = w->is_float32,
+        .is_packed = t->uses_panels, .type = w->type,
         .values = t->uses_panels ? w->packed : w->by_class, .entries = w->entries,
         .starts = w->starts};
     if (coef.starts) coef.starts += t->first_class / t->chunk * w->n_features;
-    else coef.values += t->first_class * w->n_features * cmlr_item_size(w->is_float32);
+    else coef.values += t->first_class * w->n_features * cmlr_item_size(w->type);
     return coef;
 }
 
@@ -59,40 +59,57 @@ static REAL NAMED(impute_entry)(const NAMED(tile) *t, ptrdiff_t row, const int64
     double others = 0;
     for (int64_t s = ends[0]; s < ends[1] && !is_rising; s++) {
         if (cmlr_index_at(x, x->indices, s) != feature) continue;
-        const double value = cmlr_number_at(x->matrix.data, x->matrix.is_float32, s);
+        const double value = cmlr_number_at(x->matrix.data, x->matrix.type, s);
         if (!NAMED(is_missing)(t, value, feature)) others += value;
         else if (s < at) return 0;
     }
     return (REAL)(NAMED(impute)(t, row, feature) - others);
 }
 
-static cmlr_status NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *scores) {
+/* Writes a block of the tile's rows, from its row `first_row`, as the kernels need it. */
+static cmlr_status NAMED(stage)(const NAMED(tile) *t, ptrdiff_t first_row, const cmlr_block *block,
+                                REAL *out) {
     cmlr_strided x = t->x->matrix;
-    const ptrdiff_t d = x.n_columns, item = sizeof(REAL);
+    x.data += (t->first_row + first_row) * x.row_step + block->first * x.column_step;
+    x.n_rows = block->n_rows, x.n_columns = block->depth;
+    t->products->standardise(x, NULL, NULL, out);
+    for (ptrdiff_t i = 0; t->imputes && i < x.n_rows; i++) {
+        REAL *row = out + i * x.n_columns;
+        for (ptrdiff_t j = 0; j < x.n_columns; j++)
+            if (NAMED(is_missing)(t, row[j], block->first + j) &&
+                isnan(row[j] = NAMED(impute)(t, first_row + i, block->first + j)))
+                return CMLR_NOT_FINITE;
+    }
+    if (t->weights->scale)
+        t->products->scale_columns(x.n_rows, x.n_columns, t->weights->scale + block->first, out);
+    return CMLR_OK;
+}
+
+static cmlr_status NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef, REAL *scores) {
+    enum { STAGED = STAGE_BYTES / sizeof(REAL) };
+    const cmlr_strided x = t->x->matrix;
+    const ptrdiff_t d = x.n_columns, n = t->n_rows, item = cmlr_item_size(x.type);
     const int are_streamed = t->weights->n_vectors * d > CACHED;
-    x.data += t->first_row * x.row_step;
-    x.n_rows = t->n_rows;
-    if (x.is_float32 == IS_FLOAT32 && x.column_step == item && !t->imputes &&
+    if (x.type == IS_FLOAT32 && x.column_step == item && !t->imputes && !t->weights->scale &&
         ((uintptr_t)x.data | (uintptr_t)x.row_step) % sizeof(REAL) == 0) {
-        const int is_followed = t->first_row + t->n_rows < t->x->matrix.n_rows;
-        const cmlr_block block = {x.data, x.n_rows, x.row_step / item, 0, d, is_followed};
+        const cmlr_block block = {x.data + t->first_row * x.row_step, n, x.row_step / item, 0, d,
+                                  t->first_row + n < x.n_rows};
         t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
         return CMLR_OK;
     }
-    REAL staged[STAGE_BYTES / sizeof(REAL)];
-    for (ptrdiff_t first = 0; first < d; first += x.n_columns) {
-        x.data += first ? x.n_columns * x.column_step : 0;
-        x.n_columns = smaller(d - first, STAGE_BYTES / item / x.n_rows);
-        t->products->standardise(x, NULL, NULL, staged);
-        for (ptrdiff_t i = 0; t->imputes && i < x.n_rows; i++) {
-            REAL *row = staged + i * x.n_columns;
-            for (ptrdiff_t j = 0; j < x.n_columns; j++)
-                if (NAMED(is_missing)(t, row[j], first + j) &&
-                    isnan(row[j] = NAMED(impute)(t, i, first + j)))
-                    return CMLR_NOT_FINITE;
+    /* Blocks are long in the direction in which x is packed. */
+    REAL room[STAGED + CMLR_ALIGNMENT / sizeof(REAL)], *staged = cmlr_aligned(room);
+    const ptrdiff_t least = x.column_step == item ? smaller(n, PATCH_ROWS) : n;
+    const ptrdiff_t n_bands = (d - 1) / (STAGED / least) + 1, depth = (d - 1) / n_bands + 1;
+    const ptrdiff_t height = STAGED / depth / least * least;
+    for (ptrdiff_t j = 0; j < d; j += depth) {
+        for (ptrdiff_t i = 0; i < n; i += height) {
+            const ptrdiff_t count = smaller(depth, d - j);
+            const cmlr_block block = {staged, smaller(height, n - i), count, j, count, 0};
+            if (NAMED(stage)(t, i, &block, staged)) return CMLR_NOT_FINITE;
+            t->products->add_dense_scores(coef, &block, are_streamed && !i, t->width,
+                                          scores + i * t->width);
         }
-        const cmlr_block block = {staged, x.n_rows, x.n_columns, first, x.n_columns, 0};
-        t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
     }
     return CMLR_OK;
 }
@@ -108,14 +125,15 @@ static cmlr_status NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef
     int32_t columns[STAGED];
     REAL values[STAGED];
     const int needs_columns = x->has_int64_indices;
-    const int needs_values = x->matrix.is_float32 != IS_FLOAT32 || t->imputes;
+    const float *scale = t->weights->scale;
+    const int needs_values = x->matrix.type != IS_FLOAT32 || t->imputes || scale;
     for (int64_t at = ends[0], stop, row = 0; at < ends[t->n_rows]; at = stop) {
         stop =
             needs_columns || needs_values ? smaller(at + STAGED, ends[t->n_rows]) : ends[t->n_rows];
         for (int64_t s = at; needs_columns && s < stop; s++)
             columns[s - at] = (int32_t)((const int64_t *)x->indices)[s];
         for (int64_t s = at; needs_values && s < stop; s++)
-            values[s - at] = (REAL)cmlr_number_at(x->matrix.data, x->matrix.is_float32, s);
+            values[s - at] = (REAL)cmlr_number_at(x->matrix.data, x->matrix.type, s);
         while (ends[row + 1] <= at) row++;
         cmlr_pattern rows = {0, clipped,
                              needs_columns ? columns : (const int32_t *)x->indices + at};
@@ -126,6 +144,7 @@ static cmlr_status NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef
                 if (NAMED(is_missing)(t, values[s], rows.indices[s]) &&
                     isnan(values[s] = NAMED(impute_entry)(t, i, &ends[i], is_rising[i], at + s)))
                     return CMLR_NOT_FINITE;
+        for (int64_t s = 0; scale && s < stop - at; s++) values[s] *= scale[rows.indices[s]];
         t->products->add_sparse_scores(
             coef, rows, needs_values ? values : (const REAL *)(const void *)x->matrix.data + at,
             t->width, scores + row * t->width);

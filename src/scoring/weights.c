@@ -16,13 +16,14 @@ cmlr_status cmlr_weights_view(const void *by_class, const void *intercept, int i
     const cmlr_target *widest = cmlr_select_target();
     *out = (cmlr_weights){
         .widest = widest, .fitted = cmlr_fit_target(widest, n_classes, is_float32),
-        .is_float32 = is_float32, .n_features = n_features, .n_classes = n_classes,
-        .n_vectors = n_vectors, .intercept = intercept, .by_class = by_class};
+        .is_float32 = is_float32, .type = is_float32, .n_features = n_features,
+        .n_classes = n_classes, .n_vectors = n_vectors, .intercept = intercept,
+        .by_class = by_class};
     return widest ? CMLR_OK : CMLR_UNKNOWN_ISA;
 }
 
 cmlr_status cmlr_weights_pack(cmlr_weights *w) {
-    const size_t d = w->n_features, n_vectors = w->n_vectors, item = cmlr_item_size(w->is_float32);
+    const size_t d = w->n_features, n_vectors = w->n_vectors, item = cmlr_item_size(w->type);
     const size_t panel = CMLR_PANEL_VECTORS * cmlr_width(w->fitted, 1, w->is_float32);
     const size_t size = n_vectors * d * item;
     if (n_vectors == 1) return CMLR_OK;
@@ -34,8 +35,8 @@ cmlr_status cmlr_weights_pack(cmlr_weights *w) {
         const size_t stop = smaller(first + panel, n_vectors);
         for (size_t j = 0; j < d; j++)
             for (size_t k = first; k < stop; k++)
-                cmlr_put_number(packed, w->is_float32, at++,
-                                cmlr_number_at(w->by_class, w->is_float32, k * d + j));
+                cmlr_put_number(packed, w->type, at++,
+                                cmlr_number_at(w->by_class, w->type, k * d + j));
     }
     w->packed = packed;
     return CMLR_OK;
@@ -54,10 +55,11 @@ int cmlr_weights_are_sparse(const cmlr_weights *w, size_t n_non_zero) {
 static void deal(const cmlr_weights *w, cmlr_listing listing, int32_t *next, cmlr_entry *entries) {
     const uint32_t d = (uint32_t)w->n_features;
     for (size_t s = 0; s < listing.count; s++) {
-        const double value = cmlr_number_at(listing.values, w->is_float32, s);
+        double value = cmlr_number_at(listing.values, listing.type, s);
         if (value == 0) continue;
         const uint32_t at = listing.positions ? listing.positions[s] : (uint32_t)s, k = at / d;
         const int32_t slot = next[k / CMLR_SPARSE_CHUNK * d + at % d]++;
+        if (listing.scale) value *= listing.scale[at % d];
         if (entries) entries[slot] = (cmlr_entry){at % d, k % CMLR_SPARSE_CHUNK, value};
     }
 }
@@ -86,7 +88,8 @@ static cmlr_entry entry_at(const cmlr_weights *w, size_t s, ptrdiff_t *chunk) {
 }
 
 /* A counting sort by class, which keeps each one's features in their order. */
-cmlr_status cmlr_weights_unlist(const cmlr_weights *w, void *values_out, uint32_t *positions_out) {
+cmlr_status cmlr_weights_unlist(const cmlr_weights *w, const float *scale, void *values_out,
+                                uint32_t *positions_out) {
     uint32_t *next = calloc(w->n_vectors + 1, sizeof *next);
     if (!next) return CMLR_NO_MEMORY;
     ptrdiff_t chunk = 0;
@@ -96,13 +99,20 @@ cmlr_status cmlr_weights_unlist(const cmlr_weights *w, void *values_out, uint32_
     for (size_t s = 0; s < w->n_entries; s++) {
         const cmlr_entry entry = entry_at(w, s, &chunk);
         positions_out[next[entry.label]] = (uint32_t)(entry.label * w->n_features + entry.feature);
-        cmlr_put_number(values_out, w->is_float32, next[entry.label]++, entry.value);
+        const double value = scale ? entry.value / scale[entry.feature] : entry.value;
+        cmlr_put_number(values_out, w->type, next[entry.label]++, value);
     }
     free(next);
     return CMLR_OK;
 }
 
 void cmlr_weights_expand(const cmlr_weights *w, int is_float32, void *out) {
+    const ptrdiff_t d = w->n_features, skipped = (w->n_classes - w->n_vectors) * d;
+    for (ptrdiff_t at = 0; w->by_class && at < w->n_vectors * d; at += d)
+        for (ptrdiff_t j = 0; j < d; j++)
+            cmlr_put_number(out, is_float32, skipped + at + j,
+                            cmlr_number_at(w->by_class, w->type, at + j) *
+                                (w->scale ? w->scale[j] : 1));
     ptrdiff_t chunk = 0;
     for (size_t s = 0; s < w->n_entries; s++) {
         const cmlr_entry entry = entry_at(w, s, &chunk);

@@ -35,12 +35,15 @@ static inline int cmlr_is_missing_code(const cmlr_missing_codes *codes, double v
 /* With one vector for two classes, the first class scores zero.
  *
  * Dense weights are `by_class` (n_vectors, n_features), and may be `packed` in panels as well.
+ * If they are int8, each stands for its product with its feature's `scale`.
  * Sparse ones are `entries`, with n_features `starts` for each chunk of classes, and a last one.
  * An entry's label counts from its chunk's first class. See cmlr_coef.
  */
 typedef struct {
     const cmlr_target *widest, *fitted; /* for vectors along the features, and along the classes */
-    int is_float32;
+    int is_float32; /* the intercepts, and the values that the weights stand for */
+    cmlr_type type; /* of the dense weights */
+    const float *scale;
     ptrdiff_t n_features, n_classes, n_vectors;
     const void *intercept, *by_class;
     const char *packed;
@@ -57,6 +60,8 @@ typedef struct {
     size_t count;
     const void *values;
     const uint32_t *positions; /* rising, or NULL if every coefficient is there */
+    cmlr_type type;
+    const float *scale; /* (n_features,) for int8 values, and otherwise NULL */
 } cmlr_listing;
 
 /* Weights that read the caller's arrays where they lie. */
@@ -73,11 +78,11 @@ int cmlr_weights_are_sparse(const cmlr_weights *weights, size_t n_non_zero);
 /* Gives entries to a view that has no `by_class`. */
 cmlr_status cmlr_weights_list(cmlr_weights *weights, cmlr_listing listing, size_t n_non_zero);
 
-/* The reverse: writes the entries' values and their rising positions. */
-cmlr_status cmlr_weights_unlist(const cmlr_weights *weights, void *values_out,
+/* The reverse: writes the entries' rising positions, and their values as the listing had them. */
+cmlr_status cmlr_weights_unlist(const cmlr_weights *weights, const float *scale, void *values_out,
                                 uint32_t *positions_out);
 
-/* Writes the entries into (n_vectors, n_features) zeros of either precision. */
+/* Writes the weights' values into (n_classes, n_features) zeros of either precision. */
 void cmlr_weights_expand(const cmlr_weights *weights, int is_float32, void *out);
 
 #endif

@@ -1,12 +1,13 @@
 """The feature map of `cmlr fit --text`: TF-IDF of some columns, beside the others."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from ..._data.frame import Frame
 from ..._data.frames import as_frame
 from ..._data.scan import Scan
 from ..._data.schema import Schema, Table
@@ -70,7 +71,7 @@ class WithTexts:
     def _of_others(self, X: Any) -> Any:
         if not isinstance(self.others, Schema):
             return sparse.csr_array(self.others.transform(X))
-        matrix = self.others.encode(as_frame(X), "ignore")
+        matrix = self.others.encode(cast(Frame, Frame.of(X)), "ignore")
         return matrix.as_rows().as_csr() if isinstance(matrix, Table) else sparse.csr_array(matrix)
 
     def _standardising(self, rest: Any) -> Array:

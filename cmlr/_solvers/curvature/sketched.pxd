@@ -25,7 +25,7 @@ cdef class SketchedSystem(ConjugateGradients):
     cdef void discard(self) noexcept nogil
     cdef double couple(self) except? -1 nogil
     cdef double by_classes(self, Task task) except? -1 nogil
-    cdef void invert_diagonal(self, size k) noexcept nogil
+    cdef void invert_diagonal(self, size k, Arena *arena) noexcept nogil
     cdef double precondition(self, size k, float *out) noexcept nogil
     cdef double aim_class(self, size k, Arena *arena) noexcept nogil
     cdef double advance_class(self, size k, Arena *arena) noexcept nogil

@@ -9,6 +9,7 @@ from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY
 
 from ..._loss.costs cimport Recipe, cost_of_entry
+from ..._loss.sketch cimport Walk, next_rows
 from ..._runtime cimport blas, kernels
 from ..._runtime.arena cimport take, take_zeros
 from ..._runtime.kernels cimport least_curvature
@@ -115,12 +116,12 @@ cdef class SketchedSystem(ConjugateGradients):
         work += n * self.objective.shape.n_columns
         return self.objective.pool.run(task, <void *>self, n, count_pieces(n, work, 0))
 
-    cdef void invert_diagonal(self, size k) noexcept nogil:
+    cdef void invert_diagonal(self, size k, Arena *arena) noexcept nogil:
         cdef size d = self.objective.shape.n_columns, j
         cdef float *mean = row(self.mean, k)
         cdef float *inverse = row(self.inverse, k)
         cdef const float *ridge = row(self.ridges, 0)
-        cdef float total = self.sketch.add_moments(k, mean, inverse), centred
+        cdef float total = self.sketch.add_moments(k, mean, inverse, arena), centred
         total = max(total, self.sketch.totals.at[k]) + least_curvature(True)
         cdef float trust = SPARSE_TRUST if self.objective.shape.is_sparse else 1
         cdef float per_total = (self.objective.shape.order > d) / total
@@ -155,10 +156,11 @@ cdef class SketchedSystem(ConjugateGradients):
         self.precondition(k, scratch)
         for j in range(d + 1):
             search[j] = scratch[j] + turn * search[j]
-        kernels.add_row_dots(
-            self.objective.pool.target, self.sketch.rows_of(k), <float *>self.sketch.tile.values,
-            search, scores,
-        )
+        cdef Walk walk = self.sketch.walk(k, arena)
+        while next_rows(&walk):
+            kernels.add_row_dots(
+                self.objective.pool.target, walk.rows, walk.values, search, scores + walk.first
+            )
         for j in range(count):
             self.scores.at[first + j] = <double>scores[j] + search[d]
         self.regularise(k, search, scratch)
@@ -170,16 +172,19 @@ cdef class SketchedSystem(ConjugateGradients):
         cdef size count = self.sketch.starts.at[k + 1] - first
         cdef float *product = <float *>take(arena, row_bytes(self.search.view))
         cdef float *residuals = <float *>take(arena, count * sizeof(float))
+        cdef Walk walk
         if arena.is_exhausted:
             return 0
         if self.length:
             for e in range(count):
                 residuals[e] = <float>self.scores.at[first + e]
             self.regularise(k, row(self.search, k), product)
-            kernels.add_row_multiples(
-                self.objective.pool.target, self.sketch.rows_of(k),
-                <float *>self.sketch.tile.values, residuals, product,
-            )
+            walk = self.sketch.walk(k, arena)
+            while next_rows(&walk):
+                kernels.add_row_multiples(
+                    self.objective.pool.target, walk.rows, walk.values, residuals + walk.first,
+                    product,
+                )
             product[d] += sum_of(count, residuals)
             blas.add_multiple(d + 1, <float>self.length, row(self.search, k), row(self.solution, k))
             blas.add_multiple(d + 1, <float>-self.length, product, row(self.residual, k))
@@ -201,7 +206,8 @@ cdef inline float *row(Matrix matrix, size k) noexcept nogil:
 cdef double invert_piece(void *context, Piece piece) noexcept nogil:
     cdef size k
     for k in range(piece.start, piece.stop):
-        (<SketchedSystem>context).invert_diagonal(k)
+        piece.arena.n_taken = 0
+        (<SketchedSystem>context).invert_diagonal(k, piece.arena)
     return 0
 
 
