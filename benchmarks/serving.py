@@ -117,8 +117,9 @@ def named(n_rows: int, is_frame: bool) -> Calls:
         LogisticRegression(solver="newton-cholesky", tol=1e-10),
     ).fit(frame, y)
     types = dict.fromkeys(numbers, np.float32) | dict.fromkeys(texts, object)
-    runtime = session(to_onnx(pipeline, frame[:1].astype(types), options={"zipmap": False}), 1)
-    X = frame[:n_rows] if is_frame else frame[:n_rows].to_dict("records")
+    runtime = session(to_onnx(pipeline, frame[:1].astype(types), options={"zipmap": False}), n_rows)
+    X = frame.sample(n_rows, replace=True, random_state=0)
+    X = X if is_frame else X.to_dict("records")
 
     def column(name: str) -> np.ndarray:
         if is_frame:
@@ -139,6 +140,7 @@ CASES = {
     "heads/768 x 1,000, 32 rows": partial(dense, 768, 1000, 32),
     "heads/384 x 10,000, 1 row, top 5": partial(dense, 384, 10_000, 1, 5),
     "heads/384 x 10,000, 64 rows, top 5": partial(dense, 384, 10_000, 64, 5),
+    "heads/100 x 5,000, 200 rows": partial(dense, 100, 5000, 200),
     "binary/30, 1,024 rows": partial(dense, 30, 2, 1024),
     "binary/768, 32 rows": partial(dense, 768, 2, 32),
     "text/news20, 1 row": partial(text, "news20", 1),
@@ -146,8 +148,7 @@ CASES = {
     "text/clinc150, 32 rows": partial(text, "clinc150", 32),
     "records/1 dict": partial(named, 1, False),
     "records/64 dicts": partial(named, 64, False),
-    "records/a frame of 1 row": partial(named, 1, True),
-    "records/a frame of 1,000 rows": partial(named, 1000, True),
+    **{f"records/a frame of {n:,}": partial(named, n, True) for n in (1, 30, 300, 1000, 100_000)},
 }
 
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import sklearn
 from sklearn.metrics import get_scorer
 
 from ._data.checks import class_weights
@@ -18,9 +17,8 @@ from ._selection.grid import checked_count, checked_ratios, checked_values
 from ._selection.scorers import rows_to_validate
 from ._selection.splits import splits_of
 from ._selectors import SeenBySelectors
+from ._sklearn import RELEASE
 from ._types import Array, MatrixLike
-
-RELEASE = tuple(map(int, sklearn.__version__.split(".")[:2]))
 
 
 class LogisticRegressionCV(DropIn):
@@ -32,6 +30,8 @@ class LogisticRegressionCV(DropIn):
     ----------
     Cs : int or array, default=10
         The values of C, or a count for a log grid from 1e-4 to 1e4.
+    alphas : int or array, default=10
+        The same as values of 1 / C, which scikit-learn asks for from 1.10 on. Give only one.
     l1_ratios : array, optional
         The values of `l1_ratio`. By default the penalty is ridge.
     cv : int, splitter or iterable of splits, optional
@@ -50,7 +50,7 @@ class LogisticRegressionCV(DropIn):
 
     Attributes
     ----------
-    C_, l1_ratio_, Cs_, l1_ratios_, scores_, coefs_paths_, n_iter_
+    C_, alpha_, l1_ratio_, Cs_, alphas_, l1_ratios_, scores_, coefs_paths_, n_iter_
         As in scikit-learn.
 
     Examples
@@ -69,6 +69,7 @@ class LogisticRegressionCV(DropIn):
         self,
         *,
         Cs: Any = 10,
+        alphas: Any = 10,
         l1_ratios: Any = None,
         fit_intercept: bool = True,
         cv: Any = None,
@@ -88,6 +89,7 @@ class LogisticRegressionCV(DropIn):
         use_legacy_attributes: bool | str = "warn",
     ) -> None:
         self.Cs = Cs
+        self.alphas = alphas
         self.l1_ratios = l1_ratios
         self.fit_intercept = fit_intercept
         self.cv = cv
@@ -126,8 +128,7 @@ class LogisticRegressionCV(DropIn):
         """
         check_options(refit=self.refit)
         X, y = self._checked(X, y)
-        count, ratios = checked_count(self.Cs), self._ratios()
-        Cs = np.logspace(-4, 4, count) if count else checked_values(self.Cs)
+        (Cs, is_by_alpha), ratios = self._grid(), self._ratios()
         options, halves_ridge = self._options(X), self._halves_ridge(y)
         rows = rows_to_validate(X, y, sample_weight, None, None, self._scorer())
         grids = [self._as_softmax(Cs, ratio, halves_ridge) for ratio in ratios]
@@ -148,16 +149,16 @@ class LogisticRegressionCV(DropIn):
             estimator = OneFit()._holding(rows.features, rows.classes, parameters)
         fitted = dict.fromkeys(name for name in vars(self) if name.endswith("_"))
         fitted = {name: None for name in fitted if name not in vars(estimator)}
-        fitted |= {
-            "Cs_": Cs,
-            "l1_ratios_": ratios if self.l1_ratios is not None else np.array([None]),
-        }
-        fitted |= {"C_": float(np.mean(Cs[at])), "l1_ratio_": float(np.mean(ratios[row]))}
+        has_ratios = self.l1_ratios is not None or RELEASE >= (1, 10)
+        C = float(1 / np.mean(1 / Cs[at]) if is_by_alpha else np.mean(Cs[at]))
+        fitted |= {"Cs_": Cs, "alphas_": 1 / Cs, "C_": C, "alpha_": 1 / C}
+        fitted |= {"l1_ratios_": ratios if has_ratios else np.array([None])}
+        fitted |= {"l1_ratio_": float(np.mean(ratios[row]))}
         fitted |= {"scores_": scores, "coefs_paths_": paths}
         fitted |= {"n_iter_": _of_each(fits, lambda fit: fit.n_steps).astype(np.int32)}
         is_legacy = self.use_legacy_attributes
         if RELEASE < (1, 10) if is_legacy == "warn" else is_legacy:
-            fitted |= _legacy(fitted, rows.classes, self.l1_ratios is not None)
+            fitted |= _legacy(fitted, rows.classes, has_ratios)
         return self._take_over(estimator, **fitted)
 
     def score(self, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:  # type: ignore[override]
@@ -184,6 +185,20 @@ class LogisticRegressionCV(DropIn):
             return get_scorer("accuracy" if RELEASE < (1, 11) else "neg_log_loss")
         return get_scorer(self.scoring or "accuracy")
 
+    def _grid(self) -> tuple[Array, bool]:
+        """The values of C, and whether they were meant as values of alpha."""
+        has_Cs, has_alphas = (
+            str(given) not in ("10", "deprecated") for given in (self.Cs, self.alphas)
+        )
+        if has_Cs and has_alphas:
+            raise ValueError("Set Cs or alphas, but not both.")
+        given, name = (self.Cs, "Cs") if has_Cs else (self.alphas, "alphas")
+        is_by_alpha = has_alphas or (not has_Cs and RELEASE >= (1, 10))
+        if count := checked_count(given, name):
+            return np.logspace(-4, 4, count), is_by_alpha
+        values = checked_values(given, name)
+        return 1 / values if has_alphas else values, is_by_alpha
+
     def _ratios(self) -> Array:
         if self.penalty in (None, "none"):
             raise ValueError("There is no C to choose without a penalty. Use LogisticRegression.")
@@ -199,6 +214,9 @@ class LogisticRegressionCV(DropIn):
         splits = splits_of(self.cv, rows.X, rows.batch, groups, seed=None)
         totals = rows.batch.class_totals(len(rows.classes))
         factors = class_weights(settings.class_weight, rows.classes, totals)
+        if RELEASE >= (1, 10) and settings.class_weight is not None:  # they weigh the scores too
+            weight, factors = rows.batch.weight * factors[rows.batch.target], np.ones(len(factors))
+            rows = rows_to_validate(rows.X, rows.y, weight, None, None, self._scorer())
         settings = replace(settings, class_weight=dict(zip(rows.classes, factors, strict=True)))
         fits = []
         with cross_validating(rows, splits, settings) as folds:
@@ -233,6 +251,7 @@ def _legacy(fitted: dict[str, Any], classes: Array, has_ratios: bool) -> dict[st
     )
     return {
         "C_": np.full(len(classes), fitted["C_"]),
+        "alpha_": np.full(len(classes), fitted["alpha_"]),
         "l1_ratio_": np.full(len(classes), fitted["l1_ratio_"]),
         "scores_": dict.fromkeys(classes, scores),
         "coefs_paths_": dict(zip(classes, np.moveaxis(paths, -2, 0), strict=True)),

@@ -21,13 +21,15 @@ LEGACY = LEGACY if "use_legacy_attributes" in THEIRS else [{}]
 
 def both(X, y, *weight, **options):
     ours = LogisticRegressionCV(tol=1e-7, **options).fit(X, y, *weight)
+    options = {name: value for name, value in options.items() if name in THEIRS}
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         theirs = linear_model.LogisticRegressionCV(tol=1e-10, max_iter=10**5, **options)
         return ours, theirs.fit(X, y, *weight)
 
 
 def assert_alike(ours, theirs, name):
-    found, expected = getattr(ours, name), getattr(theirs, name)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        found, expected = getattr(ours, name), getattr(theirs, name)
     if isinstance(expected, dict):
         assert list(found) == list(expected)
         found, expected = list(found.values()), list(expected.values())
@@ -67,12 +69,20 @@ def test_every_attribute(options, n_classes, legacy):
     X, y = reference.table(1, 150, 8, n_classes, raw=False)
     ours, theirs = both(X, np.array(list("abc"))[y], **options, **legacy)
     names = "C_", "Cs_", "l1_ratios_", "scores_", "coefs_paths_", "coef_", "intercept_", "n_iter_"
-    for name in names:
+    for name in names + ("alpha_", "alphas_") * ("alphas" in THEIRS):
         assert_alike(ours, theirs, name)
     assert_allclose(ours.l1_ratio_, np.nan_to_num(np.array(theirs.l1_ratio_, float)))
     labels = ours.classes_[y]
     assert ours.score(X, labels) == pytest.approx(theirs.score(X, labels), abs=1e-4)
     assert_allclose(Model.from_sklearn(ours).predict_proba(X), theirs.predict_proba(X), atol=1e-3)
+
+
+def test_alphas_are_the_inverses_of_cs():
+    X, y = reference.table(2, raw=False)
+    by_alpha = LogisticRegressionCV(alphas=[100, 4], use_legacy_attributes=False).fit(X, y)
+    by_C = LogisticRegressionCV(Cs=[0.01, 0.25], use_legacy_attributes=False).fit(X, y)
+    assert (by_alpha.C_, by_alpha.alpha_) == (by_C.C_, by_C.alpha_) == (0.25, 4)
+    assert_allclose(by_alpha.coef_, by_C.coef_)
 
 
 def test_groups_and_selectors():
@@ -95,6 +105,8 @@ def test_no_refit_leaves_no_earlier_verdict():
         ({"penalty": None}, "no C to choose"),
         ({"penalty": "elasticnet"}, "l1_ratios must be specified"),
         ({"Cs": [-1]}, "Cs must be"),
+        ({"alphas": [-1]}, "alphas must be"),
+        ({"Cs": 3, "alphas": 4}, "not both"),
         ({"multi_class": "ovr"}, "another model"),
     ],
 )

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
+from .._sklearn import check_can_transform
 from .._types import Array, MatrixLike
 from .batch import Batch
 from .checks import Counts, as_batch, classes_of
@@ -88,7 +88,7 @@ def check_needs_no_fit(feature_map: Any) -> None:
         )
     try:
         if hasattr(feature_map, "fit"):
-            check_is_fitted(clone(feature_map))
+            check_can_transform(clone(feature_map))
     except (NotFittedError, TypeError):
         raise ValueError(
             "This feature_map must be fitted, which needs all the rows at once. Fit it first, and "

@@ -7,6 +7,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_selection import RFE
 
 from .._data.matrices import is_sparse
+from .._sklearn import RELEASE
 from .._types import Array
 from ..model import Model
 from .assembly import carrying
@@ -38,8 +39,9 @@ def _taken_apart(estimator: Any) -> tuple[list[Any], Model, Any]:
     if isinstance(last, CalibratedClassifierCV):
         calibrated = _with_temperature(last)
         more, model, inner = _taken_apart(calibrated.estimator)
-        # scikit-learn gives two classes the scores -z and z, which are twice as far apart.
-        factor = float(calibrated.calibrators[0].beta_) * (1 + (len(model.classes) == 2))
+        # Before 1.10, scikit-learn gives two classes the scores -z and z: twice as far apart.
+        is_doubled = len(model.classes) == 2 and RELEASE < (1, 10)
+        factor = float(calibrated.calibrators[0].beta_) * (1 + is_doubled)
         return steps + more, _times(factor, model), first if steps else inner
     if isinstance(last, RFE):
         more, model, _ = _taken_apart(last.estimator_)

@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-import sklearn
 
 from .._data.values import as_level
+from .._sklearn import RELEASE
 from .._types import Array
 from .columns import Columns, Mapped, UncarriedError
 from .lines import Encoding, Line, Lines, is_missing
 
 # The values of handle_unknown that make an unseen level a rare one. "warn" does so from 1.8 on.
 POOLING = {"infrequent_if_exist"}
-POOLING |= {"warn"} if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8) else set()
+POOLING |= {"warn"} if RELEASE >= (1, 8) else set()
 
 
 def through_encoder(encoder: Any, lines: Columns) -> Lines:

@@ -14,8 +14,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.utils.validation import check_is_fitted
 
+from .._sklearn import check_can_transform
 from .._types import Array
 from .columns import (
     Columns,
@@ -74,7 +74,7 @@ def _through(step: Any, x: Columns) -> Columns:
         raise UncarriedError(f"a Model can take in only selectors and these steps: {known}")
     if getattr(step, "clip", False):
         raise UncarriedError("it clips")
-    check_is_fitted(step)
+    check_can_transform(step)
     return through(step, x)
 
 

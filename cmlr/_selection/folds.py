@@ -57,9 +57,13 @@ class Folds:
         self, candidate: Candidate, Cs: Sequence[float], will_go_on: bool = False
     ) -> list[tuple[Outcome, ...]]:
         """For each C, the outcome of each fold."""
+        # The executor loses track of a thread if Ctrl-C comes while it starts one. Busy threads
+        # would draw that moment out, so none works until all have started.
+        starting = threading.Lock()
 
         def follow(position: int) -> list[Outcome]:
-            fold, outcomes = self._folds[position], []
+            with starting:
+                fold, outcomes = self._folds[position], []
             with one_blas_thread():
                 for C in Cs:
                     _check(self._abandoned)
@@ -71,7 +75,9 @@ class Folds:
             return outcomes
 
         each = self._executor.map if self._n_threads > 1 else map
-        by_fold = list(each(follow, range(len(self._folds))))
+        with starting:
+            pending = each(follow, range(len(self._folds)))
+        by_fold = list(pending)
         self._stops += [outcome.stop for outcomes in by_fold for outcome in outcomes]
         return list(zip(*by_fold, strict=True))
 

@@ -51,20 +51,20 @@ def grid_of(Cs: Any, dataset: Dataset, settings: Settings) -> Array:
     return np.sort(checked_values(Cs))
 
 
-def checked_count(Cs: Any) -> int | None:
+def checked_count(Cs: Any, name: str = "Cs") -> int | None:
     """None if Cs is not a count."""
     if not isinstance(Cs, Integral) or isinstance(Cs, bool):
         return None
     if not 1 <= int(Cs) <= MAX_VALUES:
-        raise ValueError(f"As a count, Cs must be from 1 to {MAX_VALUES:,}; got {Cs}.")
+        raise ValueError(f"As a count, {name} must be from 1 to {MAX_VALUES:,}; got {Cs}.")
     return int(Cs)
 
 
-def checked_values(Cs: Any) -> Array:
-    values = as_numbers(Cs, "Cs").astype(np.float64)
+def checked_values(Cs: Any, name: str = "Cs") -> Array:
+    values = as_numbers(Cs, name).astype(np.float64)
     if values.ndim != 1 or not 1 <= len(values) <= MAX_VALUES or not (values > 0).all():
         raise ValueError(
-            f"Cs must be a count, or a list of up to {MAX_VALUES:,} numbers above zero."
+            f"{name} must be a count, or a list of up to {MAX_VALUES:,} numbers above zero."
         )
     return values
 

@@ -97,6 +97,7 @@ static cmlr_status NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef,
         t->products->add_dense_scores(coef, &block, are_streamed, t->width, scores);
         return CMLR_OK;
     }
+    if (!d) return CMLR_OK;
     /* Blocks are long in the direction in which x is packed. */
     REAL room[STAGED + CMLR_ALIGNMENT / sizeof(REAL)], *staged = cmlr_aligned(room);
     const ptrdiff_t least = x.column_step == item ? smaller(n, PATCH_ROWS) : n;
