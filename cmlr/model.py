@@ -244,14 +244,15 @@ class Model(Predictor):
 
         With int8, each feature's coefficients are rounded to 255 steps. That takes a quarter of
         float32's memory. `coef` then shows the rounded ones as float32, and scores are exact for
-        those. The intercepts move, so that the mean row scores as it did.
+        those. The intercepts move, so that the mean row scores as it did. A feature stays in
+        float32 if one standard deviation of it moves a score by more than 2.
 
         Parameters
         ----------
         dtype : float64, float32 or int8
             That of the coefficients.
         X : rows, optional
-            For int8, some typical rows to take the mean from. By default it is that of `moments`.
+            For int8, some typical rows, whose means and deviations take the place of `moments`.
 
         Returns
         -------
@@ -259,22 +260,14 @@ class Model(Predictor):
         """
         if dtype is None or np.dtype(dtype) not in (np.float64, np.float32, np.int8):
             raise ValueError(f"dtype must be float64, float32 or int8; got {dtype!r}.")
-        is_int8, exact = np.dtype(dtype) == np.int8, self._handle.coef()
-        with np.errstate(over="ignore"):  # the new model refuses what overflowed
-            coef = exact.astype(np.float32 if is_int8 else dtype)
-        if not is_int8:
-            return self._replace(coef=coef, scale=None)
-        scale = rounding.scale_for(coef)
-        codes = rounding.codes_of(coef, scale)
-        shift = 0
-        if X is not None:
-            rounded = self._replace(coef=codes, scale=scale)
-            shift = (self.decision_function(X) - rounded.decision_function(X)).mean(axis=0)
-        elif self.moments is not None:
-            shift = (exact - codes * scale) @ self.moments[0]
-        else:
-            rounding.check_needs_no_means(codes, self.intercept)
-        return self._replace(coef=codes, scale=scale, intercept=self.intercept + shift)
+        coef = self._handle.coef()
+        if np.dtype(dtype) != np.int8:
+            with np.errstate(over="ignore"):  # the new model refuses what overflowed
+                return self._replace(coef=coef.astype(dtype), scale=None, unrounded=None)
+        if self._handle.scale() is not None:
+            return self
+        moments = self.moments if X is None else rounding.moments_of(self.transform(X))
+        return self._replace(**rounding.rounded_parts(coef, self.intercept, moments))
 
     def save(self, path: FilePath) -> None:
         """Write the model file.
@@ -329,6 +322,7 @@ class Model(Predictor):
         state |= {name: getattr(self._about, name) for name in ("reading", "terms", "names")}
         if (scale := self._handle.scale()) is not None:
             state |= {"coef": rounding.codes_of(state["coef"], scale), "scale": scale}
+            state["unrounded"] = self._about.unrounded
         return with_version(state | {"categories": dict(self.categories)})
 
     def __setstate__(self, state: State) -> None:
@@ -389,6 +383,7 @@ class Model(Predictor):
         terms: bytes | None = None,
         names: bytes | None = None,
         scale: Array | None = None,
+        unrounded: bytes | None = None,
     ) -> None:
         if unseen not in ("error", "ignore"):
             raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
@@ -403,6 +398,7 @@ class Model(Predictor):
             reading,
             terms,
             names,
+            unrounded,
         )
         sections = file.scoring_sections(about, n_features)
         self._set_up(Handle.create(coef, scale, intercept, sections), about)

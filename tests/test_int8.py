@@ -125,3 +125,31 @@ def test_a_file_with_a_bad_scale_is_refused(scale, tmp_path):
 def test_coefficients_beyond_float32_are_refused():
     with pytest.raises(ValueError, match="too large for int8"):
         Model([[1e39], [0], [1]]).astype("int8")
+
+
+@pytest.mark.usefixtures("every_isa")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("n", "d", "m"), [(9, 7, 3), (100, 600, 20), (20, 30, 700)])
+@pytest.mark.parametrize("density", [0.9, 0.02])
+def test_features_with_large_effects_are_not_rounded(n, d, m, density, dtype):
+    rng, kept = np.random.default_rng(0), [0, d // 2, d - 1]
+    coef, moments = on_the_grid(rng, (m, d), density), np.zeros((2, d))
+    coef[:, kept], moments[1, kept] = rng.integers(-999, 999, (m, 3)) / 512, 1000
+    small, rows = Model(coef, moments=moments).astype("int8"), draw(rng, (n, d), dtype)
+    for model, layout in zip(itertools.cycle([small, *copies_of(small)]), LAYOUTS):
+        assert_array_equal(model.coef, coef, strict=True)
+        check_every_result(model, layout(rows), reference.scores(coef, 0, rows), dtype)
+
+
+def test_nearly_collinear_columns_keep_their_probabilities():
+    """Only the small difference between two times of day tells the classes apart."""
+    X, y = reference.table(0, 2000, 3, 6, raw=False)
+    planned = np.random.default_rng(0).uniform(0, 2400, len(y))
+    frame = pd.DataFrame({"planned": planned, "actual": planned + X[:, 0], "other": X[:, 1] / 9})
+    frame.loc[::50, "other"] = np.nan
+    model = SoftmaxRegression(missing="impute").fit(frame, y).to_model()
+    records, expected = frame.to_dict("records"), model.predict_proba(frame)
+    for small in model.astype("int8"), model._replace(moments=None).astype("int8", frame):
+        assert not np.array_equal(small.coef[:, 2], model.coef[:, 2].astype(np.float32))
+        assert_allclose(small.predict_proba(frame), expected, 0, 0.005)
+        assert_allclose(records_in_c.proba(small, records), expected, 0, 0.005)

@@ -30,6 +30,7 @@ class Description(NamedTuple):
     reading: bytes | None  # how the command line read its table
     terms: bytes | None = None  # the feature function, if the features are not the columns
     names: bytes | None = None  # of those features
+    unrounded: bytes | None = None  # the coefficients that an int8 model keeps in float32
 
 
 def encode(handle: Handle, about: Description) -> bytes:
@@ -56,6 +57,8 @@ def encode(handle: Handle, about: Description) -> bytes:
 def scoring_sections(about: Description, n_features: int) -> dict[str, bytes]:
     """Those from which the scorer learns its features, and what to make of a missing value."""
     sections = {"TERM": about.terms} if about.terms else {}
+    if about.unrounded:
+        sections["FULL"] = about.unrounded
     if imputation := about.imputation:
         kinds = {"fill": "<f8", "coef": "<f8", "features": "<u4"}
         sections["IMPU"] = b"".join(imputation[key].astype(kinds[key]).tobytes() for key in kinds)
@@ -87,6 +90,7 @@ def decode(handle: Handle) -> Description:
         sections.get("READ"),
         sections.get("TERM"),
         sections.get("NAME"),
+        sections.get("FULL"),
     )
 
 

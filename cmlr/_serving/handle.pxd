@@ -54,6 +54,7 @@ cdef extern from "model/writer.h" nogil:
     cmlr_status cmlr_model_write(
         const cmlr_model *, const cmlr_sections *, void *, size_t, size_t *
     )
+    cmlr_status cmlr_model_read_unrounded(cmlr_model *, const cmlr_sections *)
     cmlr_status cmlr_model_read_missing(cmlr_model *, const cmlr_sections *)
     cmlr_status cmlr_model_read_graph(cmlr_model *, const cmlr_sections *)
     bint cmlr_is_missing_code(const cmlr_missing_codes *, double)

@@ -66,6 +66,7 @@ cdef class Handle:
         check(cmlr_check_shape(n_classes, n_features))
         check(cmlr_model_build(listing, biases, n_classes, n_features, &handle.model))
         cdef cmlr_sections given = pointing_to(sections)
+        check(cmlr_model_read_unrounded(handle.model, &given))
         check(cmlr_model_read_missing(handle.model, &given))
         check(cmlr_model_read_graph(handle.model, &given))
         return handle

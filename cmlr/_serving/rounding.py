@@ -1,8 +1,12 @@
 """Coefficients as int8, with a scale for each feature.
 
 A scale for each class would not do: the coefficients of raw columns differ as their units do, so
-most would round to zero.
+most would round to zero. Raw columns have two more hazards. One that lies far from zero multiplies
+a rounding error by its mean, which the intercepts must take back. And nearly collinear ones have
+large coefficients that cancel, which must not be rounded at all.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -11,26 +15,57 @@ from .._types import Array
 FLOAT32 = np.finfo(np.float32)
 LARGEST_CODE = 127
 SPARE_BITS = 0x7F  # a scale ends in these zeros, so that its product with a code is exact
-# Rounding moves a coefficient by up to 1/254 of its feature's largest. An intercept of this size
-# that cancels a feature's mean is then off by up to a quarter.
+# A feature is not rounded if one standard deviation of it moves a score by more than this. Rounding
+# any other moves a score by under 0.008 for each standard deviation.
+LARGEST_EFFECT = 2
+# An intercept of this size that cancels a feature's mean would be off by up to a quarter.
 MOST_CANCELLED = 64
 NO_CLASS = -1e29  # a lower intercept marks a class that the fit had no rows of
 
 
-def scale_for(coef: Array) -> Array:
-    """For float32 coefficients. It is zero for a feature that has none."""
+def rounded_parts(coef: Array, intercept: Array, moments: Array | None) -> dict[str, Any]:
+    """The parts of a `Model` that change."""
     largest = np.maximum(coef.max(axis=0), -coef.min(axis=0))
     if not largest.max() < FLOAT32.max / 2:
         raise ValueError("The coefficients are too large for int8, whose scales are float32.")
+    kept = np.zeros(0, np.intp)
+    if moments is not None and len(coef) > 2:  # with two classes, the scale is the coefficient
+        kept = np.flatnonzero(largest * moments[1] > LARGEST_EFFECT)
+    largest[kept] = 0
+    scale = _scale_for(largest.astype(np.float32))
+    codes, unrounded = codes_of(coef, scale), coef[:, kept].astype("<f4")
+    if moments is None:
+        _check_needs_no_means(codes, intercept)
+    else:
+        rounded = codes * scale
+        rounded[:, kept] = unrounded
+        intercept = intercept + (coef - rounded) @ moments[0]
+    section = unrounded.T.tobytes() + kept.astype("<u4").tobytes()
+    return {"coef": codes, "scale": scale, "intercept": intercept, "unrounded": section or None}
+
+
+def codes_of(coef: Array, scale: Array) -> Array:
+    return np.rint(coef / np.where(scale, scale, np.inf)).astype(np.int8)
+
+
+def moments_of(features: Any) -> Array:
+    """The means and standard deviations of a CSR array's columns, without its NaN."""
+    (n_rows, d), is_present = features.shape, ~np.isnan(features.data)
+    if not n_rows or np.isinf(features.data).any():
+        raise ValueError("X must have at least one row, and no infinite value.")
+    values, columns = features.data[is_present], features.indices[is_present]
+    count = (n_rows - np.bincount(features.indices[~is_present], minlength=d)).clip(1)
+    mean, n_zeros = np.bincount(columns, values, d) / count, count - np.bincount(columns, None, d)
+    squares = np.bincount(columns, (values - mean[columns]) ** 2, d) + n_zeros * mean**2
+    return np.array([mean, np.sqrt(squares / count)])
+
+
+def _scale_for(largest: Array) -> Array:
     scale = np.where(largest < FLOAT32.smallest_normal, 0, largest) / np.float32(LARGEST_CODE)
     return ((scale.view(np.int32) + SPARE_BITS) & ~SPARE_BITS).view(np.float32)
 
 
-def codes_of(coef: Array, scale: Array) -> Array:
-    return np.rint(coef / np.where(scale, scale, 1)).astype(np.int8)
-
-
-def check_needs_no_means(codes: Array, intercept: Array) -> None:
+def _check_needs_no_means(codes: Array, intercept: Array) -> None:
     """Nothing is lost where each feature has one size of coefficient, as with two classes."""
     spread = intercept.max() - intercept.min(where=intercept > NO_CLASS, initial=intercept.max())
     if spread > 2 * MOST_CANCELLED and (codes % LARGEST_CODE).any():

@@ -15,6 +15,8 @@ static unsigned char *used_features(const cmlr_model *model) {
             is_used[j] |= cmlr_number_at(model->coef, model->weights.type, at + j) != 0;
     for (size_t s = 0; s < model->weights.n_entries; s++)
         is_used[model->weights.entries[s].feature] = 1;
+    for (ptrdiff_t s = 0; s < model->weights.unrounded.count; s++)
+        is_used[model->weights.unrounded.features[s]] = 1;
     for (ptrdiff_t at = 0; at < missing->n_vectors * missing->n_indicators; at++)
         is_used[missing->features[at % missing->n_indicators]] |= missing->coef[at] != 0;
     return is_used;

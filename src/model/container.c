@@ -19,6 +19,7 @@ static const struct {
     [CMLR_MOMS] = {"MOMS", 0},        [CMLR_READ] = {"READ", 0},
     [CMLR_SHAR] = {"SHAR", 0},        [CMLR_TERM] = {"TERM", REQUIRED},
     [CMLR_NAME] = {"NAME", 0},        [CMLR_SCAL] = {"SCAL", REQUIRED},
+    [CMLR_FULL] = {"FULL", REQUIRED},
 };
 
 cmlr_status cmlr_read_header(const unsigned char *bytes, size_t size, uint64_t *stated_out) {

@@ -103,6 +103,7 @@ void cmlr_model_free(cmlr_model *model) {
     free(model->memory);
     free(model->intercept);
     free(model->scale);
+    free(model->weights.unrounded.coef);
     free(model->weights.memory);
     free(model->imputation_memory);
     free(model->codes_memory);

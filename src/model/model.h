@@ -70,7 +70,14 @@ int cmlr_count_non_zero(const void *array, cmlr_type type, size_t length, size_t
 
 cmlr_status cmlr_check_shape(uint64_t n_classes, uint64_t n_features);
 
-/* Takes IMPU and MISS, where they are present, into a model that is still being built. */
+/* From SCAL, which lists the features that have a coefficient. `out` starts as zeros. */
+cmlr_status cmlr_read_scales(cmlr_section section, cmlr_listing coef, size_t n_features,
+                             float *out);
+
+/* Takes FULL, where it is present, into a model that is still being built. */
+cmlr_status cmlr_model_read_unrounded(cmlr_model *model, const cmlr_sections *sections);
+
+/* The same for IMPU and MISS. */
 cmlr_status cmlr_model_read_missing(cmlr_model *model, const cmlr_sections *sections);
 
 /* The same for TERM, after those. */

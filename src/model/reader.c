@@ -1,5 +1,4 @@
 /* From a file's sections to a model. No stated size is trusted until its bytes are seen. */
-#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,23 +21,6 @@ static const void *decoded(cmlr_section section, size_t item, void **copy_out) {
         else memcpy(array + at, &wide, 8);
     }
     return array;
-}
-
-/* SCAL lists the scales of the features that have a coefficient. `out` starts as zeros. */
-static cmlr_status read_scales(cmlr_section section, cmlr_listing coef, size_t n_features,
-                               float *out) {
-    for (size_t s = 0; s < coef.count; s++)
-        if (((const int8_t *)coef.values)[s])
-            out[(coef.positions ? coef.positions[s] : (uint32_t)s) % (uint32_t)n_features] = 1;
-    size_t at = 0;
-    for (size_t j = 0; j < n_features; j++) {
-        if (!out[j]) continue;
-        if (section.size - at < 4) return CMLR_MALFORMED;
-        out[j] = cmlr_float_of_bits((uint32_t)cmlr_unsigned(section.data + at, 4));
-        if (!(out[j] > 0 && out[j] <= FLT_MAX / 128)) return CMLR_MALFORMED;
-        at += 4;
-    }
-    return at == section.size ? CMLR_OK : CMLR_MALFORMED;
 }
 
 static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_out) {
@@ -66,7 +48,7 @@ static cmlr_status read_numbers(const cmlr_sections *file, cmlr_model **model_ou
         intercept && values && positions && (scale || !is_int8) ? CMLR_OK : CMLR_NO_MEMORY;
     if (!status && !cmlr_rise_below(positions, listed.size / 4, n_classes * n_features))
         status = CMLR_MALFORMED;
-    if (!status && is_int8) status = read_scales(file->of[CMLR_SCAL], coef, n_features, scale);
+    if (!status && is_int8) status = cmlr_read_scales(file->of[CMLR_SCAL], coef, n_features, scale);
     if (!status) status = cmlr_model_build(coef, intercept, n_classes, n_features, model_out);
     free(scale);
     for (int i = 0; i < 3; i++) free(copies[i]);
@@ -114,6 +96,7 @@ cmlr_status cmlr_model_load_memory(const void *bytes, size_t size, cmlr_model **
     cmlr_model *model = NULL;
     cmlr_status status = bytes ? cmlr_find_sections(bytes, size, &file) : CMLR_BAD_ARGUMENT;
     if (!status) status = read_numbers(&file, &model);
+    if (!status) status = cmlr_model_read_unrounded(model, &file);
     if (!status) status = cmlr_model_read_missing(model, &file);
     if (!status) status = cmlr_model_read_graph(model, &file);
     if (!status) status = read_names(&file, model);

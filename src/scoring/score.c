@@ -38,15 +38,15 @@ static int prefers_panels(const cmlr_weights *w, const cmlr_input *x, int is_flo
     return along_classes < (splits_lines ? 1.9 : 1.1) * per_class * w->n_classes;
 }
 
-/* The position of a feature's indicator, or -1 if it has none. */
-static ptrdiff_t find_indicator(const cmlr_imputation *gaps, ptrdiff_t feature) {
-    ptrdiff_t low = 0, high = gaps->n_indicators;
+/* The position of a feature among some rising ones, or -1. */
+static ptrdiff_t find_feature(const uint32_t *features, ptrdiff_t count, ptrdiff_t feature) {
+    ptrdiff_t low = 0, high = count;
     while (low < high) {
         const ptrdiff_t middle = (low + high) / 2;
-        if (gaps->features[middle] < feature) low = middle + 1;
+        if (features[middle] < feature) low = middle + 1;
         else high = middle;
     }
-    return low < gaps->n_indicators && gaps->features[low] == feature ? low : -1;
+    return low < count && features[low] == feature ? low : -1;
 }
 
 /* Each CUTOFF is the lowest score whose exponential is a normal number. */

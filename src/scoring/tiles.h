@@ -42,7 +42,8 @@ static int NAMED(is_missing)(const NAMED(tile) *t, double value, ptrdiff_t featu
 static REAL NAMED(impute)(const NAMED(tile) *t, ptrdiff_t row, ptrdiff_t feature) {
     const cmlr_imputation *imputation = t->weights->imputation;
     if (!imputation) return NAN;
-    const ptrdiff_t indicator = find_indicator(imputation, feature);
+    const ptrdiff_t indicator =
+        find_feature(imputation->features, imputation->n_indicators, feature);
     const ptrdiff_t first = t->first_class - (t->weights->n_classes - imputation->n_vectors);
     for (ptrdiff_t k = first < 0; indicator >= 0 && k < t->n_classes; k++)
         t->scores[row * t->width + k] +=
@@ -66,6 +67,19 @@ static REAL NAMED(impute_entry)(const NAMED(tile) *t, ptrdiff_t row, const int64
     return (REAL)(NAMED(impute)(t, row, feature) - others);
 }
 
+/* Scores a row's value of the unrounded feature at this position. */
+static void NAMED(add_unrounded)(const NAMED(tile) *t, ptrdiff_t row, ptrdiff_t at, REAL value) {
+    const float *coef = t->weights->unrounded.coef + at * t->weights->n_classes + t->first_class;
+    REAL *scores = t->scores + row * t->width;
+    for (ptrdiff_t k = 0; k < t->n_classes; k++) scores[k] += value * coef[k];
+}
+
+/* Whether the kernels cannot take the rows' values as they are. */
+static int NAMED(needs_staging)(const NAMED(tile) *t) {
+    return t->x->matrix.type != IS_FLOAT32 || t->imputes || t->weights->scale ||
+           t->weights->unrounded.count;
+}
+
 /* Writes a block of the tile's rows, from its row `first_row`, as the kernels need it. */
 static cmlr_status NAMED(stage)(const NAMED(tile) *t, ptrdiff_t first_row, const cmlr_block *block,
                                 REAL *out) {
@@ -80,6 +94,11 @@ static cmlr_status NAMED(stage)(const NAMED(tile) *t, ptrdiff_t first_row, const
                 isnan(row[j] = NAMED(impute)(t, first_row + i, block->first + j)))
                 return CMLR_NOT_FINITE;
     }
+    for (ptrdiff_t s = 0; s < t->weights->unrounded.count; s++) {
+        const ptrdiff_t j = t->weights->unrounded.features[s] - block->first;
+        for (ptrdiff_t i = 0; 0 <= j && j < x.n_columns && i < x.n_rows; i++)
+            NAMED(add_unrounded)(t, first_row + i, s, out[i * x.n_columns + j]);
+    }
     if (t->weights->scale)
         t->products->scale_columns(x.n_rows, x.n_columns, t->weights->scale + block->first, out);
     return CMLR_OK;
@@ -90,7 +109,7 @@ static cmlr_status NAMED(add_dense)(const NAMED(tile) *t, const cmlr_coef *coef,
     const cmlr_strided x = t->x->matrix;
     const ptrdiff_t d = x.n_columns, n = t->n_rows, item = cmlr_item_size(x.type);
     const int are_streamed = t->weights->n_vectors * d > CACHED;
-    if (x.type == IS_FLOAT32 && x.column_step == item && !t->imputes && !t->weights->scale &&
+    if (!NAMED(needs_staging)(t) && x.column_step == item &&
         ((uintptr_t)x.data | (uintptr_t)x.row_step) % sizeof(REAL) == 0) {
         const cmlr_block block = {x.data + t->first_row * x.row_step, n, x.row_step / item, 0, d,
                                   t->first_row + n < x.n_rows};
@@ -127,7 +146,8 @@ static cmlr_status NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef
     REAL values[STAGED];
     const int needs_columns = x->has_int64_indices;
     const float *scale = t->weights->scale;
-    const int needs_values = x->matrix.type != IS_FLOAT32 || t->imputes || scale;
+    const cmlr_unrounded unrounded = t->weights->unrounded;
+    const int needs_values = NAMED(needs_staging)(t);
     for (int64_t at = ends[0], stop, row = 0; at < ends[t->n_rows]; at = stop) {
         stop =
             needs_columns || needs_values ? smaller(at + STAGED, ends[t->n_rows]) : ends[t->n_rows];
@@ -140,11 +160,16 @@ static cmlr_status NAMED(add_sparse)(const NAMED(tile) *t, const cmlr_coef *coef
                              needs_columns ? columns : (const int32_t *)x->indices + at};
         for (clipped[0] = at; clipped[rows.n_rows] < stop; rows.n_rows++)
             clipped[rows.n_rows + 1] = smaller(ends[row + rows.n_rows + 1], stop);
-        for (ptrdiff_t i = row; t->imputes && i < row + rows.n_rows; i++)
-            for (int64_t s = clipped[i - row] - at; s < clipped[i - row + 1] - at; s++)
-                if (NAMED(is_missing)(t, values[s], rows.indices[s]) &&
+        for (ptrdiff_t i = row; (t->imputes || unrounded.count) && i < row + rows.n_rows; i++) {
+            for (int64_t s = clipped[i - row] - at; s < clipped[i - row + 1] - at; s++) {
+                const ptrdiff_t j = rows.indices[s];
+                if (t->imputes && NAMED(is_missing)(t, values[s], j) &&
                     isnan(values[s] = NAMED(impute_entry)(t, i, &ends[i], is_rising[i], at + s)))
                     return CMLR_NOT_FINITE;
+                const ptrdiff_t found = find_feature(unrounded.features, unrounded.count, j);
+                if (found >= 0) NAMED(add_unrounded)(t, i, found, values[s]);
+            }
+        }
         for (int64_t s = 0; scale && s < stop - at; s++) values[s] *= scale[rows.indices[s]];
         t->products->add_sparse_scores(
             coef, rows, needs_values ? values : (const REAL *)(const void *)x->matrix.data + at,

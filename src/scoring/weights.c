@@ -118,4 +118,8 @@ void cmlr_weights_expand(const cmlr_weights *w, int is_float32, void *out) {
         const cmlr_entry entry = entry_at(w, s, &chunk);
         cmlr_put_number(out, is_float32, entry.label * w->n_features + entry.feature, entry.value);
     }
+    for (ptrdiff_t s = 0; s < w->unrounded.count; s++)
+        for (ptrdiff_t k = 0; k < w->n_classes; k++)
+            cmlr_put_number(out, is_float32, k * d + w->unrounded.features[s],
+                            w->unrounded.coef[s * w->n_classes + k]);
 }

@@ -32,6 +32,13 @@ static inline int cmlr_is_missing_code(const cmlr_missing_codes *codes, double v
     return 0;
 }
 
+/* The rising `features` of an int8 model that would lose too much by rounding. */
+typedef struct {
+    const uint32_t *features;
+    float *coef; /* (count, n_classes), and the memory of both */
+    ptrdiff_t count;
+} cmlr_unrounded;
+
 /* With one vector for two classes, the first class scores zero.
  *
  * Dense weights are `by_class` (n_vectors, n_features), and may be `packed` in panels as well.
@@ -44,6 +51,7 @@ typedef struct {
     int is_float32; /* the intercepts, and the values that the weights stand for */
     cmlr_type type; /* of the dense weights */
     const float *scale;
+    cmlr_unrounded unrounded;
     ptrdiff_t n_features, n_classes, n_vectors;
     const void *intercept, *by_class;
     const char *packed;
