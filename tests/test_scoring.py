@@ -35,6 +35,7 @@ SHAPES = [
     *[(n, 2, 600) for n in around(16, 21, 40, 42, 80, 85)],
     *[(1, 2, m) for m in around(4096, 8192)],
     *[(14, 2050, m) for m in (32, 34, 35)],  # more weights than stay in the cache
+    *[(n, d, 50) for n in (15, 16) for d in around(16, 96, 192)],  # panels made on the way
     (530, 5, 27),  # an estimator packs its coefficients for so many rows
 ]
 

@@ -78,6 +78,29 @@ static void normalise(ptrdiff_t n_rows, ptrdiff_t count, const real *top, const 
     }
 }
 
+static void finish_softmax(ptrdiff_t n_rows, ptrdiff_t count, const real *top, real cutoff,
+                           real *scores) {
+    const ptrdiff_t last = count - LANES;
+    for (ptrdiff_t i = 0; i < n_rows; i++, scores += count) {
+        const real shift = top[i];
+        const vec tail = exp_above(v_load(scores + last) - shift, cutoff);
+        vec total = v_without_overlap(tail, count);
+        for (ptrdiff_t k = 0; k < last;) {
+            vec run = v_splat(0);
+            for (const ptrdiff_t stop = lesser(k + RUN * LANES, last); k < stop; k += LANES) {
+                const vec term = exp_above(v_load(scores + k) - shift, cutoff);
+                v_store(scores + k, term);
+                run += term;
+            }
+            total += run;
+        }
+        const vec factor = 1 / v_sum_lanes(total);
+        for (ptrdiff_t k = 0; k < last; k += LANES)
+            v_store(scores + k, v_load(scores + k) * factor);
+        v_store(scores + last, tail * factor);
+    }
+}
+
 static ptrdiff_t next_above(ptrdiff_t start, ptrdiff_t width, const real *scores, real least) {
     while (start < width && !(v_first(v_max_lanes(v_load(scores + start))) > least)) start += LANES;
     return start;

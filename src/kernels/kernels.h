@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
     ptrdiff_t n_classes, n_features;
     int is_packed;
+    int packs;      /* whether to make panels of unpacked values, as they are read */
     cmlr_type type; /* float64, float32 or int8 */
     const char *values;
     const cmlr_entry *entries;

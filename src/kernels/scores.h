@@ -3,6 +3,7 @@
 enum {
     DEPTH = 512,     /* features of a panel that stay in the cache while the rows go by */
     SOON = 1024,     /* bytes: how far a lone row fetches ahead of itself */
+    PACKED = 96,     /* features of a panel that is made on the stack */
     DOT_ROWS = 4
 };
 
@@ -213,8 +214,53 @@ static void add_sparse_entries(const cmlr_coef *coef, cmlr_pattern x, const real
 }
 
 static void add_dense_scores(const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
+                             ptrdiff_t width, real *scores);
+
+/* Copies a square of `count` classes, with LANES features each, into a panel. */
+INLINE void pack_square(const real *from, ptrdiff_t n_features, ptrdiff_t count, ptrdiff_t step,
+                        real *to) {
+    vec square[LANES];
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        const real *row = from + lesser(i, count - 1) * n_features;
+        PREFETCH_LATER((uintptr_t)row + PACKED * sizeof(real));
+        square[i] = v_load(row);
+    }
+    v_transpose(square);
+    UNROLLED for (int i = 0; i < LANES; i++) v_store(to + i * step, square[i]);
+}
+
+/* For unpacked reals, and at least LANES features. Only this path has a panel on its stack. */
+OUTLINE void add_packing(const cmlr_coef *coef, const cmlr_block *x, ptrdiff_t width,
+                         real *scores) {
+    vec room[PACKED * CMLR_PANEL_VECTORS];
+    real *panel = (real *)room;
+    const ptrdiff_t d = coef->n_features, n_bands = (x->depth - 1) / PACKED + 1;
+    for (ptrdiff_t k = 0; k < coef->n_classes; k += CMLR_PANEL_VECTORS * LANES) {
+        const ptrdiff_t count = lesser(CMLR_PANEL_VECTORS * LANES, coef->n_classes - k);
+        const ptrdiff_t step = (count + LANES - 1) & -LANES;
+        for (ptrdiff_t band = 0, first = 0; band < n_bands; band++) {
+            const ptrdiff_t depth = (x->depth - first) / (n_bands - band);
+            const real *from = (const real *)(const void *)coef->values + k * d + x->first + first;
+            for (ptrdiff_t v = 0; v < count; v += LANES) {
+                for (ptrdiff_t j = 0; j < depth; j += LANES) {
+                    const ptrdiff_t at = lesser(j, depth - LANES); /* the last may overlap */
+                    pack_square(from + v * d + at, d, count - v, step, panel + at * step + v);
+                }
+            }
+            const cmlr_coef packed = {.n_classes = step, .n_features = depth, .is_packed = 1,
+                                      .type = REAL_TYPE, .values = (const char *)panel};
+            const cmlr_block rows = {.values = (const real *)x->values + first,
+                                     .n_rows = x->n_rows, .step = x->step, .depth = depth};
+            add_dense_scores(&packed, &rows, 0, width, scores + k);
+            first += depth;
+        }
+    }
+}
+
+static void add_dense_scores(const cmlr_coef *coef, const cmlr_block *x, int are_streamed,
                              ptrdiff_t width, real *scores) {
     if (coef->starts) add_entries(coef, x, width, scores);
+    else if (coef->packs && x->depth >= LANES) add_packing(coef, x, width, scores);
     else if (!coef->is_packed) WITH_COEF(add_dots, coef, x, are_streamed, width, scores);
     else WITH_COEF(add_panels, coef, x, are_streamed, width, scores);
 }

@@ -70,6 +70,10 @@ typedef struct {
     void (*normalise)(ptrdiff_t n_rows, ptrdiff_t count, const REAL *top, const REAL *total,
                       int is_log, REAL cutoff, REAL *scores);
 
+    /* Turns such rows into their softmax, given only each one's greatest score. */
+    void (*finish_softmax)(ptrdiff_t n_rows, ptrdiff_t count, const REAL *top, REAL cutoff,
+                           REAL *scores);
+
     /* The start of the first vector from `start` on with a score above `least`, or else `width`. */
     ptrdiff_t (*next_above)(ptrdiff_t start, ptrdiff_t width, const REAL *scores, REAL least);
 

@@ -39,6 +39,7 @@ const cmlr_kernels_f64 TABLE =
         .locate_maxima = locate_maxima,
         .add_exponentials = add_exponentials,
         .normalise = normalise,
+        .finish_softmax = finish_softmax,
         .next_above = next_above,
         .logistic = logistic,
         .log_one_plus = log_one_plus,

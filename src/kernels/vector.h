@@ -36,6 +36,7 @@ ENABLE(FEATURES)
 
 #define LANES (VECTOR_BYTES * 8 / REAL_BITS)
 #define INLINE static inline __attribute__((always_inline))
+#define OUTLINE static __attribute__((noinline))
 #define HAS_32_REGISTERS (VECTOR_BYTES == 64)
 #if defined(CMLR_ROLLED) /* for Clang's sanitizers, which take minutes over unrolled kernels */
 #define UNROLLED
@@ -99,12 +100,28 @@ INLINE vec v_alternate(vec a, vec b, int distance) {
 #endif
 }
 
+/* Runs of `distance` lanes from a and b in turn: every other one, from lane `first` on. */
+INLINE vec v_interlace(vec a, vec b, int distance, int first) {
+#ifdef __clang__
+    vec x = a;
+    UNROLLED for (int i = 0; i < LANES; i++)
+        x[i] = i & distance ? b[i - distance + first] : a[i + first];
+    return x;
+#else
+    vec_bits order = {0};
+    UNROLLED for (int i = 0; i < LANES; i++)
+        order[i] = (real_bits)(first + (i & distance ? i - distance + LANES : i));
+    return __builtin_shuffle(a, b, order);
+#endif
+}
+
 INLINE real v_first(vec x) { return x[0]; }
 
 #else
 
 #define LANES 1
 #define INLINE static inline
+#define OUTLINE static
 #define HAS_32_REGISTERS 0
 #define UNROLLED
 #define PREFETCH(address) (void)(address)
@@ -117,6 +134,7 @@ INLINE vec v_splat(real x) { return x; }
 INLINE vec v_max(vec a, vec b) { return a > b ? a : b; }
 INLINE vec v_swap(vec x, int distance) { return (void)distance, x; }
 INLINE vec v_alternate(vec a, vec b, int distance) { return (void)b, (void)distance, a; }
+INLINE vec v_interlace(vec a, vec b, int distance, int first) { return distance + first ? b : a; }
 INLINE real v_first(vec x) { return x; }
 
 #endif
@@ -164,6 +182,18 @@ INLINE void v_sum_four(const vec *x, real *sums_out) {
 #else
     UNROLLED for (int i = 0; i < 4; i++) sums_out[i] = v_first(v_sum_lanes(x[i]));
 #endif
+}
+
+/* Of the square matrix whose rows are these LANES vectors. */
+INLINE void v_transpose(vec *x) {
+    UNROLLED for (int distance = LANES / 2; distance > 0; distance /= 2) {
+        UNROLLED for (int i = 0; i < LANES; i++) {
+            if (i & distance) continue;
+            const vec a = x[i], b = x[i + distance];
+            x[i] = v_interlace(a, b, distance, 0);
+            x[i + distance] = v_interlace(a, b, distance, distance);
+        }
+    }
 }
 
 /* A row's last vector may overlap the one before it. This clears the lanes that they share. */

@@ -129,13 +129,13 @@ static cmlr_status NAMED(sweep)(NAMED(tile) *t, const cmlr_output *out) {
         for (ptrdiff_t i = 0; i < t->n_rows; i++)
             finish_ranking(out, t->first_row + i, keeps_scores ? r.top[i] : 0, 1 + r.rest[i]);
     } else if (keeps_scores) {
-        t->kernels->normalise(t->n_rows, w->n_classes, r.top, r.total, kind == CMLR_LOG_PROBA,
-                              CUTOFF, (REAL *)out->values + t->first_row * w->n_classes);
+        t->kernels->normalise(t->n_rows, w->n_classes, r.top, r.total, 1, CUTOFF,
+                              (REAL *)out->values + t->first_row * w->n_classes);
     }
     return !status && NAMED(has_overflowed)(t, r.top, out) ? CMLR_OVERFLOW : status;
 }
 
-/* Probabilities for one chunk of classes, with one exponential of each score and not two. */
+/* Probabilities in the arithmetic's precision, with one exponential of each score and not two. */
 static cmlr_status NAMED(softmax)(NAMED(tile) *t, const cmlr_output *out) {
     const cmlr_status status = NAMED(fill)(t);
     if (status) return status;
@@ -143,6 +143,22 @@ static cmlr_status NAMED(softmax)(NAMED(tile) *t, const cmlr_output *out) {
         return CMLR_OVERFLOW;
     t->kernels->write_softmax(t->n_rows, t->n_classes, t->width, t->scores, CUTOFF,
                               NAMED(output_of)(t, out));
+    return CMLR_OK;
+}
+
+/* The same for classes that come in chunks. Their scores wait in the output. */
+static cmlr_status NAMED(long_softmax)(NAMED(tile) *t, const cmlr_output *out) {
+    const ptrdiff_t n_classes = t->weights->n_classes;
+    REAL maxima[TILE_ROWS], top[TILE_ROWS];
+    for (ptrdiff_t first = 0; first < n_classes; first += t->chunk) {
+        const cmlr_status status = NAMED(fill_chunk)(t, first, maxima);
+        if (status) return status;
+        for (ptrdiff_t i = 0; i < t->n_rows; i++)
+            top[i] = first && top[i] > maxima[i] ? top[i] : maxima[i];
+        NAMED(write)(t, out);
+    }
+    t->kernels->finish_softmax(t->n_rows, n_classes, top, CUTOFF,
+                               (REAL *)out->values + t->first_row * n_classes);
     return CMLR_OK;
 }
 
@@ -183,15 +199,15 @@ static cmlr_status NAMED(score)(const KERNELS *widest, const KERNELS *fitted, co
     ptrdiff_t height = smaller(TILE_ROWS, (int32_t)(TILE_BYTES / sizeof(REAL)) / (int32_t)t.width);
     if (PATCH_ROWS < height && height < stop - start) height -= height % PATCH_ROWS;
 
-    const int is_proba =
-        out->kind == CMLR_PROBA && t.chunk == w->n_classes && out->is_float32 == IS_FLOAT32;
+    const int is_proba = out->kind == CMLR_PROBA && out->is_float32 == IS_FLOAT32;
     const int is_sigmoid =
         w->n_vectors < w->n_classes && !x->offset && (is_proba || out->kind == CMLR_LABELS);
     while (t.first_row < stop) {
         t.n_rows = smaller(height, stop - t.first_row);
         const cmlr_status status = is_sigmoid && !t.imputes ? NAMED(sigmoid)(&t, out)
-                                   : is_proba                  ? NAMED(softmax)(&t, out)
-                                                               : NAMED(sweep)(&t, out);
+                                   : !is_proba              ? NAMED(sweep)(&t, out)
+                                   : t.chunk < w->n_classes ? NAMED(long_softmax)(&t, out)
+                                                            : NAMED(softmax)(&t, out);
         if (status == CMLR_OVERFLOW && !cmlr_is_finite(x, t.first_row, t.n_rows)) {
             if (!w->imputation || t.imputes) return CMLR_NOT_FINITE;
             /* NaN is looked for only once it has spoiled a tile, which is then scored again. */

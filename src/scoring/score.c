@@ -28,14 +28,18 @@ static ptrdiff_t choose_chunk(const cmlr_weights *w, ptrdiff_t n_rows, int32_t c
 
 /* Whether to read dense weights in panels. Those leave lanes empty unless the classes fill whole
    vectors, while a sum along the features costs about five more multiplications at its end. It also
-   loads the rows as unaligned vectors, and one as wide as a cache line always spans two. */
+   loads the rows as unaligned vectors, and one as wide as a cache line always spans two. Only that
+   makes it pay to pack, as they are read, weights that have no panels. */
 static int prefers_panels(const cmlr_weights *w, const cmlr_input *x, int is_float32) {
-    if (!w->packed || x->indptr || x->matrix.n_rows < PATCH_ROWS) return w->packed != NULL;
+    if (x->indptr || x->matrix.n_rows < PATCH_ROWS) return w->packed != NULL;
+    const int splits_lines = cmlr_width(w->widest, 1, 1) * sizeof(float) == CMLR_ALIGNMENT;
+    const int may_pack = splits_lines && w->by_class && w->n_vectors > 1 &&
+                         (int)w->type == is_float32 && x->matrix.n_rows >= SHARING_ROWS;
     const double along_classes = (double)cmlr_width(w->fitted, w->n_classes, is_float32) /
                                  cmlr_width(w->fitted, 1, is_float32) * w->n_features;
     const double per_class = (double)w->n_features / cmlr_width(w->widest, 1, is_float32) + 5;
-    const int splits_lines = cmlr_width(w->widest, 1, 1) * sizeof(float) == CMLR_ALIGNMENT;
-    return along_classes < (splits_lines ? 1.9 : 1.1) * per_class * w->n_classes;
+    return (w->packed || may_pack) &&
+           along_classes < (splits_lines ? 1.9 : 1.1) * per_class * w->n_classes;
 }
 
 /* The position of a feature among some rising ones, or -1. */

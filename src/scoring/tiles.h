@@ -24,9 +24,9 @@ static cmlr_coef NAMED(coef_of)(const NAMED(tile) *t) {
     const cmlr_weights *w = t->weights;
     cmlr_coef coef = {
         .n_classes = smaller(t->n_classes, w->n_vectors), .n_features = w->n_features,
-        .is_packed = t->uses_panels, .type = w->type,
-        .values = t->uses_panels ? w->packed : w->by_class, .entries = w->entries,
-        .starts = w->starts};
+        .is_packed = t->uses_panels && w->packed, .packs = t->uses_panels && !w->packed,
+        .type = w->type, .entries = w->entries, .starts = w->starts};
+    coef.values = coef.is_packed ? w->packed : w->by_class;
     if (coef.starts) coef.starts += t->first_class / t->chunk * w->n_features;
     else coef.values += t->first_class * w->n_features * cmlr_item_size(w->type);
     return coef;
