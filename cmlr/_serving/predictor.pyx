@@ -150,8 +150,10 @@ cdef class Predictor:
         return compute(&model.weights, &rows, kind, k, out, n_jobs, self, X)
 
     cdef prepared(self, X):
+        if type(X) not in (dict, list) and is_csr(X):  # asking either in vain is slow
+            return X
         if not are_records(X):
-            return X if is_csr(X) else self._prepare(X)
+            return self._prepare(X)
         if self.lookup is None:
             self.lookup = self._lookup()
         return self.lookup.encode(X, self.ignores_unseen)

@@ -132,9 +132,13 @@ INLINE void add_dots(cmlr_type type, const cmlr_coef *coef, const cmlr_block *x,
             for (ptrdiff_t j = 0; j < on.depth; j++)
                 scores[i * width + k] +=
                     on.a[i * x->step + j] * number_at(on.b, k * on.b_step + j, type);
+    /* One class gives a patch few sums, so it takes more rows. */
+    for (; n_classes == 1 && i + 2 * DOT_ROWS <= x->n_rows; i += 2 * DOT_ROWS)
+        dots_patch(2 * DOT_ROWS, 1, on, i, 0, (uintptr_t)on.a + (i + 2 * DOT_ROWS) * row_size,
+                   sizeof(real));
     /* The operand from memory is read once, and each patch fetches a later line of it. */
     const ptrdiff_t whole = x->n_rows - x->n_rows % DOT_ROWS;
-    const ptrdiff_t band = are_streamed ? whole : DOT_ROWS;
+    const ptrdiff_t band = are_streamed ? whole - i : DOT_ROWS;
     for (; i < whole; i += band) {
         uintptr_t next_row = (uintptr_t)on.a + (i + band) * row_size;
         for (ptrdiff_t span, left = n_classes; left; left -= span, next_row += row_size) {
