@@ -218,6 +218,18 @@ def test_pickles_with_a_feature_function():
         )
 
 
+def test_format_1_in_int8():
+    """The third feature is not rounded."""
+    data = (SAVED / "format-1-int8.cmlr").read_bytes()
+    pickled = pickle.loads((SAVED / "pickle-version-1-int8.pickle").read_bytes())
+    coef = np.array([[127, -127, 3.25], [38, 0, -2], [-89, 63, 0.125]]) * [1 / 127, 0.5 / 127, 1]
+    assert [data[data.index(tag) + 4] for tag in (b"SCAL", b"FULL")] == [1, 1]  # 1.1 refuses them
+    for model in cmlr.Model.from_bytes(data), pickled:
+        assert model.to_bytes() == data
+        scores = model.decision_function({"x": 2, "y": 3, "z": -1})
+        assert_allclose(scores[0], coef @ [2, 3, -1] + [0.5, 0, -0.5], 0, 1e-4)
+
+
 def test_format_1_with_the_shares_of_missing_values():
     data = (SAVED / "format-1-shares.cmlr").read_bytes()
     model = cmlr.Model.from_bytes(data)
