@@ -71,3 +71,16 @@ def test_the_counts_of_features_and_the_fixed_values_are_shown():
     pytest.importorskip("formulaic")
     result = cmlr.stats.fit("y ~ a + b", {"y": labels, "a": rows[:, 0], "b": rows[:, 1]})
     assert result.plot_probabilities("a", {"b": 0.5}).get_title() == "At b = 0.5"
+
+
+@pytest.mark.parametrize(("variable", "at"), [("c", ["down", "up"]), ("side", [0.2, 0.9])])
+def test_several_values_show_an_interaction(ax, variable, at):
+    pytest.importorskip("formulaic")
+    data = FRAME.assign(y=y, side=np.where(X[:, 0] > 0.5, "up", "down"))
+    result, other = cmlr.stats.fit("y ~ c * side", data), "side" if variable == "c" else "c"
+    result.plot_probabilities(variable, {other: at}, ax=ax)
+    first = {variable: [data[variable].min()] * 2, other: at}
+    assert_allclose([line.get_ydata()[0] for line in ax.lines[:2]], result.predict(first)[0])
+    assert {f"{other} = {value}" for value in at} < set(ax.get_legend_handles_labels()[1])
+    with pytest.raises(ValueError, match="1 to 4 combinations"):
+        result.plot_probabilities(variable, {other: at * 3})

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import logit, softmax
 
 pd = pytest.importorskip("pandas")
 pytest.importorskip("formulaic")
@@ -189,3 +190,73 @@ def test_terms_that_depend_on_other_rows_are_not_carried_to_new_ones(term):
 def test_a_constant_factor_is_refused():
     with pytest.raises(ValueError, match="constant factor"):
         stats.fit("vote ~ 2:age", DATA)
+
+
+def test_a_chosen_base_level_leaves_the_labels_plain():
+    term = "C(town, contr.treatment('east'))"
+    result = stats.fit(f"vote ~ {term} * age", DATA)
+    assert result.params.index[[1, -1]].tolist() == ["town[T.north]", "town[T.west]:age"]
+    assert result.term_tests().index.tolist() == ["town", "age", "town:age"]
+    assert result.wald_test(term).wald == result.wald_test("town").wald > 0
+    assert result.to_model().feature_names == tuple(result.params.index[1:])
+
+
+@pytest.mark.parametrize(
+    ("terms", "hint"),
+    [
+        ("pay + age^2", r"I\(age\*\*2\)"),
+        ("np.log(age)**2", r"I\(np.log\(age\)\*\*2\)"),
+        ("I(n^2)", r"write \*\*"),
+        ("factor(n)", r"write C\(x\)"),
+        ("as.factor(n)", r"write C\(x\)"),
+        ("ns(age, 3)", r"write cr\("),
+        ("relevel(town, 'east')", r"contr\.treatment"),
+    ],
+)
+def test_the_spellings_of_r_get_a_hint(terms, hint):
+    with pytest.raises(ValueError, match=hint):
+        stats.fit(f"vote ~ {terms}", DATA)
+
+
+def test_what_resembles_r_still_works():
+    def ns(x):
+        return x / 2
+
+    data = DATA[["vote", "age", "pay"]]
+    for terms in "(age + pay)^2", ".^2", "ns(age) * pay", "cr(age, df=3, constraints='center')":
+        assert len(stats.fit(f"vote ~ {terms}", data).params) == 4
+
+
+def test_average_probabilities_against_finite_differences():
+    result = stats.fit("vote ~ age * town + pay", DATA, weights="n")
+    found = result.average_probabilities(by="town", at={"age": [30, 60]}).set_index(["town", "age"])
+    rows = DATA[DATA.town == "east"].assign(age=60)
+    design, part = result.design(rows).to_numpy(), found.sort_index().loc["east", 60]
+
+    def mean(params):
+        scores = np.insert(design @ params.reshape(2, -1).T, 0, 0, axis=1)
+        return np.average(softmax(scores, axis=1), axis=0, weights=rows.n)
+
+    params = result.params.to_numpy().ravel("F")
+    steps = 1e-6 * np.eye(len(params))
+    slopes = np.array([mean(params + step) - mean(params - step) for step in steps]).T / 2e-6
+    errors = np.sqrt(np.diag(slopes @ result.cov_params().to_numpy() @ slopes.T))
+    assert_allclose(part[["estimate", "se"]].T, [p := mean(params), errors], rtol=1e-6)
+    assert_allclose(logit(part.upper) - logit(p), 1.959964 * errors / (p * (1 - p)), rtol=1e-5)
+    shares = DATA.groupby("vote").n.sum() / DATA.n.sum()
+    assert_allclose(result.average_probabilities().estimate, shares)
+
+
+def test_latex_has_the_ratios_and_escapes_names():
+    data = DATA.rename(columns={"pay": r"[5%_\input{x}&"})
+    result = stats.fit(r"vote ~ `[5%_\input{x}&` + town", data)
+    lines = result.to_latex(digits=3).splitlines()
+    name, ratio, interval, *_ = lines[5].split(" & ")
+    first = result.tidy().iloc[1]
+    assert name == r"{[}5\%\_\textbackslash{}input\{x\}\&"
+    assert (ratio, interval) == (
+        f"{first.rrr:.3f}",
+        f"[{first.rrr_lower:.3f}, {first.rrr_upper:.3f}]",
+    )
+    assert lines[6].startswith("town = ")
+    assert f"{first.rrr_upper:.4f}" in result.summary()

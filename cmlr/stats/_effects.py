@@ -26,29 +26,61 @@ Effect = tuple[Array, Array]  # an estimate per class, and its gradient (n_class
 
 def marginal_effects(analysis: Analysis, by: list[str], at: dict[str, list[Any]]) -> pd.DataFrame:
     """For each combination of the values `at`, averaged within each group."""
+    groups, lines = _groups(analysis, by, at), []
+    for name, values in product(analysis.terms.variables, product(*at.values())):
+        frame = _with_values(analysis, analysis.frame, dict(zip(at, values, strict=True)))
+        for level, effect_in in _effects_of(analysis, frame, name):
+            for key, rows in groups.items():
+                by_class = _with_errors(analysis, effect_in(rows))
+                lines += [(name, level, *key, *values, *line) for line in by_class]
+    table = pd.DataFrame(lines, columns=[*COLUMNS[:2], *_headings(by, at), *COLUMNS[2:5]])
+    return table.assign(level=pd.Series([line[1] for line in lines], dtype=object))
+
+
+def average_probabilities(
+    analysis: Analysis, by: list[str], at: dict[str, list[Any]], z: float
+) -> pd.DataFrame:
+    """Likewise. As for single rows, the intervals are symmetric in the log-odds."""
+    groups, lines = _groups(analysis, by, at), []
+    for values in product(*at.values()):
+        rows = _rows_at(analysis, analysis.frame, dict(zip(at, values, strict=True)))
+        for key, group in groups.items():
+            share, proba = _averaging(analysis, rows, group)
+            mean = (share * proba).sum(axis=0), _jacobian(share * proba, proba, rows[group])
+            lines += [(*key, *values, *line) for line in _with_errors(analysis, mean)]
+    table = pd.DataFrame(lines, columns=[*_headings(by, at), *COLUMNS[2:5]])
+    p = table["estimate"].clip(0, 1)
+    centre, reach = special.logit(p), (z * table["se"] / (p * (1 - p))).where(p % 1 > 0, 0)
+    return table.assign(lower=special.expit(centre - reach), upper=special.expit(centre + reach))
+
+
+def _groups(analysis: Analysis, by: list[str], at: dict[str, Any]) -> dict[tuple[Any, ...], Rows]:
     if strays := [name for name in (*by, *at) if name not in analysis.terms.variables]:
         raise ValueError(
             f"by and at take the fit's variables, {analysis.terms.variables}; got {strays[0]!r}."
         )
     if len({*by, *at}) < len(by) + len(at) or not all(at.values()):
         raise ValueError("by and at must name different variables, and at needs a value for each.")
-    flat, lines = analysis.covariance.reshape(analysis.coef.size, -1), []
-    groups: dict[tuple[Any, ...], Rows] = {(): slice(None)}
-    if by:
-        found = analysis.frame.groupby(by, observed=True).indices.items()
-        groups = {key if len(by) > 1 else (key,): rows for key, rows in found}
-    for name, values in product(analysis.terms.variables, product(*at.values())):
-        frame = _with_values(analysis, analysis.frame, dict(zip(at, values, strict=True)))
-        for level, effect_in in _effects_of(analysis, frame, name):
-            for key, rows in groups.items():
-                estimate, gradient = effect_in(rows)
-                gradient = gradient.reshape(len(estimate), -1)
-                errors = np.sqrt(np.maximum((gradient @ flat * gradient).sum(axis=1), 0))
-                by_class = zip(analysis.classes, estimate, errors, strict=True)
-                lines += [(name, level, *key, *values, *line) for line in by_class]
-    further = [f"{name}_" if name in COLUMNS else name for name in (*by, *at)]
-    table = pd.DataFrame(lines, columns=[*COLUMNS[:2], *further, *COLUMNS[2:5]])
-    return table.assign(level=pd.Series([line[1] for line in lines], dtype=object))
+    if not by:
+        return {(): slice(None)}
+    found = analysis.frame.groupby(by, observed=True).indices.items()
+    return {key if len(by) > 1 else (key,): rows for key, rows in found}
+
+
+def _headings(by: list[str], at: dict[str, Any]) -> list[str]:
+    return [f"{name}_" if name in COLUMNS else name for name in (*by, *at)]
+
+
+def _with_errors(analysis: Analysis, effect: Effect) -> Iterator[tuple[Any, float, float]]:
+    """Each class, with its estimate and standard error."""
+    estimate, gradient = effect[0], effect[1].reshape(len(effect[0]), -1)
+    variances = (gradient @ analysis.covariance.reshape(analysis.coef.size, -1) * gradient).sum(1)
+    return zip(analysis.classes, estimate, np.sqrt(np.maximum(variances, 0)), strict=True)
+
+
+def _rows_at(analysis: Analysis, frame: pd.DataFrame, values: dict[str, Any]) -> Array:
+    design = analysis.terms.matrix(_with_values(analysis, frame, values))
+    return analysis.sample.in_basis(analysis.terms.checked(design))
 
 
 def _with_values(analysis: Analysis, frame: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
@@ -65,11 +97,7 @@ def _effects_of(
     analysis: Analysis, frame: pd.DataFrame, name: str
 ) -> Iterator[tuple[Any, Callable[[Rows], Effect]]]:
     """For each level but the base, or else once: the mean effect in any group of rows."""
-
-    def rows_at(values: dict[str, Any]) -> Array:
-        design = analysis.terms.matrix(_with_values(analysis, frame, values))
-        return analysis.sample.in_basis(analysis.terms.checked(design))
-
+    rows_at = partial(_rows_at, analysis, frame)
     if name not in analysis.terms.levels:
         yield None, partial(_mean_slope, analysis, rows_at({}), _row_slopes(analysis, frame, name))
         return

@@ -5,12 +5,14 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.parser.algos import tokenize
 from formulaic.parser.types import Term
 from formulaic.transforms import TRANSFORMS
 
@@ -27,6 +29,20 @@ _NAMES = re.compile(
     r"""`(.+?)`|\bQ\('(.+?)'\)|'.*?'|".*?"|(?<![\w.])([^\W\d]\w*)\b(?!=[^=])(\s*\()?"""
 )
 _AS_FACTOR = re.compile(r"C\(`?([^`,()]+)`?(,.*)?\)")
+_WITH_BASE = re.compile(
+    r"""\bC\(`?([^`,()]+)`?, (?:contr\.treatment|Treatment)\((?:'[^']*'|"[^"]*"|[^()'"])*\)\)"""
+)
+# What a user of R may write, and what to write here.
+_FROM_R = {
+    r"\b(as\.)?factor\(": "For R's factor(x), write C(x).",
+    r"\bns\(": "For R's ns(x, df=3), write cr(x, df=3, constraints='center').",
+    r"\brelevel\(": "For R's relevel(x, 'a'), write C(x, contr.treatment('a')).",
+}
+
+
+def label(name: object) -> str:
+    """Of a term or a column. The choice of a base level shows in the levels that remain."""
+    return _WITH_BASE.sub(r"\1", str(name))
 
 
 class Parsed(NamedTuple):
@@ -42,6 +58,7 @@ class Parsed(NamedTuple):
         if not isinstance(formula, str):
             raise ValueError(f"formula must be text, such as 'vote ~ age'; got {formula!r}.")
         free = [name for name in columns if name not in extras]
+        _check_is_not_r(formula, caller)
         with _explained():
             parts = Formula.from_spec(formula, context={"__formulaic_variables_available__": free})
         left, terms = getattr(parts, "lhs", []), getattr(parts, "rhs", [])
@@ -75,6 +92,27 @@ class Parsed(NamedTuple):
         """The variables that some term takes as they are."""
         factors = (factor for term in self.terms for factor in term.factors)
         return {name for factor in factors if not _is_python(factor) for name in names_in(factor)}
+
+
+def _check_is_not_r(formula: str, caller: Mapping[str, Any]) -> None:
+    """Some of R's spellings would fail obscurely here, and a power would silently mean no power."""
+    with _explained():
+        tokens = list(tokenize(formula))
+    for before, token in pairwise(tokens):
+        if token.token in ("^", "**") and before.kind.value in ("name", "python") and before != ".":
+            raise ValueError(
+                f"In a formula, {token.token} crosses terms, so it leaves {before} as it is. For a "
+                f"power, write I({before}**2)."
+            )
+    for token in (token for token in tokens if token.kind.value == "python"):
+        code = re.sub(r"""([`'"]).*?\1""", "x", token.token)
+        if re.search(r"\^\s*[-\d.]", code):
+            raise ValueError(
+                f"In {token}, Python reads ^ as an exclusive or. For a power, write **."
+            )
+        for pattern, hint in _FROM_R.items():
+            if (found := re.search(pattern, code)) and found[0][:-1] not in caller:
+                raise ValueError(f"The formula has no function {found[0][:-1]}. {hint}")
 
 
 def names_in(factor: Any) -> list[str]:
@@ -149,7 +187,7 @@ class Terms(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        return list(self.spec.column_names)
+        return list(map(label, self.spec.column_names))
 
     @property
     def intercept(self) -> list[int]:

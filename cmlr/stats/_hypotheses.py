@@ -9,6 +9,7 @@ from scipy import special
 
 from . import _estimate, _wald
 from ._analysis import Analysis
+from ._formula import label
 from ._likelihood import log_likelihood, maximise
 
 
@@ -48,7 +49,7 @@ def term_tests(analysis: Analysis) -> pd.DataFrame:
         if not analysis.has_sampling_weights:
             lr = max(2 * (best_without(wider) - best_without(wider.union(columns))), 0)
         df, wald = _wald.statistic(analysis, _wald.differences(analysis, columns))
-        tests[str(term)] = df, lr, special.chdtrc(df, lr), wald, special.chdtrc(df, wald)
+        tests[label(term)] = df, lr, special.chdtrc(df, lr), wald, special.chdtrc(df, wald)
     names = ["df", "lr", "lr_p", "wald", "wald_p"]
     return pd.DataFrame.from_dict(tests, "index", columns=names).rename_axis("term")
 

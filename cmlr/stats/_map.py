@@ -11,7 +11,7 @@ from .._data.values import Vocabulary, as_level
 from .._features.columns import Mapped
 from .._features.lines import Lines
 from .._types import Array
-from ._formula import Parsed, Terms, names_in
+from ._formula import Parsed, Terms, label, names_in
 from ._tables import as_table, plain_texts, select, tidied, with_one_spelling
 from ._terms import carried
 
@@ -56,7 +56,7 @@ class FormulaMap:
     @property
     def schema(self) -> Schema:
         """Of the result."""
-        pairs = [(str(term), at) for term, found in self.terms.by_term().items() for at in found]
+        pairs = [(label(term), at) for term, found in self.terms.by_term().items() for at in found]
         columns = self.terms.columns
         return Schema([columns[at] for _, at in pairs], {}, terms=[term for term, _ in pairs])
 

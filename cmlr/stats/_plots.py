@@ -1,6 +1,8 @@
 """Plots of a result, from its tables."""
 
+import math
 import textwrap
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from ._analysis import Analysis
 from ._tables import as_table, select
 
 N_POINTS = 101
+STYLES = ("-", "o"), ("--", "s"), (":", "^"), ("-.", "x")  # a line, or for levels a marker
 
 
 def coefficients(
@@ -28,14 +31,19 @@ def coefficients(
     return finish(ax, xlabel=title, ylim=(len(names) - 0.5, -0.5))
 
 
-def sweep(analysis: Analysis, variable: str, at: dict[str, Any]) -> pd.DataFrame:
-    """Rows along one variable. The others stay at `at`, or their mean or commonest level."""
+def sweeps(analysis: Analysis, variable: str, at: dict[str, list[Any]]) -> list[pd.DataFrame]:
+    """Rows along one variable, for each combination of the values `at`.
+
+    Any other variable stays at its mean or commonest level.
+    """
     frame, levels, weight = analysis.frame, analysis.terms.levels, analysis.sample.weight
     known = [*frame.columns, *(analysis.offset_columns or {}).values()]
     if variable not in frame or not at.keys() <= set(known):
         raise ValueError(f"The fit's variables are {known}; got {[variable, *at]}.")
-    if any(map(np.ndim, at.values())):
-        raise ValueError(f"at must give each variable one value; got {at}.")
+    if variable in at:
+        raise ValueError(f"The plot runs along {variable!r}, so at must not hold it fixed.")
+    if not 1 <= (count := math.prod(map(len, at.values()))) <= len(STYLES):
+        raise ValueError(f"at must give 1 to {len(STYLES)} combinations of values; got {count}.")
     typical = {
         name: pd.Series(weight).groupby(column, observed=True).sum().idxmax()
         if name in levels
@@ -43,32 +51,44 @@ def sweep(analysis: Analysis, variable: str, at: dict[str, Any]) -> pd.DataFrame
         for name, column in frame.items()
     }
     column = frame[variable]
-    values = levels.get(variable) or np.linspace(column.min(), column.max(), N_POINTS)
-    rows = pd.DataFrame(typical | at | {variable: values})
-    return select(as_table(rows), rows.columns)
+    along = {variable: levels.get(variable) or np.linspace(column.min(), column.max(), N_POINTS)}
+    chosen = (dict(zip(at, values, strict=True)) for values in product(*at.values()))
+    tables = (pd.DataFrame(typical | values | along) for values in chosen)
+    return [select(as_table(rows), rows.columns) for rows in tables]
 
 
 def probabilities(
-    rows: pd.DataFrame, variable: str, is_level: bool, predicted: pd.DataFrame, ax: Any
+    sweeps: list[pd.DataFrame], variable: str, is_level: bool, predicted: list[Any], ax: Any
 ) -> Any:
-    ax, classes, values = axes(ax), predicted["estimate"].columns, rows[variable]
-    fixed = [
-        f"{name} = {column[0]:.4g}" if column.dtype.kind == "f" else f"{name} = {column[0]}"
-        for name, column in rows.drop(columns=variable).items()
-    ]
-    if fixed:
+    """A colour for each class, and a style for each sweep."""
+    ax, classes, values = axes(ax), predicted[0]["estimate"].columns, sweeps[0][variable]
+    settings = [_settings(rows.drop(columns=variable)) for rows in sweeps]
+    if fixed := [each for each in settings[0] if all(each in others for others in settings)]:
         ax.set_title(plain(textwrap.fill(f"At {', '.join(fixed)}", 90)), fontsize="medium")
-    for label, shift in zip(classes, _dodges(len(classes)), strict=True):
-        estimate, low, high = (predicted[part][label] for part in ("estimate", "lower", "upper"))
+    curves = list(product(enumerate(classes), enumerate(predicted)))
+    for ((k, label), (at, table)), shift in zip(curves, _dodges(len(curves)), strict=True):
+        estimate, low, high = (table[part][label] for part in ("estimate", "lower", "upper"))
+        (line, marker), style = STYLES[at], {"color": f"C{k}", "label": "" if at else plain(label)}
         if is_level:
             reach = np.abs([estimate - low, high - estimate])
-            ax.errorbar(values.index + shift, estimate, reach, fmt="o", label=plain(label))
+            ax.errorbar(values.index + shift, estimate, reach, fmt=marker, **style)
         else:
-            (line,) = ax.plot(values, estimate, label=plain(label))
-            ax.fill_between(values, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+            ax.plot(values, estimate, line, **style)
+            ax.fill_between(values, low, high, color=f"C{k}", alpha=0.2 / len(sweeps), linewidth=0)
+    if len(sweeps) > 1:
+        for own, styles in zip(settings, STYLES, strict=False):
+            label = plain(", ".join(each for each in own if each not in fixed))
+            ax.plot([], [], styles[is_level], color="0.3", label=label)
     if is_level:
         ax.set_xticks(values.index, list(map(plain, values)))
     return finish(ax, xlabel=plain(values.name), ylabel="probability", ylim=(0, 1))
+
+
+def _settings(rows: pd.DataFrame) -> list[str]:
+    return [
+        f"{name} = {column[0]:.4g}" if column.dtype.kind == "f" else f"{name} = {column[0]}"
+        for name, column in rows.items()
+    ]
 
 
 def _dodges(count: int) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from .._pickles import State, with_version, without_version
 from ..model import Model
 from . import _effects, _export, _hypotheses, _plots, _wald
 from ._analysis import Analysis
+from ._latex import as_latex
 from ._likelihood import log_likelihood
 from ._sample import probabilities
 from ._summary import Summary
@@ -135,6 +136,25 @@ class Result:
         ]
         return Summary.of(facts, self.tidy(alpha), self.reference, _level(alpha))
 
+    def to_latex(self, alpha: float = 0.05, *, digits: int = 2) -> str:
+        """The relative-risk ratios with their intervals, as a `tabular` that needs booktabs.
+
+        Parameters
+        ----------
+        alpha : float, default=0.05
+            One minus the intervals' level.
+        digits : int, default=2
+            After the decimal point.
+
+        Returns
+        -------
+        str
+        """
+        if not (isinstance(digits, Integral) and 0 <= int(digits) <= 15):
+            raise ValueError(f"digits must be an integer from 0 to 15; got {digits!r}.")
+        facts = {"Observations": f"{self.nobs:,.10g}", "Log-likelihood": f"${self.llf:.1f}$"}
+        return as_latex(self._slopes(alpha), self.reference, _level(alpha), digits, facts)
+
     def term_tests(self) -> pd.DataFrame:
         """A type II likelihood-ratio test of each term, and a Wald test in the whole model.
 
@@ -195,13 +215,35 @@ class Result:
             `variable`, `level`, a column for each of `by` and `at`, `class`, `estimate`, `se`,
             `z`, `p`, `lower` and `upper`.
         """
-        if not isinstance(at, Mapping | None):
-            raise ValueError(f"at must be a dict of variables and their values; got {at!r}.")
-        values = {name: _listed(given) for name, given in (at or {}).items()}
-        table = _effects.marginal_effects(
-            self._for_new_rows, [] if by is None else _listed(by), values
-        )
+        table = _effects.marginal_effects(self._for_new_rows, _listed(by), _all_listed(at))
         return _with_tests(table, alpha)
+
+    def average_probabilities(
+        self,
+        alpha: float = 0.05,
+        *,
+        by: str | list[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Each class's predicted probability, averaged over the fitted rows: Stata's `margins`.
+
+        Parameters
+        ----------
+        alpha : float, default=0.05
+            One minus the intervals' level.
+        by : str or list of str, optional
+            Variables of the formula. The probabilities are averaged within each of their groups.
+        at : dict, optional
+            One or more values for some variables. All rows are given each combination in turn.
+
+        Returns
+        -------
+        DataFrame
+            A column for each of `by` and `at`, `class`, `estimate`, `se`, `lower` and `upper`.
+            The intervals are symmetric in the log-odds, so they stay between 0 and 1.
+        """
+        analysis = self._for_new_rows
+        return _effects.average_probabilities(analysis, _listed(by), _all_listed(at), _z(alpha))
 
     def predict(
         self, new_data: Any, interval: bool = False, *, alpha: float = 0.05, offset: Any = None
@@ -281,9 +323,8 @@ class Result:
         -------
         matplotlib Axes
         """
-        tidy = self.tidy(alpha)
-        is_shown = (tidy["term"] != "Intercept") | (len(self.params) == 1)
-        return _plots.coefficients(tidy[is_shown], self.classes, self.reference, _level(alpha), ax)
+        tidy = self._slopes(alpha)
+        return _plots.coefficients(tidy, self.classes, self.reference, _level(alpha), ax)
 
     def plot_probabilities(
         self,
@@ -300,7 +341,8 @@ class Result:
         variable : str
             One of the formula.
         at : dict, optional
-            Values for other variables. By default, their mean or commonest level.
+            Values for other variables; by default, their mean or commonest level. A list of
+            values shows an interaction, with a style of line for each of up to four combinations.
         alpha : float, default=0.05
             One minus the intervals' level.
         ax : matplotlib Axes, optional
@@ -310,10 +352,10 @@ class Result:
         -------
         matplotlib Axes
         """
-        rows = _plots.sweep(self._analysis, variable, at or {})
-        predicted = self.predict(rows, interval=True, alpha=alpha)
+        sweeps = _plots.sweeps(self._analysis, variable, _all_listed(at))
+        predicted = [self.predict(rows, interval=True, alpha=alpha) for rows in sweeps]
         is_level = variable in self._analysis.terms.levels
-        return _plots.probabilities(rows, variable, is_level, predicted, ax)
+        return _plots.probabilities(sweeps, variable, is_level, predicted, ax)
 
     def __getstate__(self) -> State:
         return with_version(vars(self))
@@ -328,6 +370,11 @@ class Result:
     def _for_new_rows(self) -> Analysis:
         self._analysis.check_row_wise()
         return self._analysis
+
+    def _slopes(self, alpha: float) -> pd.DataFrame:
+        """`tidy` without the intercepts, unless there is nothing else."""
+        tidy = self.tidy(alpha)
+        return tidy[(tidy["term"] != "Intercept") | (len(self.params) == 1)]
 
     def _offset(self, offset: Any, table: Any) -> Any:
         offset = self._analysis.offset_columns if offset is None else offset
@@ -354,7 +401,13 @@ def lr_test(first: Result, second: Result) -> pd.Series:
 
 
 def _listed(values: Any) -> list[Any]:
-    return list(values) if np.ndim(values) else [values]
+    return [] if values is None else list(values) if np.ndim(values) else [values]
+
+
+def _all_listed(at: Any) -> dict[str, list[Any]]:
+    if not isinstance(at, Mapping | None):
+        raise ValueError(f"at must be a dict of variables and their values; got {at!r}.")
+    return {name: _listed(given) for name, given in (at or {}).items()}
 
 
 def _with_tests(table: pd.DataFrame, alpha: float) -> pd.DataFrame:

@@ -30,12 +30,13 @@ class Summary(str):
 
 def _tables(tidy: pd.DataFrame, reference: object, level: str) -> Iterator[Table]:
     for label, lines in tidy.groupby("class", sort=False):
-        head = [f"{label} vs {reference}", "coef", "se", "z", "p", f"[{level}", "interval]", "RRR"]
+        interval = f"[{level}", "interval]"
+        head = [f"{label} vs {reference}", "coef", "se", "z", "p", *interval, "RRR", *interval]
         yield [head] + [
             [
                 line.term, _figure(line.estimate), _figure(line.se), f"{line.z:.2f}",
                 "<0.001" if line.p < 0.001 else f"{line.p:.3f}",
-                _figure(line.lower), _figure(line.upper), _figure(line.rrr),
+                *map(_figure, (line.lower, line.upper, line.rrr, line.rrr_lower, line.rrr_upper)),
             ]
             for line in lines.itertuples()
         ]  # fmt: skip

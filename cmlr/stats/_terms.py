@@ -14,7 +14,7 @@ from .._features.columns import Columns, Mapped, UncarriedError, as_node, count_
 from .._features.curves import piecewise, power
 from .._features.lines import Line, one_hot
 from .._serving.nodes import Kind, Node
-from ._formula import Terms, category_in
+from ._formula import Terms, category_in, label
 
 LOGS = {"log": 1, "log2": np.log(2), "log10": np.log(10)}
 COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
@@ -33,7 +33,7 @@ def carried(terms: Terms, raw: dict[str, Line], refuses_unseen: bool) -> Mapped:
                 if all(map(count_of, factors)):  # a category of one level has no columns
                     node = algebra.product(list(map(as_node, factors)))
                     own, names = names[: node.width], names[node.width :]
-                    nodes.append(Node(Kind.STACK, node.width, [node], names=list(own)))
+                    nodes.append(Node(Kind.STACK, node.width, [node], names=list(map(label, own))))
         except UncarriedError as cause:
             raise ValueError(f"The term {term} cannot become part of a Model: {cause}.") from None
     return Mapped.of(*nodes)

@@ -12,6 +12,7 @@ from scipy import linalg
 from .._data.matrices import as_finite
 from .._types import Array
 from ._analysis import Analysis
+from ._formula import label
 from ._tables import position
 
 REDUNDANT = 1e-10  # a constraint with less of its own than this share follows from the others
@@ -25,8 +26,8 @@ def differences(analysis: Analysis, columns: Sequence[int], classes: Any = None)
     (n_classes, n_columns), sample = analysis.coef.shape, analysis.sample
     chosen = [*np.flatnonzero(sample.is_fitted), sample.reference]
     if classes is not None:
-        labels = np.atleast_1d(np.array(classes, object))
-        chosen = [position(label, analysis.classes, "One of classes") for label in labels]
+        named = np.atleast_1d(np.array(classes, object))
+        chosen = [position(name, analysis.classes, "One of classes") for name in named]
         chosen += [sample.reference] * (len(chosen) == 1)
     if not chosen:
         raise ValueError("classes must name a class.")
@@ -61,8 +62,8 @@ def as_hypothesis(analysis: Analysis, given: Any, classes: Any) -> Array:
 
 def _columns(analysis: Analysis, name: str) -> list[int]:
     by_name = {column: [at] for at, column in enumerate(analysis.terms.columns)}
-    by_name |= {str(term): columns for term, columns in analysis.terms.by_term().items()}
-    if name not in by_name:
+    by_name |= {label(term): columns for term, columns in analysis.terms.by_term().items()}
+    if (name := label(name)) not in by_name:
         raise ValueError(f"{name!r} is none of the fit's terms or columns, {list(by_name)}.")
     return by_name[name]
 
@@ -70,10 +71,12 @@ def _columns(analysis: Analysis, name: str) -> list[int]:
 def _factors(analysis: Analysis, by_coefficient: Mapping[Any, Any]) -> Array:
     factors = np.zeros(analysis.coef.shape)
     for key, factor in by_coefficient.items():
-        if not (isinstance(key, tuple) and len(key) == 2 and key[1] in analysis.terms.columns):
+        if not (
+            isinstance(key, tuple) and len(key) == 2 and label(key[1]) in analysis.terms.columns
+        ):
             raise ValueError(f"A coefficient is named (class, column of params); got {key!r}.")
-        label = position(key[0], analysis.classes, "A class in hypothesis")
-        factors[label, analysis.terms.columns.index(key[1])] += as_finite(factor, "hypothesis")
+        at = position(key[0], analysis.classes, "A class in hypothesis")
+        factors[at, analysis.terms.columns.index(label(key[1]))] += as_finite(factor, "hypothesis")
     return factors
 
 
