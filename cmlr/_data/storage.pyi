@@ -6,7 +6,6 @@ class Storage:
     n_rows: int
     n_columns: int
     n_stored: int
-    longest_row: int
     is_sparse: bool
     is_float32: bool
     parts: tuple[Any, ...]

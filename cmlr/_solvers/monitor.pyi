@@ -6,7 +6,6 @@ from .._runtime.pool import ThreadPool
 
 class Monitor:
     latest: Any
-    steps_left: int
     values: Vector
     seconds: Vector
     watch: Callable[[float], None] | None

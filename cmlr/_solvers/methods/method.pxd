@@ -1,6 +1,5 @@
 from ..._objective.objective cimport Objective, Point
 from ..._runtime.buffer cimport Indices
-from ..._runtime.kernels cimport size
 from ..curvature.inverse cimport Inverse
 from ..line_search cimport Direction
 from ..plan cimport Plan
