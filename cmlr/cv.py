@@ -136,7 +136,7 @@ class SoftmaxRegressionCV(Classifier):
         Parameters
         ----------
         X : array, sparse array or data frame
-            The rows, (n_rows, n_features). A frame's text columns are categories.
+            The rows, (n_rows, n_columns). A frame's text columns are categories.
         y : array of shape (n_rows,) or (n_rows, n_classes)
             A label for each row, or its counts or probabilities of the classes.
         sample_weight : array of shape (n_rows,), optional

@@ -105,7 +105,7 @@ class LogisticRegression(DropIn):
         Parameters
         ----------
         X : array, sparse array or data frame of shape (n_rows, n_features)
-            Numbers. For text columns and gaps, use `SoftmaxRegression`.
+            Numbers. For text columns and missing values, use `SoftmaxRegression`.
         y : array of shape (n_rows,)
             A label for each row.
         sample_weight : array of shape (n_rows,), optional

@@ -107,7 +107,7 @@ def test_none_in_text_nested_steps_and_times():
         folded(steps.OneHotEncoder(), LogisticRegression(), rows=days)
 
 
-def test_a_gap_that_the_pipeline_refuses_is_refused():
+def test_a_missing_value_that_the_pipeline_refuses_is_refused():
     columns = make_column_transformer(
         (SimpleImputer(), make_column_selector("km|pay")), remainder="passthrough"
     ).set_output(transform="pandas")

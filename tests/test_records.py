@@ -73,7 +73,7 @@ def test_other_types_of_the_same_values(spelled):
         ({"weather": None}, "missing values: 1 in column 'weather'"),
         ({"year": np.nan}, "missing values: 1 in column 'year'"),
         ({"year": np.inf}, "'year' must hold text"),
-        *[({"age": gap}, "missing values: 1 in column 'age'") for gap in (None, np.nan)],
+        *[({"age": value}, "missing values: 1 in column 'age'") for value in (None, np.nan)],
         *[({"age": huge}, "'age' has inf") for huge in (np.inf, 10**400)],
     ],
     ids=lambda value: str(value)[:20],

@@ -1,6 +1,6 @@
 """Missing values: each counts as its feature's fill, and sets an indicator if the feature has one.
 
-The solver sees the indicators as further columns. Users see their coefficients apart from `coef_`.
+The solver sees the indicators as further features. Users see their coefficients apart from `coef_`.
 """
 
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ class Imputer(NamedTuple):
         return cls(fill, features, moments.missing[features] / moments.weight)
 
     def apply(self, batch: Batch) -> Batch:
-        """The rows with their gaps filled, in the same kind of storage. That takes a copy."""
+        """The rows with missing values filled, in the same kind of storage. That takes a copy."""
         storage, rows = batch.design.storage, batch.design.rows
         if not (len(self.features) or _has_missing(storage)):
             return batch

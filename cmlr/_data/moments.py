@@ -11,12 +11,16 @@ from .columns import power_sums
 
 
 class Moments(NamedTuple):
-    """Of the values that are there. A missing level is a zero, and a gap in its first feature."""
+    """Of the values that are not missing.
+
+    A missing level is a zero in all its column's features, and also counts as a missing value in
+    the first of them.
+    """
 
     n_rows: int
     weight: float  # of all the rows
     present: Array  # the weight of the rows that have a value
-    missing: Array  # and of those that have a gap
+    missing: Array  # and of those in which it is missing
     mean: Array
     deviation: Array
     is_level: Array
@@ -57,7 +61,7 @@ class Moments(NamedTuple):
 
     @property
     def fill(self) -> Array:
-        """What a gap counts as: the mean, or no level."""
+        """What a missing value counts as: the mean, or no level."""
         return np.where(self.is_level | ~np.isfinite(self.mean), 0, self.mean)
 
     @property
@@ -76,7 +80,7 @@ class Moments(NamedTuple):
 
     @property
     def disparity(self) -> float:
-        """The most by which standardising changes one column's penalty against another's."""
+        """The most by which standardising changes one feature's penalty against another's."""
         scales = self.scale[~self.is_constant].tolist() or [1]
         return max(scales) / min(scales)
 

@@ -148,10 +148,10 @@ cdef class Sparse(Storage):
 
 
 cdef class Coded(Storage):
-    """Numbers and category codes, read as if each level had a column of its own.
+    """Numbers and category codes, read as if each level had a feature of its own.
 
     `n_levels` has an entry per column, zero for numbers. A negative code stands for no level,
-    and a gap's is read as NaN in the column's first feature.
+    and the code of a missing value is read as NaN in the column's first feature.
     """
 
     cdef const double[:, :] numbers

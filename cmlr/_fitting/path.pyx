@@ -50,8 +50,8 @@ cdef class Tracer:
 
 
 def collect(problem, Cs, bint may_end, max_features, report):
-    """For each fit: its coefficients as `entries`, intercepts, imputation, count of columns in use,
-    objective, gap and verdict. It stops before a fit with more than `max_features` columns."""
+    """For each fit: its coefficients as `entries`, intercepts, imputation, count of features in
+    use, objective, gap and verdict. It stops before a fit that uses more than `max_features`."""
     cdef double first_loss = 0, last_loss = 0, loss, C, last_C = Cs[len(Cs) - 1]
     cdef size n_used, n_features = problem.dataset.n_features
     dataset, delivery, rounded_value = problem.dataset, problem.delivery, problem.rounded_value

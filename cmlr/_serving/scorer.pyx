@@ -210,7 +210,7 @@ def score(
     """Score what `describe` takes, with coefficients as they stand, in any array-like form."""
     cdef cmlr_input rows
     cdef cmlr_weights weights
-    cdef cmlr_imputation gaps
+    cdef cmlr_imputation imputing
     _held = describe(X, &rows)
     cdef bint in_float32 = cnp.PyArray_Check(coef) and is_float32(coef)
     in_float32 &= cmlr_is_single(rows.matrix.type)
@@ -248,8 +248,8 @@ def score(
     ):
         raise ValueError("CMLR_ISA names no instruction set that this processor runs.")
     if imputation is not None:
-        _held = _held, describe_imputation(imputation, n_vectors, n_features, &gaps)
-        weights.imputation = &gaps
+        _held = _held, describe_imputation(imputation, n_vectors, n_features, &imputing)
+        weights.imputation = &imputing
     try:
         if rows.n_stored >= (SPARSE_REUSE if rows.indptr else DENSE_REUSE) * n_features:
             with nogil:

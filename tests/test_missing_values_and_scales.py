@@ -78,7 +78,7 @@ def expanded(frame):
     numbers = frame.filter(regex="^x").to_numpy()
     filled = SimpleImputer(add_indicator=True).fit_transform(numbers)
     filled[:, :5] = StandardScaler().fit_transform(filled[:, :5])
-    return np.column_stack([filled, pd.get_dummies(frame[["town", "sex"]].fillna("gap"))])
+    return np.column_stack([filled, pd.get_dummies(frame[["town", "sex"]].fillna("missing"))])
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow", "nullable", "batches", "dask"])
@@ -108,7 +108,7 @@ def test_frames_with_missing_levels(library, penalty):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_python_records_files_c_and_onnx_score_a_gap_alike(n_classes):
+def test_python_records_files_c_and_onnx_score_a_missing_value_alike(n_classes):
     estimator = SoftmaxRegression(**BOTH).fit(FRAME, y % n_classes)
     new = FRAME[:80].mask(rng.random((80, 7)) < 0.2)
     expected = estimator.predict_proba(new)
@@ -158,7 +158,7 @@ def in_c(model, record):
     ("n_rows", "d", "n_vectors", "density"),
     [(1, 3, 1, 1), (300, 7, 1, 1), (200, 900, 5, 1), (40, 5, 5000, 1), (99, 400, 4200, 0.01)],
 )
-def test_gaps_in_every_shape_of_tile(n_rows, d, n_vectors, density, stored, dtype):
+def test_missing_values_in_every_shape_of_tile(n_rows, d, n_vectors, density, stored, dtype):
     rng = np.random.default_rng(1)
     coef = (rng.normal(size=(n_vectors, d)) * (rng.random((n_vectors, d)) < density)).astype(dtype)
     fill, features = rng.normal(size=d), np.arange(0, d, 2)
@@ -174,7 +174,7 @@ def test_gaps_in_every_shape_of_tile(n_rows, d, n_vectors, density, stored, dtyp
     assert_array_equal(model.top_k(stored(X), 2)[0][:, 0], scores.argmax(axis=1))
 
 
-def test_the_error_lists_every_column_with_gaps():
+def test_the_error_lists_every_column_with_missing_values():
     counts = ", ".join(f"{n} in column '{name}'" for name, n in FRAME.isna().sum().items() if n)
     complete = FRAME.dropna()
     fitted = SoftmaxRegression().fit(complete, y[complete.index])
@@ -189,7 +189,7 @@ def test_the_error_lists_every_column_with_gaps():
             call()
 
 
-def test_infinity_is_no_gap():
+def test_infinity_is_not_a_missing_value():
     spoiled = np.where(np.arange(5) == 2, np.inf, X)
     with pytest.raises(ValueError, match="column 2 has inf"):
         SoftmaxRegression(**BOTH).fit(spoiled, y)
@@ -267,7 +267,7 @@ def test_warm_starts_and_checkpoints_keep_the_indicators(tmp_path):
     assert estimator.fit(FRAME, y).n_iter_ <= 1
 
 
-def test_online_updates_learn_gaps_that_come_late():
+def test_online_updates_learn_missing_values_that_come_late():
     online, order = SoftmaxRegression(C=0.1, **BOTH), np.argsort(FRAME.x0.isna(), kind="stable")
     for rows in np.array_split(order, 3):
         online.partial_fit(FRAME.iloc[rows], y[rows], classes=[0, 1, 2])
