@@ -49,7 +49,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : array, sparse array, data frame or Dask collection
-            The rows, (n_rows, n_features). Dask gives a lazy result.
+            The rows, (n_rows, n_columns). Dask gives a lazy result.
         offset : array of shape (n_rows, n_classes), optional
             Added to the scores. A model that was fitted with one needs one.
 
@@ -69,7 +69,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : array, sparse array, data frame or Dask collection
-            The rows, (n_rows, n_features). Dask gives a lazy result.
+            The rows, (n_rows, n_columns). Dask gives a lazy result.
         offset : array of shape (n_rows, n_classes), optional
             Added to the scores. A model that was fitted with one needs one.
 
@@ -88,7 +88,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : array, sparse array, data frame or Dask collection
-            The rows, (n_rows, n_features). Dask gives a lazy result.
+            The rows, (n_rows, n_columns). Dask gives a lazy result.
         offset : array of shape (n_rows, n_classes), optional
             Added to the scores. A model that was fitted with one needs one.
 
@@ -106,7 +106,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : array, sparse array, data frame or Dask collection
-            The rows, (n_rows, n_features). Dask gives a lazy result.
+            The rows, (n_rows, n_columns). Dask gives a lazy result.
         offset : array of shape (n_rows, n_classes), optional
             Added to the scores. A model that was fitted with one needs one.
 
@@ -124,7 +124,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : array, sparse array, data frame or Dask collection
-            The rows, (n_rows, n_features). Dask gives a lazy result.
+            The rows, (n_rows, n_columns). Dask gives a lazy result.
         k : int
             From 1 to the count of classes.
         offset : array of shape (n_rows, n_classes), optional
@@ -152,7 +152,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : array, sparse array, data frame or Dask collection
-            The rows, (n_rows, n_features). A frame's text columns are categories.
+            The rows, (n_rows, n_columns). A frame's text columns are categories.
         y : array of shape (n_rows,) or (n_rows, n_classes)
             A label for each row, or its counts or probabilities of the classes.
         sample_weight : array of shape (n_rows,), optional
@@ -226,7 +226,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The model of X, or of the feature map's result."""
         check_is_fitted(self)
         if getattr(self, "needs_offset_", False):
-            raise ValueError("A Model takes no offset, and this one was fitted with one.")
+            raise ValueError(
+                "A Model takes no offset, but this estimator was fitted with one. Predict with "
+                "the estimator itself, or fit it without an offset."
+            )
         parameters, moments = self._parameters(), getattr(self, "moments_", None)
         is_scaled = getattr(self, "standardize_", getattr(self, "standardize", False)) is True
         most = max(np.count_nonzero(parameters.coef) / 2, MOST_MOMENTS)
@@ -264,7 +267,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             labels, codes = encode(as_target(y))
             batch, _ = as_batch(rows, codes, sample_weight)
             if isinstance(labels[0], str) != isinstance(classes[0], str):
-                raise ValueError(f"y has labels such as {labels[0]!r}, unlike {classes[0]!r}.")
+                raise ValueError(
+                    f"y has labels such as {labels[0]!r}, but the model's classes are of another "
+                    f"type, such as {classes[0]!r}. Convert y to that type."
+                )
             positions = positions_among(classes, labels)
             settled_classes(labels[positions < 0], is_stated=False)  # it refuses a missing label
             hits = (positions[codes] >= 0) & (classes[positions[codes]] == predicted)

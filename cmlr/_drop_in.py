@@ -105,11 +105,15 @@ class DropIn(Classifier):
         if len(classes_of(y)) <= 2:
             return self.multi_class == "multinomial"
         if self.multi_class == "ovr":
-            raise ValueError(f"multi_class='ovr' is another model. To get it, {ONE_VERSUS_REST}.")
+            raise ValueError(
+                "multi_class='ovr' asks for one model for each class, but cmlr fits one "
+                f"multinomial model. For one-versus-rest, {ONE_VERSUS_REST}."
+            )
         if self.multi_class != "multinomial":
             warn(
-                "This fits one multinomial model, where liblinear fitted each class against the "
-                f"rest. To get that, {ONE_VERSUS_REST}. Otherwise leave out solver.",
+                "cmlr fits one multinomial model, whereas solver='liblinear' fitted each class "
+                f"against the rest. For one-versus-rest, {ONE_VERSUS_REST}. To accept the "
+                "multinomial model without this warning, leave out solver.",
                 UserWarning,
             )
         return False

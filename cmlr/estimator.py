@@ -55,7 +55,8 @@ class SoftmaxRegression(Classifier):
         Whether the penalty acts as if each numeric feature had unit variance. X is not copied, and
         `coef_` and `bounds` stay in its units.
     missing : {"error", "impute"}, default="error"
-        "impute" fills a gap with its feature's mean, and learns what the gap itself says.
+        "impute" fills a missing value with its feature's mean. It also adds an indicator, so that
+        the model can learn from the fact that the value is missing.
     unseen : {"error", "ignore"}, default="error"
         Whether a category that the fit did not see raises, or scores as no level.
     solver : {"auto", "gradient-ascent"}, default="auto"
@@ -82,8 +83,8 @@ class SoftmaxRegression(Classifier):
     coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
     intercept_ : array of shape (n_classes,), or (1,)
     imputation_ : dict
-        With missing="impute". A gap counts as its feature's "fill". The "features" that had gaps
-        also have an indicator, and "coef" has a column for each of those.
+        With missing="impute". A missing value counts as its feature's "fill". The "features" that
+        had missing values also have an indicator, and "coef" has the indicators' coefficients.
     moments_ : array of shape (2, n_features)
         The features' means and standard deviations. `partial_fit` measures them only with
         `standardize` or imputation.
@@ -98,7 +99,7 @@ class SoftmaxRegression(Classifier):
     n_iter_ : array of shape (1,)
     n_features_in_ : int
     feature_names_in_, coef_names_, categories_
-        After a fit on a data frame: its columns, a name for each column of `coef_`, and the
+        After a fit on a data frame: its columns, a name for each feature, and the
         levels of each categorical column.
 
     Examples
@@ -170,7 +171,7 @@ class SoftmaxRegression(Classifier):
         Parameters
         ----------
         X : array, sparse array, data frame or Dask collection
-            The rows, (n_rows, n_features). A frame's text columns are categories.
+            The rows, (n_rows, n_columns). A frame's text columns are categories.
         y : array of shape (n_rows,) or (n_rows, n_classes)
             A label for each row, or its counts or probabilities of the classes.
         sample_weight : array of shape (n_rows,), optional
@@ -239,7 +240,7 @@ class SoftmaxRegression(Classifier):
         Parameters
         ----------
         X : array, sparse array or data frame
-            The rows, (n_rows, n_features). A frame's text columns are categories.
+            The rows, (n_rows, n_columns). A frame's text columns are categories.
         y : array of shape (n_rows,) or (n_rows, n_classes)
             A label for each row, or its counts or probabilities of the classes.
         classes : array, optional
@@ -256,7 +257,10 @@ class SoftmaxRegression(Classifier):
         past, known = None, None if classes is None else as_classes(classes)
         if hasattr(self, "coef_"):
             if known is not None and set(known.tolist()) != set(self.classes_.tolist()):
-                raise ValueError(f"classes differs from the model's, {self.classes_.tolist()}.")
+                raise ValueError(
+                    f"classes differs from the model's classes, {self.classes_.tolist()}. Pass "
+                    "the same ones or none, or start afresh with fit."
+                )
             past = self._parameters(), cast(OnlineState, self._online_state_)
             features, known = self._features(), self.classes_
             matrix = features.matrix(X, self.unseen)
@@ -289,7 +293,7 @@ class SoftmaxRegression(Classifier):
             "grouped='columns'": self.grouped == "columns",
             "solver='gradient-ascent'": self.solver != "auto",
             "a model that was fitted with an offset": getattr(self, "needs_offset_", False),
-            "coefficients that no fit made": hasattr(self, "coef_")
+            "coefficients that were set by hand: call fit first": hasattr(self, "coef_")
             and not hasattr(self, "_online_state_"),
         }
         for obstacle, is_there in obstacles.items():

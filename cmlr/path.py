@@ -96,7 +96,7 @@ class Path(Sequence[Model]):
 
     @property
     def feature_names(self) -> list[str] | None:
-        """After a fit on a data frame, a name for each column of the coefficients."""
+        """After a fit on a data frame, a name for each feature."""
         return (
             None if self.columns is None else Schema(self.columns, self.categories).feature_names()
         )
@@ -113,7 +113,10 @@ class Path(Sequence[Model]):
             return [self[each] for each in range(len(self))[at]]
         coef = self.coefs[at]
         if self.needs_offset:
-            raise ValueError("A Model takes no offset. Use this path's coefs and intercepts.")
+            raise ValueError(
+                "A Model takes no offset, but this path was fitted with one. Use the path's "
+                "coefs and intercepts instead."
+            )
         coef = coef if isinstance(coef, np.ndarray) else coef.toarray()
         parameters = coef, self.intercepts[at], self.imputations[at]
         schema = None if self.columns is None else Schema(self.columns, self.categories)
@@ -159,7 +162,7 @@ def regularization_path(
     Parameters
     ----------
     X : array, sparse array or data frame
-        The rows, (n_rows, n_features). A frame's text columns are categories.
+        The rows, (n_rows, n_columns). A frame's text columns are categories.
     y : array of shape (n_rows,) or (n_rows, n_classes)
         A label for each row, or its counts or probabilities of the classes.
     Cs : int or array, optional

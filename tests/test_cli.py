@@ -104,7 +104,7 @@ def test_prediction_matches_names_and_levels_in_any_case(run):
         (CLEAN.replace(MASS, "2237,62"), "Row 1 has the cell"),
         (TABLE.assign(mass=TABLE.mass.map("{} kg".format)).to_csv(), "kg' is not a number"),
         (TABLE.assign(mass=[f"{i:03}" for i in range(90)]).to_csv(), "--numeric or --categorical"),
-        (TABLE.assign(kind=TABLE.mass).to_csv(), "hardly holds classes"),
+        (TABLE.assign(kind=TABLE.mass).to_csv(), "does not look like a column of classes"),
         (CLEAN.replace(",male", ",Male", 1), "'Male'"),
         (CLEAN.replace("zone", "kind"), "2 columns named 'kind'"),
         (CLEAN.replace("kind", "sort"), "no column 'kind'"),

@@ -103,7 +103,7 @@ def test_a_formula_beside_text_and_whole_columns(run):
     ("options", "cause"),
     [
         (["--text", "topic"], "both --text and target"),
-        (["--text", "message", "--numeric", "message"], "another kind"),
+        (["--text", "message", "--numeric", "message"], "--text and also --numeric"),
         (["--formula", "hour"], "names hour, but"),
         (["--formula", "topic ~ hours"], "right side"),
         (["--formula", "hours +"], "does not work"),

@@ -109,7 +109,7 @@ def test_a_scorer_of_probabilities_survives_a_class_that_a_fold_lacks():
         ({"cv": []}, "no splits"),
         ({"cv": [1, 2]}, "cv must give pairs"),
         ({"scoring": log_loss}, "make_scorer"),
-        ({"scoring": mean_log_proba}, "scoring must take them"),
+        ({"scoring": mean_log_proba}, "scoring must take sample_weight"),
     ],
 )
 def test_refusals(options, cause):

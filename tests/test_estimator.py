@@ -230,5 +230,5 @@ def test_score_takes_the_labels_that_fit_takes(kind):
     estimator, labels = SoftmaxRegression().fit(X, y.astype(kind)), np.where(y == 1, 7, y)
     hits = SoftmaxRegression().fit(X, y).predict(X) == labels
     assert estimator.score(X, labels.astype(kind)) == pytest.approx(hits.mean())
-    with pytest.raises(ValueError, match="unlike"):
+    with pytest.raises(ValueError, match="classes are of another type"):
         estimator.score(X, y if kind is str else y.astype(str))

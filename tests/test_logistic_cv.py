@@ -107,7 +107,7 @@ def test_no_refit_leaves_no_earlier_verdict():
         ({"Cs": [-1]}, "Cs must be"),
         ({"alphas": [-1]}, "alphas must be"),
         ({"Cs": 3, "alphas": 4}, "not both"),
-        ({"multi_class": "ovr"}, "another model"),
+        ({"multi_class": "ovr"}, "one model for each class"),
     ],
 )
 def test_refusals(options, cause):

@@ -38,7 +38,7 @@ def test_batches_sorted_by_class_give_the_optimum(storage, options):
 
 def test_a_source_that_changes_is_refused():
     spent, rng = iter([(X, y)]), np.random.default_rng(0)
-    with pytest.raises(ValueError, match="spent"):
+    with pytest.raises(ValueError, match="exhausted"):
         SoftmaxRegression().fit_batches(lambda: spent)
     with pytest.raises(ValueError, match="values changed"):
         SoftmaxRegression().fit_batches(lambda: [(X, rng.permutation(y))])

@@ -320,7 +320,7 @@ def test_linear_steps_and_wrappers_fold_into_a_plain_model(name, n_classes, monk
 def test_other_calibrations_are_refused():
     frame, y = people()
     whole = calibration.CalibratedClassifierCV(LogisticRegression()).fit(frame[["age"]], y)
-    with pytest.raises(ValueError, match="'sigmoid' gives no softmax"):
+    with pytest.raises(ValueError, match=r"'sigmoid' cannot become part of a Model.*not a softmax"):
         Model.from_sklearn(whole)
 
 

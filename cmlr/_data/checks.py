@@ -95,8 +95,9 @@ def check_column_order(y: Any, given: Any, classes: Array) -> None:
     is_bare = np.ndim(y) == 2 and np.shape(y)[1] > 1 and column_names(y) is None
     if is_bare and np.asarray(given).tolist() != classes.tolist():
         raise ValueError(
-            f"With a matrix y, classes and the columns must be in the order {classes.tolist()}. "
-            "Or pass y as a frame with the classes for names."
+            "y is a matrix without column names, so classes and the columns of y must be in the "
+            f"order {classes.tolist()}. For another order, pass y as a data frame whose columns "
+            "are named for the classes."
         )
 
 

@@ -101,7 +101,7 @@ class Features(NamedTuple):
     def _mapped(self, X: MatrixLike, unseen: str) -> Any:
         shape: Any = getattr(X, "shape", ())
         if self.n_columns is not None and len(shape) == 2 and shape[1] != self.n_columns:
-            raise ValueError(f"X has {shape[1]} features, but the fit had {self.n_columns}.")
+            raise ValueError(f"X has {shape[1]} columns, but the fit had {self.n_columns}.")
         return self._encoded(getattr(self.feature_map, "transform", self.feature_map)(X), X, unseen)
 
     def _encoded(self, result: Any, X: MatrixLike, unseen: str) -> Any:
@@ -112,7 +112,10 @@ class Features(NamedTuple):
         else:
             matrix = self.mapped.encode(frame, unseen)
         if matrix.shape[0] != (n_rows := X.shape[0] if hasattr(X, "shape") else len(X)):
-            raise ValueError(f"feature_map turned {n_rows} rows into {matrix.shape[0]}.")
+            raise ValueError(
+                f"feature_map turned {n_rows} rows into {matrix.shape[0]}. It must return one row "
+                "for each row of X."
+            )
         return matrix
 
 

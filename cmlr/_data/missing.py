@@ -31,7 +31,7 @@ def not_finite_error(n_missing: Array, is_spoiled: Array, schema: Schema | None)
         counts.append(f"and some in {len(features) - MOST_NAMED:,} more columns")
     return ValueError(
         f"Input X contains NaN or other missing values: {', '.join(counts)}. Fit with "
-        "missing='impute', as SoftmaxRegression can, or drop those rows."
+        "missing='impute', which is an option of SoftmaxRegression, or drop those rows."
     )
 
 

@@ -84,7 +84,9 @@ class Draft(NamedTuple):
 def check_needs_no_fit(feature_map: Any) -> None:
     if isinstance(feature_map, str):
         raise ValueError(
-            "A formula learns its levels and knots from all the rows, so it needs fit."
+            "A formula learns its levels and knots from all the rows at once, so it needs fit "
+            "with X in memory. For batches or Dask, give feature_map a function or a fitted "
+            "transformer."
         )
     try:
         if hasattr(feature_map, "fit"):

@@ -43,7 +43,10 @@ cdef bint has_names(row) except -1:
 
 cdef as_mapping(row):
     if not has_names(row):
-        raise WrongTypeError(f"X mixes records with a {type(row).__name__}.")
+        raise WrongTypeError(
+            f"X mixes records with a {type(row).__name__}. If one row has named values, as a dict "
+            "does, then all must."
+        )
     return row._asdict() if isinstance(row, tuple) else row
 
 

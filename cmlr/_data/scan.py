@@ -66,7 +66,10 @@ class Scan(NamedTuple):
     def merged(self, other: "Scan") -> "Scan":
         theirs = other.found.keys() & set(self.names)
         if differing := (self.found.keys() ^ theirs) - self.blank - other.blank:
-            raise ValueError(f"The columns {sorted(differing)} hold categories in some rows only.")
+            raise ValueError(
+                f"The columns {sorted(differing)} hold categories in some batches or partitions, "
+                "and numbers in others. Give each column the same type in all of them."
+            )
         found = {
             name: texts
             for name in self.names

@@ -77,8 +77,8 @@ def one_spelling(texts: Iterable[str], where: str, remedy: str) -> dict[str, str
         for text in spellings:
             if text is not level and plain(text) != plain(level):
                 raise ValueError(
-                    f"{where} has both {level!a} and {text!a}. Spell them alike, or keep them "
-                    f"apart: {remedy}."
+                    f"{where} has both {level!a} and {text!a}, which may be two spellings of one "
+                    f"value. If so, spell them alike. To keep them apart, {remedy}."
                 )
             levels[text] = level
     return levels

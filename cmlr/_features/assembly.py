@@ -72,7 +72,8 @@ def _encoded(x: Columns, name: str, schema: Schema, unseen: str) -> Lines:
     lines: Any = getattr(whole.parts[0], "lines", ()) if whole.is_identity else ()
     if len(lines) != 1 or not lines[0].is_raw:
         raise ValueError(
-            f"Column {name!r} has levels that a step computed. A Model cannot do that."
+            f"Column {name!r} has levels that a step computed, but a Model can look up levels "
+            "only in a raw column. Compute that column before the pipeline."
         )
     levels = as_in_a_fit(one_hot(lines[0], schema.levels[name], unseen == "error"))
     if isinstance(fill := lines[0].if_missing, str):
@@ -92,7 +93,10 @@ def _bind(last: Node, sources: list[Source]) -> tuple[list[str], dict[str, list[
     for position, (source, found) in enumerate(readings.items()):
         all_lines += (lines := [line for node in found for line in node.lines])
         if source.is_text and lines:
-            raise ValueError(f"Column {source.name!r} is used both as a text and in another way.")
+            raise ValueError(
+                f"Column {source.name!r} is used both as a text and in another way, which a Model "
+                "cannot do. Give each use its own copy of the column."
+            )
         if levels := levels_of(source.name, lines):
             categories[source.name] = levels
         column = Node(Kind.COLUMN, max(len(levels), 1) + 1, (), [position, len(levels)])

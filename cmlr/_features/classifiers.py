@@ -54,8 +54,8 @@ def _taken_apart(estimator: Any) -> tuple[list[Any], Model, Any]:
 def _with_temperature(calibration: Any) -> Any:
     if calibration.method != "temperature":
         raise ValueError(
-            f"Calibration by {calibration.method!r} gives no softmax, so it cannot become part of "
-            "a Model. That by 'temperature' can."
+            f"Calibration by {calibration.method!r} cannot become part of a Model, because its "
+            "probabilities are not a softmax. Calibrate with method='temperature'."
         )
     found: Any = getattr(calibration, "calibrated_classifiers_", ())
     if len(found) != 1:

@@ -28,8 +28,8 @@ def piecewise(
         raise UncarriedError(f"its degree is {degree}, and the limit is {MOST_DEGREE}")
     if not (degree or _is_exact(x)):
         raise UncarriedError(
-            "it cuts a computed number, so rounding could put a value on the wrong side of a cut. "
-            "Cut the raw column"
+            "it cuts a computed number into bins, so rounding could put a value in the wrong "
+            "bin. Apply it to the raw column instead"
         )
     knots = np.unique(np.asarray(breaks, np.float64))
     reach, last = np.ptp(knots) or max(abs(knots[0]), 1), knots[-1]

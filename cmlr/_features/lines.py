@@ -94,9 +94,15 @@ def levels_of(name: Any, lines: Lines) -> list[str]:
     """Those of a raw column, from all its lines. A number has none."""
     encodings = {id(line.encoding): line.encoding for line in lines if line.encoding}
     if encodings and any(line.slope and not line.encoding for line in lines):
-        raise ValueError(f"Column {name!r} is both encoded and used as a number.")
+        raise ValueError(
+            f"Column {name!r} is both encoded and used as a number, which a Model cannot do. Give "
+            "each use its own copy of the column."
+        )
     if encodings and not isinstance(name, str):
-        raise ValueError("A Model finds levels by their column's name. Fit on a data frame.")
+        raise ValueError(
+            "A Model finds a categorical column by its name, but these columns have no names. "
+            "Fit on a data frame."
+        )
     return sorted({level for encoding in encodings.values() for level in encoding.levels})
 
 

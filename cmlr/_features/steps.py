@@ -73,7 +73,7 @@ def _through(step: Any, x: Columns) -> Columns:
         known = ", ".join(kind.__name__ for kind in _STEPS)
         raise UncarriedError(f"a Model can take in only selectors and these steps: {known}")
     if getattr(step, "clip", False):
-        raise UncarriedError("it clips")
+        raise UncarriedError("it clips its results. Fit it with clip=False")
     check_can_transform(step)
     return through(step, x)
 

@@ -75,7 +75,10 @@ def _trials_of_features(model: Any, sources: list[Source]) -> Iterator[tuple[str
         rows = [{names[own]: cells[at] for own, cells in columns.items()} for at in range(n_rows)]
         kept = [at for at, row in enumerate(rows) if _is_scored(model, row)]
         if not (kept or values):
-            raise ValueError("This model cannot be checked, as no trial row is in its domain.")
+            raise ValueError(
+                "The Model cannot be checked against the estimator: every row that cmlr made up "
+                "for the comparison is outside the domain of one of its functions or splines."
+            )
         columns = {name: cells[kept] for name, cells in columns.items()}
         if kept:
             yield (

@@ -40,7 +40,8 @@ class Checkpoint:
         has_same_features = has_same_width and model.feature_names == names
         if not (has_same_features and np.array_equal(model.classes, dataset.classes)):
             raise ValueError(
-                f"The checkpoint {self._path} has other classes or features than this data."
+                f"The checkpoint {self._path} has other classes or features than this data. "
+                "Delete it to start afresh, or give another path."
             )
         vectors = slice(-self._problem.n_vectors, None)
         return Parameters(model.coef[vectors], model.intercept[vectors], model.imputation)

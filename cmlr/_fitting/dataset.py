@@ -37,7 +37,7 @@ class Parameters(NamedTuple):
 
 
 class Dataset(NamedTuple):
-    source: Source  # its columns are the features, and then any indicators of gaps
+    source: Source  # its columns are the features, and then any indicators of missing values
     statistics: Statistics
     classes: Array
     pool: ThreadPool
@@ -168,7 +168,10 @@ class Dataset(NamedTuple):
             totals = factors * unweighted
             total = totals.sum()
         if total and not 1e-300 < total < 1e300:
-            raise ValueError(f"sample_weight and class_weight sum to {total:g}. Rescale them.")
+            raise ValueError(
+                f"The rows' weights, sample_weight times class_weight, sum to {total:g}, which is "
+                "too extreme to compute with. Rescale them."
+            )
         return factors, totals
 
     def units(

@@ -46,7 +46,8 @@ class Problem:
         if n_classes < 2 or np.count_nonzero(totals) < 2 - is_partial:
             found = dataset.classes[totals > 0].tolist()
             raise ValueError(
-                f"A fit needs 2 classes with weight, but y has {len(found)} class: {found}."
+                "A fit needs at least 2 classes whose rows have a weight above zero, but y has "
+                f"{len(found)} class: {found}."
             )
         self.total_weight = float(totals.sum())
         given = np.float32 if dataset.statistics.all_float32 else np.float64

@@ -15,14 +15,14 @@ from .._warn import warn
 
 _ADVICE = {
     Stop.MAX_ITER: "The fit reached max_iter before the optimum. Raise max_iter.",
-    Stop.STALLED: "Rounding stopped the fit before it could prove the optimum. "
+    Stop.STALLED: "Rounding errors stopped the fit before it could prove the optimum. "
     "Raise tol, lower C, or look for extreme values in X.",
     Stop.DIVERGED: "Gradient ascent diverged. Lower step, or leave it out for a line search.",
     Stop.SEPARATION: "There is no finite optimum, because of separation: unpenalised features "
-    "tell some rows' classes without error, so their coefficients grow without end. The "
+    "predict the classes of some rows perfectly, so their coefficients grow without end. The "
     "returned ones are finite, but their size means nothing. Penalise them with a finite C.",
     Stop.ROUNDING: "Rounding the coefficients took them further from the optimum than tol allows. "
-    "Centre any feature that lies far from zero for its spread, pass X as float64, or raise tol.",
+    "Centre any column whose mean is far larger than its spread, pass X as float64, or raise tol.",
 }
 
 

@@ -116,7 +116,10 @@ class Settings:
             options["standardize"] = False
         settings = cls(**{name: options[name] for name in cls.__match_args__ if name in options})
         if settings.step is not None and settings.solver != "gradient-ascent":
-            raise ValueError("step belongs to solver='gradient-ascent'; 'auto' needs none.")
+            raise ValueError(
+                "step is used only by solver='gradient-ascent'. Leave out step, or choose that "
+                "solver."
+            )
         if settings.solver == "gradient-ascent" and (settings.l1_ratio or settings.bounds):
             raise ValueError("solver='gradient-ascent' takes no l1_ratio or bounds. Use 'auto'.")
         return settings

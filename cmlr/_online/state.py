@@ -84,7 +84,10 @@ def read(problem: Problem, coefficients: Coefficients, record: OnlineState) -> P
         d,
         order,
     ):
-        raise ValueError("fit_intercept or the shape of coef_ has changed. Start afresh with fit.")
+        raise ValueError(
+            "partial_fit cannot continue, because fit_intercept or the shape of coef_ has "
+            "changed since the last call. Start afresh with fit."
+        )
 
     def padded(array: Array) -> Array:
         out = np.zeros((d + 1, len(kept)))
@@ -133,7 +136,7 @@ def widened(record: OnlineState) -> OnlineState:
 
 
 def refilled(record: OnlineState, change: Array) -> OnlineState:
-    """After a change of the fills. A feature that has had only gaps is a constant, which moves."""
+    """After a change of the fills. A feature that was always missing moves with its fill."""
     change = np.where(record["moments"]["present"], 0, change)
     change = np.pad(change, (0, len(record["shift"]) - len(change)))
     return record | {key: record[key] + change for key in record.keys() & MOVING}

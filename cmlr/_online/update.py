@@ -65,7 +65,8 @@ def dataset_of(
     """One more batch, with the moments of all the rows so far.
 
     The columns are fixed by the first, so a stream gives every column an indicator from the start.
-    A fill follows its mean until there are both gaps and values: the record cannot part those.
+    A fill follows its feature's mean until that has had both missing and present values. Then it
+    stays fixed, since the online state cannot tell the filled values from the others.
     """
     d, known = rows.batch.design.n_columns, past and past[0].imputation
     if past and d != past[0].coef.shape[-1]:
@@ -75,7 +76,10 @@ def dataset_of(
         )
     imputes = settings.missing == "impute"
     if past and imputes != bool(known):
-        raise ValueError("missing has changed. Start afresh with fit.")
+        raise ValueError(
+            "partial_fit cannot continue, because the option missing has changed since the last "
+            "call. Set it back, or start afresh with fit."
+        )
     if not (imputes or settings.standardize):
         return Dataset.of(rows, classes, rows.pool, schema)
     moments, imputer = Moments.of(rows.batch, rows.pool), None

@@ -142,8 +142,8 @@ def by_name(values: Any, option: str, schema: Schema | None, classes: Array) -> 
     wanted = [feature if feature in position else column for feature, column in pairs]
     if (strays := set(wanted) ^ set(labels)) or len(position) < len(labels):
         raise ValueError(
-            f"{option} must name each feature or its column once, but differs in "
-            f"{sorted(strays, key=str) or 'a repeated name'}."
+            f"{option} must name each feature or its column once, and nothing else. Its labels "
+            f"differ from that in {sorted(strays, key=str) or 'a repeated name'}."
         )
     return np.asarray(values)[..., [position[label] for label in wanted]]
 
@@ -154,7 +154,9 @@ def _factors(penalty_factor: Any, n_columns: int) -> Array:
     factor = as_numbers(penalty_factor, "penalty_factor").astype(np.float64)
     if factor.shape != (n_columns,):
         raise ValueError(
-            f"penalty_factor has shape {factor.shape}, but X has {n_columns} features."
+            f"penalty_factor has shape {factor.shape}, but there are {n_columns} features. It "
+            "needs an entry for each feature, and a categorical column has a feature for each "
+            "level."
         )
     if not ((factor >= 0) & ((factor <= 1e30) | (factor == np.inf))).all():
         raise ValueError("penalty_factor has NaN, a negative entry, or a finite one above 1e30.")

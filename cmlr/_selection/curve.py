@@ -39,7 +39,10 @@ def fold_shares(scores: Array, weights: Array) -> tuple[Array, Array]:
     is_finite = np.isfinite(scores).reshape(-1, len(weights))
     is_usable: Any = is_finite[is_finite.any(axis=1)].all(axis=0) & is_finite.any()
     if not is_usable.any():
-        raise ValueError("No fold could be scored: each lacks a second class or a finite score.")
+        raise ValueError(
+            "No fold could be scored: each has fewer than two classes to train on, no held-out "
+            "row of those classes, or a score that is not finite. Check cv and scoring."
+        )
     return is_usable, weights[is_usable] / weights[is_usable].sum()
 
 

@@ -76,7 +76,10 @@ class HeldOutScorer:
         except TypeError as error:
             if not (extra and "sample_weight" in str(error)):
                 raise
-            raise ValueError(f"The rows have weights, so scoring must take them: {error}") from None
+            raise ValueError(
+                "The rows have weights, so scoring must take sample_weight, but it does not: "
+                f"{error}"
+            ) from None
 
     def _sorted(self, parameters: Parameters) -> Parameters:
         def reordered(values: Array) -> Array:

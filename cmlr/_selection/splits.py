@@ -26,9 +26,13 @@ def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int | Non
     except IndexError as error:
         raise ValueError(f"cv gives rows that X does not have: {error}") from None
     except TypeError as error:
-        raise ValueError(f"cv must give pairs of rows, or a fold for each row: {error}") from None
+        raise ValueError(
+            f"cv must give pairs (training rows, held-out rows), or a fold for each row: {error}"
+        ) from None
     if not found:
-        raise ValueError("cv gives no splits. If it is an iterator, it may be spent.")
+        raise ValueError(
+            "cv gives no splits. If it is an iterator, it may already be exhausted: pass a list."
+        )
     return found
 
 

@@ -141,8 +141,8 @@ def _class_texts(classes: Array) -> list[str]:
         or (decode_classes(type_name, texts) != classes).any()
     ):
         raise ValueError(
-            "A model file holds labels that are text, numbers, booleans or NumPy dates, "
-            f"and not such as {classes[0]!r}."
+            "A model file holds labels that are text, numbers, booleans or NumPy dates, but this "
+            f"model has the label {classes[0]!r}. Convert the labels to one of those types."
         )
     return [type_name, *texts]
 

@@ -178,6 +178,7 @@ def as_labels(classes: Array) -> Array:
         return classes.astype(np.int64) if fits else classes
     if not all(isinstance(label, str) for label in classes):
         raise ValueError(
-            f"ONNX holds labels that are text or numbers, and not such as {classes[0]!r}."
+            "ONNX holds labels that are text or numbers, but this model has the label "
+            f"{classes[0]!r}. Convert the labels to text or numbers."
         )
     return classes.astype(object)

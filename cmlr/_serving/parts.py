@@ -52,7 +52,10 @@ def checked_imputation(imputation: Any, shape: tuple[int, int]) -> Imputation | 
     if features.ndim != 1 or coef.shape != (shape[0], len(features)):
         raise ValueError("The imputation's coef must have shape (n_classes, len(features)).")
     if (np.diff([-1, *features, shape[1]]) < 1).any() or (features % 1).any():
-        raise ValueError("The imputation's features must be rising positions among coef's columns.")
+        raise ValueError(
+            f"The imputation's features must be positions of features, from 0 to {shape[1] - 1}, "
+            "in rising order and without repeats."
+        )
     checked = {"fill": fill, "features": features.astype(np.intp), "coef": coef}
     if "shares" in imputation:
         checked["shares"] = shares = as_finite(imputation["shares"], "shares").astype(np.float64)
@@ -67,7 +70,10 @@ def checked_moments(moments: Any, n_features: int) -> Array | None:
         return None
     moments = as_finite(moments, "moments").astype(np.float64)
     if moments.shape != (2, n_features) or (moments[1] < 0).any():
-        raise ValueError(f"moments must be {n_features} means above as many standard deviations.")
+        raise ValueError(
+            f"moments must have shape (2, {n_features}): a row of the features' means, and a row "
+            "of their standard deviations, none negative."
+        )
     return moments
 
 
@@ -80,6 +86,6 @@ def checked_missing_values(values: Any) -> tuple[str, ...]:
         raise ValueError(f"missing_values must be finite numbers or texts; got {values!r}.")
     if len(values) > MAX_MISSING_VALUES:
         raise ValueError(
-            f"There are {len(values):,} missing values; the limit is {MAX_MISSING_VALUES}."
+            f"missing_values has {len(values):,} entries; the limit is {MAX_MISSING_VALUES}."
         )
     return tuple(sorted({plain(as_level(value)) for value in values} - {""}))

@@ -146,7 +146,10 @@ cdef class Predictor:
                 f"X has {rows.matrix.n_columns} features, but the model has {model.n_features}."
             )
         if rows.indptr and model.codes.has_zero and not isinstance(X, Rows):
-            raise ValueError("This model takes zero for a missing value, so X must not be sparse.")
+            raise ValueError(
+                "This model takes zero for a missing value, and a sparse array leaves out its "
+                "zeros. So X must not be sparse: pass a dense array."
+            )
         return compute(&model.weights, &rows, kind, k, out, n_jobs, self, X)
 
     cdef prepared(self, X):

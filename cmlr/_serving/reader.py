@@ -61,7 +61,10 @@ class Reader:
 def _as_dense(X: Any) -> Any:
     matrix = as_matrix(X)
     if is_sparse(matrix) and matrix.shape[0] * matrix.shape[1] > MOST_EXPANDED:
-        raise ValueError("This model reads every column of a row. Score X in smaller pieces.")
+        raise ValueError(
+            "X is sparse, and too large to be made dense, which this model needs to compute its "
+            "features. Score X in smaller pieces."
+        )
     return matrix.toarray() if is_sparse(matrix) else widened(matrix)
 
 

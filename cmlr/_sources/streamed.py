@@ -28,7 +28,7 @@ class Streamed:
     def __init__(self, batches: Batches, feature_map: Any, classes: Any, pool: ThreadPool) -> None:
         if not callable(batches):
             raise ValueError("batches must be a function that returns a fresh iterable of batches.")
-        self._batches, self._team = batches, pool
+        self._batches, self._pool = batches, pool
         self._steps: list[Callable[[Batch], Batch]] = []
         self._seen: tuple[int, int] | None = None  # the count of rows, and their fingerprint
         draft, known = None, None if classes is None else as_classes(classes)
@@ -59,15 +59,17 @@ class Streamed:
             with _naming(position):
                 batch: Batch = self.outline.batch(*item)
                 n_rows += batch.n_rows
-                mark = (mark + fingerprint(batch, self._team)) % 2**64
+                mark = (mark + fingerprint(batch, self._pool)) % 2**64
                 if self._seen and n_rows > self._seen[0]:
                     break
                 for step in self._steps:
                     batch = step(batch)
                 if batch.n_rows:
-                    yield job.over(batch, self._team)
+                    yield job.over(batch, self._pool)
         if not n_rows:
-            raise ValueError(f"The batches were spent after one pass. {AFRESH}.")
+            raise ValueError(
+                f"The batches were exhausted after one pass, but a fit takes many. {AFRESH}."
+            )
         self._seen = self._seen or (n_rows, mark)
         if self._seen != (n_rows, mark):
             what = "values" if n_rows == self._seen[0] else "count of rows"

@@ -108,7 +108,10 @@ def _check(options: Namespace) -> None:
         name = "--grouped" if options.grouped else "--whole-columns"
         raise ValueError(f"{name} is a form of the lasso, so it needs --l1-ratio, such as 1.")
     if options.whole_columns and options.text:
-        raise ValueError("--whole-columns cannot go with --text, whose words are kept one by one.")
+        raise ValueError(
+            "--whole-columns cannot go with --text, because the lasso keeps or drops each word "
+            "of a text by itself. Leave out one of the two options."
+        )
 
 
 def _fit(estimator: Any, data: "Training", options: Namespace, unseen: str) -> "Model":
@@ -171,8 +174,8 @@ def _scorecard(model: "Model", data: "Training") -> dict[str, Any]:
 
 
 def _describe(name: str, model: "Model", data: "Training") -> str:
-    gaps = f" ({data.n_missing[name]:,} missing, imputed)" if name in data.n_missing else ""
-    return describe_column(model, name) + gaps
+    missing = f" ({data.n_missing[name]:,} missing, imputed)" if name in data.n_missing else ""
+    return describe_column(model, name) + missing
 
 
 def _estimator(options: Namespace, data: "Training") -> Any:

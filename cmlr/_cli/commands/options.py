@@ -62,7 +62,7 @@ def _encoding(name: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
     except LookupError:
-        raise ArgumentTypeError(f"{name!r} is no encoding of text") from None
+        raise ArgumentTypeError(f"{name!r} is not a known text encoding") from None
     return name
 
 
@@ -72,5 +72,5 @@ def _names(text: str) -> list[str]:
 
 def _count(text: str) -> int:
     if not text.isdecimal():
-        raise ArgumentTypeError(f"{text!r} is no count of lines")
+        raise ArgumentTypeError(f"{text!r} is not a count of lines")
     return int(text)

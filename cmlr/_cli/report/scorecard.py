@@ -75,7 +75,10 @@ class Scorecard:
             hits[row] += weight * (row == column)
             confusion.setdefault(names[row], {})[names[column]] = _count(weight)
         if not (known := true[:-1].sum()):
-            raise ValueError("No row has weight and a label that is one of the model's classes.")
+            raise ValueError(
+                "No row can be evaluated: each has a weight of zero, or a label that is not one "
+                "of the model's classes. Check --target and --weight."
+            )
         shares = true[:-1][true[:-1] > 0] / known
         classes = {
             name: {

@@ -28,7 +28,10 @@ class Conventions(NamedTuple):
                 return cls(**known)
         except (ValueError, AttributeError, RecursionError):
             pass
-        raise ValueError("The model file is damaged: its notes on reading tables make no sense.")
+        raise ValueError(
+            "The model file is damaged: its record of how the training table was written cannot "
+            "be read. Fit the model again."
+        )
 
     def to_bytes(self) -> bytes | None:
         stated = {key: value for key, value in self._asdict().items() if value or value == 0}

@@ -82,7 +82,10 @@ def _delimiter(lines: Sequence[str], options: Namespace) -> str:
     if options.delimiter is not None:
         mark = "\t" if options.delimiter == r"\t" else options.delimiter
         if len(mark) != 1 or mark in '"\r\n':
-            raise ValueError(f"--delimiter must be one character, and no quote; got {mark!r}.")
+            raise ValueError(
+                "--delimiter must be one character, other than a quote or a line break; got "
+                f"{mark!r}."
+            )
         return mark
     if 2 * sum(bool(LIBSVM_LINE.fullmatch(line)) for line in lines) > len(lines):
         raise ValueError(f"{options.table} has cells such as 3:0.5. Give --format libsvm.")

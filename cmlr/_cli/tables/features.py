@@ -27,7 +27,7 @@ class WithTexts:
     others: Any  # a formula's map, the schema of plain columns, or None
     factors: Array | float
     vectorisers: dict[str, TfidfVectorizer]
-    schema = None  # its result has too many columns to name
+    schema = None  # its result has too many features to name
 
     @classmethod
     def learn(
@@ -39,7 +39,10 @@ class WithTexts:
             try:
                 vectorisers[name] = vectoriser.fit(table[name].to_pylist())
             except ValueError:
-                raise ValueError(f"Column {name!r} has no word of two letters or more.") from None
+                raise ValueError(
+                    f"Column {name!r} has no word of two letters or more, so --text has nothing "
+                    "to count. Use --categorical or --drop for it."
+                ) from None
         others = as_feature_map(formula, rest, unseen)
         if not formula and rest.num_columns:
             others = Scan.of(as_frame(rest)).schema()

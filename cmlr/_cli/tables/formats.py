@@ -30,8 +30,8 @@ SIGNATURES = {  # of files that have the name of a text file
     b"PK\x03\x04": "a workbook or a ZIP archive. Give --format excel, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Give --format excel",
     b'{"': "JSON. If each line holds an object, give --format jsonl",
-    b"\x1f\x8b": "packed with gzip. Let its name end in .gz",
-    b"\x89CMLR": "a model, and no table",
+    b"\x1f\x8b": "packed with gzip. Rename it so that it ends in .gz",
+    b"\x89CMLR": "a model file, not a table",
 }
 
 
@@ -67,7 +67,7 @@ def open_bytes(path: str) -> Any:
 def reading(path: str) -> Iterator[None]:
     """Names the file in the faults of its readers."""
     if not os.path.isfile(path):
-        fault = "is no regular file" if os.path.exists(path) else "is missing"
+        fault = "is not a regular file" if os.path.exists(path) else "is missing"
         raise ValueError(f"{path} {fault}.")
     try:
         yield

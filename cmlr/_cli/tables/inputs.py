@@ -103,8 +103,8 @@ def _find_columns(
         names = [name for name in names if name not in taken]
     if len(names) != d:
         raise ValueError(
-            f"The model has no column names, so the table must hold its {d} features in order. "
-            f"It has {len(names)} columns."
+            "The model has no column names, so the table must have one column for each of the "
+            f"model's {d} features, in order. It has {len(names)} columns."
         )
     return dict(zip(names, names, strict=True))
 
@@ -114,8 +114,9 @@ def _levels(column: Column, vocabulary: Vocabulary, unseen: str) -> Any:
     if unseen == "error":
         column.refuse_first(
             pc.less(positions_in(vocabulary, column), 0),
-            "the fit did not see the level {cell}. To score it as no level, give --unseen ignore. "
-            "If it means a missing value, give it with --na.",
+            "the fit did not see the level {cell}. To score such rows as if they had none of the "
+            "column's levels, give --unseen ignore. If it means a missing value, give it with "
+            "--na.",
         )
     return column.cells.cast(pa.string())
 
@@ -127,17 +128,23 @@ def _rows_to_score(
     options: Namespace,
     n_rows: int,
 ) -> Array:
-    gaps = {name: np.asarray(cells.is_null()) for name, cells in values.items() if cells.null_count}
+    missing = {
+        name: np.asarray(cells.is_null()) for name, cells in values.items() if cells.null_count
+    }
     none = np.zeros(n_rows, bool)
     if options.skip_missing:
-        return ~reduce(np.logical_or, gaps.values(), none)
-    is_empty = reduce(np.logical_and, gaps.values()) if gaps and len(gaps) == len(values) else none
+        return ~reduce(np.logical_or, missing.values(), none)
+    is_empty = (
+        reduce(np.logical_and, missing.values())
+        if missing and len(missing) == len(values)
+        else none
+    )
     if is_empty.any():
         fate = "not scored" if model.imputation is None else "scored as all missing"
         warn(f"Some rows have no values, and are {fate}.", UserWarning)
     if model.imputation is not None:
         return ~none
-    for name, is_missing in gaps.items():
+    for name, is_missing in missing.items():
         columns[name].refuse_first(
             pa.array(is_missing & ~is_empty),
             "the value is missing. To leave such rows out, use --skip-missing. To score them, "

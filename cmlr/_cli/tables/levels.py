@@ -29,8 +29,8 @@ def as_labels(column: Column) -> Any:
     has_fractions = pc.any(matches(classes, r"^[+-]?\d*[.,]\d*[1-9]\d*$")).as_py()
     if len(classes) > MANY and (has_fractions or 2 * len(classes) > len(text)):
         raise ValueError(
-            f"{where} has {len(classes):,} different values in {len(text):,} rows, so it hardly "
-            "holds classes. If it does, name it with --categorical."
+            f"{where} has {len(classes):,} different values in {len(text):,} rows, so it does not "
+            "look like a column of classes. If it is one, name it with --categorical."
         )
     return text
 

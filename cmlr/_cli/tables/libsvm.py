@@ -45,8 +45,8 @@ def read_for(model: Model, options: Namespace, most_rows: int) -> Iterator[tuple
     for piece, part in _read(options.table, min(most_rows, PIECE_LINES), options.na):
         if part.nnz and not (part.indices.min() in columns and part.indices.max() in columns):
             warn(
-                f"The model knows the indices from {first} to {columns[-1]}. The fit saw no value "
-                "at any other, so those change no score.",
+                f"The file has feature indices outside the model's range, which is from {first} "
+                f"to {columns[-1]}. Their values are ignored, since the fit saw none there.",
                 UserWarning,
             )
         yield piece, _in_columns(part, columns)

@@ -120,7 +120,7 @@ class Notation:
             marks = ".," if column.is_written and self._doubts_dots(column.piece.header) else ","
             column.refuse_first(
                 matches(text, rf"^[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}$"),
-                "the mark in {cell} may stand between thousands, or before decimals. Say which, "
+                "the mark in {cell} could be a thousands separator or a decimal mark. Say which, "
                 "by giving that mark with --thousands or with --decimal.",
             )
         text = pc.replace_substring_regex(text, f"[{OTHER_MARK[decimal]}{GROUPING}]", "")

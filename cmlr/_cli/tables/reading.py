@@ -107,7 +107,11 @@ def _without_totals(pieces: Iterator[Piece], expected: Expected) -> Iterator[Pie
     later: Iterable[Any] = chain(filter(lambda piece: piece.n_rows, pieces), [None])
     for piece, following in pairwise(chain([first], later)):
         while following is None and (word := _word_of_totals(piece, expected)):
-            warn(f"Row {piece.row_numbers[-1]:,} reads {word!r}, and is left out.", UserWarning)
+            warn(
+                f"Row {piece.row_numbers[-1]:,} reads {word!r}, so it is taken for a row of "
+                "totals and is left out.",
+                UserWarning,
+            )
             piece = piece.head(piece.n_rows - 1)
         yield piece
 

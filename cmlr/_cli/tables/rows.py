@@ -57,7 +57,9 @@ def _piece(header: Header, heading: Row, lists: Any, n_read: int, keeps_empty: b
     if keeps_empty:
         is_row |= lengths >= min(width, 2)
         if width == 1 and not is_row.all():
-            message = 'Blank lines are no rows. In a table of one column, a missing value is "".'
+            message = (
+                'Blank lines are skipped. In a table of one column, write a missing value as "".'
+            )
             warn(message, UserWarning)
     is_row[_repeats(heading, lists)] = False
     numbers = n_read + 1 + np.flatnonzero(is_row)

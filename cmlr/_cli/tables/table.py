@@ -134,8 +134,8 @@ class Piece(NamedTuple):
         if is_short.any() and not self.allows_short_rows and self.header.given[last]:
             raise ValueError(
                 f"Row {self.row_numbers[is_short.argmax()]:,} ends before the column "
-                f"{self.header.names[last]!r}, so its cells may have slipped. To leave such rows "
-                "out, use --skip-missing."
+                f"{self.header.names[last]!r}, so its cells may be in the wrong columns. To leave "
+                "such rows out, use --skip-missing."
             )
         try:
             cells = _tidied(self.stored[position])

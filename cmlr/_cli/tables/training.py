@@ -30,9 +30,9 @@ class Training(NamedTuple):
     weights: Array | None
     conventions: Conventions
     roles: dict[str, str | None]  # every column of a table, with what became of it if no feature
-    n_missing: dict[str, int]  # of the features that have any
+    n_missing: dict[str, int]  # of the columns that have any
     n_skipped: int
-    texts: tuple[str, ...] = ()  # the features that are free text
+    texts: tuple[str, ...] = ()  # the columns that are free text
 
     def take(self, rows: Array) -> "Training":
         is_table = isinstance(self.features, pa.Table)
@@ -112,7 +112,10 @@ def _read_libsvm(options: Namespace) -> Training:
         or options.text
         or options.formula
     ):
-        raise ValueError("A libsvm file has no columns for --weight, --drop and their like.")
+        raise ValueError(
+            "A libsvm file has no named columns, so --weight, --drop, --numeric, --categorical, "
+            "--text and --formula cannot be used with it."
+        )
     piece, X, first_index = libsvm.read_whole(options)
     labels = as_labels(piece.column(libsvm.TARGET))
     if labels.null_count:
@@ -195,7 +198,9 @@ def _stated_kinds(header: Header, options: Namespace) -> dict[str, Kind]:
         raise ValueError(f"Column {both.pop()!r} cannot be both --numeric and --categorical.")
     texts = dict.fromkeys(_named(header, options.text), Kind.WORDS)
     if both := texts.keys() & (numeric | categorical):
-        raise ValueError(f"Column {both.pop()!r} cannot be --text and of another kind too.")
+        raise ValueError(
+            f"Column {both.pop()!r} cannot be --text and also --numeric or --categorical."
+        )
     return numeric | categorical | texts
 
 
@@ -236,7 +241,7 @@ def _rows_to_keep(
             "or --skip-missing to leave them out."
         )
     is_kept = np.logical_and.reduce([np.asarray(checked[name].is_valid()) for name in n_missing])
-    advice = "" if imputes else " Without --skip-missing, missing features are imputed."
+    advice = "" if imputes else " Without --skip-missing, missing input values are imputed."
     if not is_kept.any():
         raise ValueError(f"Every row has a missing value: {counts}.{advice}")
     labels, n_lost = next(iter(needed.values())), (~is_kept).sum()

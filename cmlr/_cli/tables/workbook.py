@@ -36,7 +36,9 @@ def _sheets(path: str, name: str | None) -> dict[str, Sheet]:
     except BaseException as error:  # a panic in Rust is no Exception
         raise ValueError(f"Cannot read {path} as an Excel workbook: {error}") from None
     if not sheets:
-        raise ValueError(f"{path} has no sheet {name!r}, but {listed(book.sheet_names)}.")
+        raise ValueError(
+            f"{path} has no sheet {name!r}. Its sheets are {listed(book.sheet_names)}."
+        )
     return sheets
 
 

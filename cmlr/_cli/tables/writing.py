@@ -18,7 +18,8 @@ def write_file(tables: Callable[[bool], Iterator[Any]], path: str) -> None:
     kind, codec = format_of(path), codec_of(path)
     if kind not in ("csv", "parquet") or (kind == "parquet" and codec):
         raise ValueError(
-            f"Cannot write {path}. The output is CSV, which may be packed, or Parquet."
+            f"Cannot write {path}. The output is CSV or Parquet, and only CSV can be compressed. "
+            "Use a name that ends in .csv, .csv.gz or .parquet."
         )
     with replacing(path) as out:
         if kind == "parquet":
