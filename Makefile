@@ -19,7 +19,11 @@ SEEDS_text = tests/c/texts/*
 .PHONY: test-c test-cross test-sanitized fuzz fuzz-reader fuzz-text clean
 
 demo: .venv/built
-	$(BIN)/python examples/digits.py
+	$(PIP) --group demo
+	mkdir -p build
+	$(BIN)/python examples/penguins.py build/penguins.cmlr
+	$(CC) examples/c/penguin.c $$($(BIN)/python -m cmlr config --cflags --static) -o build/penguin
+	build/penguin build/penguins.cmlr
 
 test: .venv/built
 	$(PIP) --group test

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .model import Model, load
     from .path import Path, regularization_path
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",

@@ -19,6 +19,7 @@ from ._data.narrow import is_single
 from ._data.schema import Schema
 from ._extras import require
 from ._fitting.dataset import Parameters
+from ._fitting.moments import MOST_MOMENTS
 from ._fitting.progress import warn_unless_converged
 from ._fitting.run import Fit
 from ._online.state import OnlineState
@@ -29,9 +30,6 @@ from ._serving.effects import Effects
 from ._solvers.solution import Stop
 from ._types import Array, MatrixLike
 from .model import Model, described_model
-
-# A model with more features gets their moments only if those would not be most of its file.
-MOST_MOMENTS = 2**12
 
 
 class Classifier(ClassifierMixin, BaseEstimator):

@@ -11,7 +11,7 @@ import numpy as np
 from ._data.frame import Frame
 from ._data.matrices import MAX_CLASSES, as_matrix, as_numbers
 from ._data.missing import scoring_error
-from ._data.narrow import widened
+from ._data.narrow import check_holds_codes, widened
 from ._data.records import Lookup, Rows, are_records
 from ._data.schema import Schema
 from ._data.values import missing_codes
@@ -30,7 +30,7 @@ from ._serving.parts import (
 )
 from ._serving.predictor import Predictor
 from ._serving.reader import Reader
-from ._types import Array, FilePath, Imputation, MatrixLike
+from ._types import ABSENT, Array, FilePath, Imputation, MatrixLike
 
 
 class Model(Predictor):
@@ -222,7 +222,7 @@ class Model(Predictor):
             )
         if self.missing_values and not self._about.terms:
             applies = schema.is_numeric()[found.indices] if schema else True
-            found.data[np.isin(found.data, missing_codes(self.missing_values)) & applies] = np.nan
+            found.data[np.isin(found.data, self._codes) & applies] = np.nan
         found.eliminate_zeros()
         found.sort_indices()
         return found
@@ -252,7 +252,8 @@ class Model(Predictor):
         dtype : float64, float32 or int8
             That of the coefficients.
         X : rows, optional
-            For int8, some typical rows, whose means and deviations take the place of `moments`.
+            For int8, some typical rows, with all the model's `columns`. Their means and standard
+            deviations take the place of `moments`.
 
         Returns
         -------
@@ -260,14 +261,18 @@ class Model(Predictor):
         """
         if dtype is None or np.dtype(dtype) not in (np.float64, np.float32, np.int8):
             raise ValueError(f"dtype must be float64, float32 or int8; got {dtype!r}.")
-        coef = self._handle.coef()
+        coef, intercept = self._handle.coef(), self.intercept
+        if np.dtype(dtype) != np.float64:
+            is_absent = intercept.astype(np.float64) == ABSENT[np.float64]
+            intercept = np.where(is_absent, ABSENT[np.float32], intercept)
         if np.dtype(dtype) != np.int8:
             with np.errstate(over="ignore"):  # the new model refuses what overflowed
-                return self._replace(coef=coef.astype(dtype), scale=None, unrounded=None)
+                coef = coef.astype(dtype)
+            return self._replace(coef=coef, intercept=intercept, scale=None, unrounded=None)
         if self._handle.scale() is not None:
             return self
         moments = self.moments if X is None else rounding.moments_of(self.transform(X))
-        return self._replace(**rounding.rounded_parts(coef, self.intercept, moments))
+        return self._replace(**rounding.rounded_parts(coef, intercept, moments))
 
     def save(self, path: FilePath) -> None:
         """Write the model file.
@@ -305,8 +310,7 @@ class Model(Predictor):
 
     def __repr__(self) -> str:
         n_classes, n_features = self._handle.shape
-        dtype = self.intercept.dtype if self._handle.scale() is None else "int8"
-        return f"<cmlr.Model: {n_classes} classes, {n_features} features, {dtype}>"
+        return f"<cmlr.Model: {n_classes} classes, {n_features} features, {self._precision}>"
 
     def __getstate__(self) -> State:
         names = (
@@ -349,6 +353,14 @@ class Model(Predictor):
             return self._schema
         sources, names = nodes.described(self._graph(), self.columns or ())
         return Schema(names, {}, terms=sources)
+
+    @property
+    def _precision(self) -> str:
+        return self.intercept.dtype.name if self._handle.scale() is None else "int8"
+
+    @cached_property
+    def _codes(self) -> list[float]:
+        return missing_codes(self.missing_values)
 
     @cached_property
     def _whole_featuriser(self) -> Featuriser:
@@ -458,7 +470,9 @@ class Model(Predictor):
         if isinstance(X, list | tuple) and not X:
             return np.empty((0, self._handle.shape[1]))
         frame = Frame.of(X)
-        return schema.rows(frame, self.unseen) if schema and frame else as_matrix(X)
+        rows = schema.rows(frame, self.unseen) if schema and frame else as_matrix(X)
+        check_holds_codes(rows, self._codes)
+        return rows
 
 
 def checked_model(coef: Array, intercept: Array, **parts: Any) -> Model:

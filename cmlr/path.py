@@ -14,6 +14,7 @@ from ._data.features import Features
 from ._data.schema import Schema
 from ._feature_maps import as_feature_map
 from ._fitting.dataset import Dataset, Parameters
+from ._fitting.moments import MOST_MOMENTS, moments_of
 from ._fitting.path import collect
 from ._fitting.problem import Problem
 from ._fitting.progress import progress_bar, warn_of_shortfalls
@@ -61,6 +62,7 @@ class Path(Sequence[Model]):
     intercepts: Array
     imputations: list[Imputation | None]
     moments: Array | None
+    _shows_standardized = True  # an older pickle has moments only where that was so
     objectives: Array
     gaps: Array
     converged: Array
@@ -200,7 +202,9 @@ def regularization_path(
     with working(n_jobs) as pool:
         dataset = Dataset.prepared(InMemory(batch, pool), classes, pool, features.named, settings)
         may_end, Cs = Cs is None, grid_of(DEFAULT_COUNT if Cs is None else Cs, dataset, settings)
-        problem = Problem(dataset, settings, Cs[0])
+        problem, moments = Problem(dataset, settings, Cs[0]), dataset.feature_moments
+        if dataset.n_features <= MOST_MOMENTS:
+            moments = moments_of(dataset, problem.units)
         with progress_bar(verbose, " fits", len(Cs)) as bar:
             fits = collect(problem, Cs, may_end, max_features, None if bar is None else bar.update)
     coefs, intercepts, imputations, n_used, objectives, gaps, stops = zip(*fits, strict=True)
@@ -212,7 +216,8 @@ def regularization_path(
         _entries=coefs,
         intercepts=np.array(intercepts),
         imputations=list(imputations),
-        moments=dataset.feature_moments,
+        moments=moments,
+        _shows_standardized=dataset.moments is not None,
         objectives=np.array(objectives),
         gaps=np.array(gaps),
         converged=np.array([stop == "converged" for stop in stops]),

@@ -17,7 +17,7 @@ N_NAMED, N_COUNTS = 10, 10  # features in a legend, and counts along an axis
 def coefficient_path(path: Path, *, label: Any = None, ax: Any = None) -> Any:
     """Each feature's coefficient against C. Those that enter first are named in the legend.
 
-    If the path has `moments`, the coefficients are per standard deviation of their features.
+    If the path standardised or imputed, the coefficients are per standard deviation of their features.
 
     Parameters
     ----------
@@ -43,7 +43,8 @@ def coefficient_path(path: Path, *, label: Any = None, ax: Any = None) -> Any:
             for coef in path.coefs
         ]
     )
-    lines = lines if path.moments is None else lines * path.moments[1]
+    moments = path.moments if path._shows_standardized else None
+    lines = lines if moments is None else lines * moments[1]
     used = np.flatnonzero(lines.any(axis=0))
     used = used[np.lexsort([-np.abs(lines[-1, used]), (lines[:, used] != 0).argmax(axis=0)])]
     names, ax = path.feature_names, axes(ax)
@@ -58,7 +59,7 @@ def coefficient_path(path: Path, *, label: Any = None, ax: Any = None) -> Any:
         others = ax.plot(path.Cs, lines[:, used[N_NAMED:]], color="0.8", linewidth=0.8)
         others[0].set_label(f"{len(others):,} more")
     title = "norm of the coefficients" if is_norm else f"coefficient for {plain(classes[at])}"
-    title += "" if path.moments is None else ", per standard deviation"
+    title += "" if moments is None else ", per standard deviation"
     return finish(ax, xscale="log", xlabel="C", ylabel=title)
 
 

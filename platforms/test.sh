@@ -32,4 +32,4 @@ for linked in "$library" "$packages/cmlr/lib/libcmlr.a"; do
 done
 # Under Wine, Python can take pipes for its standard streams, but not files.
 : | "${python[@]}" -m pytest -q --numprocesses 2 \
-    tests/test_{equations,optimum,penalties,model,model_file,records,saved,scoring}.py 2>&1 | cat
+    tests/test_{equations,optimum,penalties,model,model_file,records,saved,scoring,narrow}.py 2>&1 | cat

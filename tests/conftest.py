@@ -7,7 +7,17 @@ from parts import OPEN_POOLS
 from cmlr._runtime.pool import supported_targets
 
 
-@pytest.fixture(params=supported_targets())
+def pytest_addoption(parser):
+    parser.addoption("--one-isa", action="store_true", help="test only the widest kernels")
+
+
+def pytest_generate_tests(metafunc):
+    if "every_isa" in metafunc.fixturenames:
+        count = 1 if metafunc.config.getoption("one_isa") else None
+        metafunc.parametrize("every_isa", supported_targets()[:count], indirect=True)
+
+
+@pytest.fixture
 def every_isa(request, monkeypatch):
     monkeypatch.setenv("CMLR_ISA", request.param)
 

@@ -153,3 +153,19 @@ def test_nearly_collinear_columns_keep_their_probabilities():
         assert not np.array_equal(small.coef[:, 2], model.coef[:, 2].astype(np.float32))
         assert_allclose(small.predict_proba(frame), expected, 0, 0.005)
         assert_allclose(records_in_c.proba(small, records), expected, 0, 0.005)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_a_class_with_no_rows_stays_absent(dtype):
+    X, y = reference.table(0, n_classes=4, raw=False)
+    model = SoftmaxRegression(class_weight={2: 0}).fit(X, y).to_model()
+    for each in model, Model(model.coef, model.intercept):
+        assert_allclose(each.astype(dtype).predict_proba(X), model.predict_proba(X), 0.05)
+
+
+def test_the_model_of_a_path_knows_its_moments():
+    X, y = reference.table(0, 500, 3, 4, raw=False)
+    model = cmlr.regularization_path(X + 3000, y, Cs=[1], l1_ratio=0)[0]
+    assert_allclose(model.moments, [X.mean(axis=0) + 3000, X.std(axis=0)])
+    small = model.astype("int8")
+    assert_allclose(small.predict_proba(X + 3000), model.predict_proba(X + 3000), 0, 0.01)

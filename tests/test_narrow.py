@@ -179,3 +179,17 @@ def test_a_tensor_that_cannot_go_in_says_what_to_call():
             model.predict(tensor)
         with pytest.raises(ValueError, match=rf"Call its \.{call}\(\)"):
             SoftmaxRegression().fit(tensor, [0, 1, 0])
+
+
+def test_the_other_byte_order(dtype):
+    X = np.array([[1, 0], [1, 1]]).astype(dtype).astype(dtype.newbyteorder())
+    assert Model([[1.0, 2.0]]).decision_function(X)[:, 1].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("dtype", TYPES[:2], indirect=True)
+def test_a_missing_code_must_survive_the_type(dtype):
+    imputation = {"fill": [5.0], "features": [], "coef": [[]]}
+    held, lost = (Model([[1.0]], imputation=imputation, missing_values=c) for c in (-99, -9999))
+    assert held.decision_function(np.array([[-99]], dtype))[0, 1] == 5
+    with pytest.raises(ValueError, match="takes -9999 for a missing value"):
+        lost.predict(np.array([[-9999]], dtype))

@@ -117,7 +117,8 @@ def test_a_formula_in_a_fit_and_in_statistics(formula):
     rows = pd.concat([frame, frame[: len(ages)].assign(age=ages)], ignore_index=True)
     expected = design.model_spec.get_model_matrix(rows).drop(columns="Intercept", errors="ignore")
     model = fit.to_model()
-    assert model.feature_names == tuple(expected.columns) == tuple(fit.coef_names_)
+    names = expected.columns.str.replace("C(job, Treatment('b'))", "job")
+    assert model.feature_names == tuple(names) == tuple(fit.coef_names_)
     assert_allclose(model.transform(rows).toarray(), expected.astype(float), 1e-8, 1e-9)
     if "`, Sum" in formula:
         rows = rows.assign(**{"year seen": rows["year seen"].astype(str)})

@@ -75,7 +75,9 @@ def as_numbers(values: Any, name: str, keeps_narrow: bool = False) -> Array:
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
     except TypeError as error:
-        raise WrongTypeError(f"{name} must hold numbers, with NaN for any gap: {error}") from None
+        raise WrongTypeError(
+            f"{name} must hold numbers, with NaN for any missing value: {error}"
+        ) from None
     problem = (
         "Complex data not supported" if array.dtype.kind == "c" else "Convert times to numbers"
     )

@@ -27,6 +27,8 @@ def as_stored(values: Any, name: str) -> Array:
     """An array or a PyTorch tensor, as an array that shares its memory."""
     array = _of_tensor(values, name) if is_tensor(values) else np.asarray(values)
     is_bfloat16 = array.dtype.type.__name__ == "bfloat16"  # that of ml_dtypes, which JAX uses
+    if is_bfloat16 and not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
     return array.view(BFLOAT16) if is_bfloat16 else array
 
 
@@ -35,6 +37,21 @@ def widened(array: Array) -> Array:
     if array.dtype == BFLOAT16:
         return np.left_shift(array.view(np.uint16), 16, dtype=np.uint32).view(np.float32)
     return array.astype(np.float32) if array.dtype == np.float16 else array
+
+
+def check_holds_codes(rows: Any, codes: list[float]) -> None:
+    """bfloat16 stores -999 as -1000, which may as well be a measurement."""
+    if codes and getattr(rows, "dtype", None) in HALVES:
+        with np.errstate(over="ignore"):
+            single = np.array(codes, np.float32)
+            is_held = single.astype(np.float16) == single
+        if rows.dtype == BFLOAT16:
+            is_held = single.view(np.uint32) % 2**16 == 0
+        if not is_held.all():
+            raise ValueError(
+                f"The model takes {codes[is_held.argmin()]:g} for a missing value, but the type of "
+                "X rounds that number. Store missing values as NaN, and convert X to float32."
+            )
 
 
 def _of_tensor(tensor: Any, name: str) -> Array:

@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Array
+from .._types import ABSENT, Array
 from .batch import Batch
 from .design import Design
-
-# The intercept of a class with no weight. No other score comes near it, yet sums stay finite.
-ABSENT: dict[type, float] = {np.float32: -1e30, np.float64: -1e300}
 
 
 class Units(NamedTuple):

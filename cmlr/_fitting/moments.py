@@ -12,6 +12,9 @@ from .._sources.resident import Resident
 from .._types import Array
 from .dataset import Dataset
 
+# A model with more features gets their moments only if those would not be most of its file.
+MOST_MOMENTS = 2**12
+
 
 def moments_of(dataset: Dataset, units: Units) -> Array:
     """In the solver's units one pass will do, as no column lies far from zero."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
+from .._types import ABSENT, Array
 
 FLOAT32 = np.finfo(np.float32)
 LARGEST_CODE = 127
@@ -20,7 +20,6 @@ SPARE_BITS = 0x7F  # a scale ends in these zeros, so that its product with a cod
 LARGEST_EFFECT = 2
 # An intercept of this size that cancels a feature's mean would be off by up to a quarter.
 MOST_CANCELLED = 64
-NO_CLASS = -1e29  # a lower intercept marks a class that the fit had no rows of
 
 
 def rounded_parts(coef: Array, intercept: Array, moments: Array | None) -> dict[str, Any]:
@@ -67,7 +66,8 @@ def _scale_for(largest: Array) -> Array:
 
 def _check_needs_no_means(codes: Array, intercept: Array) -> None:
     """Nothing is lost where each feature has one size of coefficient, as with two classes."""
-    spread = intercept.max() - intercept.min(where=intercept > NO_CLASS, initial=intercept.max())
+    is_present = intercept > ABSENT[np.float32] / 2
+    spread = intercept.max() - intercept.min(where=is_present, initial=intercept.max())
     if spread > 2 * MOST_CANCELLED and (codes % LARGEST_CODE).any():
         raise ValueError(
             f"The intercepts differ by {spread:.3g}, so some columns lie far from zero. Rounding "

@@ -25,9 +25,6 @@ class Analysis(NamedTuple):
     is_firth: bool
     has_sampling_weights: bool = False
 
-    def rows_of(self, frame: pd.DataFrame) -> Array:
-        return self.sample.in_basis(self.terms.matrix(frame))
-
     def check_row_wise(self) -> None:
         rows, triangle = self.sample.rows, self.sample.triangle
         sizes = np.abs(triangle).max(axis=0)

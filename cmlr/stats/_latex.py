@@ -22,7 +22,9 @@ def as_latex(
     heads = [rf"\multicolumn{{2}}{{c}}{{{_text(f'{name} vs {reference}')}}}" for name in classes]
     body = []
     for term, lines in tidy.groupby("term", sort=False):
-        cells = [_text(re.sub(r"\[T\.(.*?)\]", r" = \1", str(term)))]
+        factors = re.split(r":(?![^[]*\])", str(term))  # a level in brackets may have a colon too
+        factors = [re.sub(r"\[T\.(.*)\]$", r" = \1", factor) for factor in factors]
+        cells = [r" $\times$ ".join(map(_text, factors))]
         for ratio, low, high in lines[["rrr", "rrr_lower", "rrr_upper"]].to_numpy():
             cells += [f"{ratio:.{digits}f}", f"[{low:.{digits}f}, {high:.{digits}f}]"]
         body.append(_row(cells))

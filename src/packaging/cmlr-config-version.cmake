@@ -1,5 +1,5 @@
 # A program that was written for one release works with every later one.
-set(PACKAGE_VERSION 1.1.0)
+set(PACKAGE_VERSION 1.2.0)
 if(PACKAGE_VERSION VERSION_GREATER_EQUAL PACKAGE_FIND_VERSION)
   set(PACKAGE_VERSION_COMPATIBLE TRUE)
 endif()

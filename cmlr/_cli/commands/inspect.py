@@ -33,7 +33,7 @@ def run(options: Namespace) -> None:
     facts = [
         ("classes", f"{len(classes):,}: {listed(classes)}"),
         ("features used", features_used(effects.coef, None)),
-        ("precision", str(model.coef.dtype)),
+        ("precision", model._precision),
         ("unseen levels", model.unseen),
         ("missing values", "error" if model.imputation is None else "impute"),
     ]

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.units import ABSENT
-from ..._types import Array
+from ..._types import ABSENT, Array
 from ...model import Model
 from .ranking import Ranking
 from .text import for_terminal, label_text, print_grid
