@@ -17,7 +17,7 @@ N_NAMED, N_COUNTS = 10, 10  # features in a legend, and counts along an axis
 def coefficient_path(path: Path, *, label: Any = None, ax: Any = None) -> Any:
     """Each feature's coefficient against C. Those that enter first are named in the legend.
 
-    If the path standardised or imputed, the coefficients are per standard deviation of their features.
+    If the path standardised or imputed, each is per standard deviation of its feature.
 
     Parameters
     ----------
