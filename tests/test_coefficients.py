@@ -130,3 +130,14 @@ def test_an_estimator_follows_its_live_coefficients():
     fit.coef_[:, 0] = kept
     with pytest.raises(ValueError, match="lacks the columns"):
         fit.predict(frame.drop(columns="km"))
+
+
+def test_a_term_has_one_indicator():
+    pytest.importorskip("formulaic")
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"home": rng.choice([*"abcd", None], 400)})
+    y = rng.random(400) < np.where(frame.home.isna(), 0.8, 0.3)
+    fit = cmlr.SoftmaxRegression(feature_map="home", missing="impute").fit(frame, y)
+    for table in fit.coef_table(), fit.to_model().coef_table():
+        assert table.feature.tolist()[3:] == ["home is missing"]
+        assert table.coef[3] == pytest.approx(fit.imputation_["coef"].sum())

@@ -158,7 +158,7 @@ def test_a_save_keeps_owner_group_and_mode(path):
     )
 
 
-@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
+@pytest.mark.skipif(os.name != "posix" or not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
 def test_the_file_behind_a_descriptor_is_not_replaced(path):
     before, model = path.read_bytes(), Model(np.eye(2))
     with path.open("ab") as log:

@@ -33,9 +33,16 @@ class Effects(NamedTuple):
             shares = imputation.get("shares", np.full(len(imputation["features"]), np.nan))
             is_learned = shares != 0
             firsts, shares = imputation["features"][is_learned], shares[is_learned]
+            # All the features of a term are missing together, so their indicators count as one.
+            keys = [(columns[j], share) for j, share in zip(firsts, shares.tolist(), strict=True)]
+            starts = [at for at, key in enumerate(keys) if not at or key != keys[at - 1]]
+            added = np.add.reduceat(
+                imputation["coef"][:, is_learned], np.array(starts, int), axis=1
+            )
+            firsts, shares = firsts[starts], shares[starts]
             columns += [columns[j] for j in firsts]
             features += [f"{columns[j]} is missing" for j in firsts]
-            coef = np.hstack([coef, imputation["coef"][:, is_learned]])
+            coef = np.hstack([coef, added])
             deviation = np.append(deviation, np.sqrt((shares * (1 - shares)).clip(0)))
             share = np.append(share, shares)
             places = schema.feature_groups()[np.append(order, firsts)]

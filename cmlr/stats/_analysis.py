@@ -25,6 +25,14 @@ class Analysis(NamedTuple):
     is_firth: bool
     has_sampling_weights: bool = False
 
+    @property
+    def kind_of_errors(self) -> str:
+        kinds = {
+            "nonrobust": "design-based" if self.has_sampling_weights else "model-based",
+            "cluster": f"robust, in {self.n_clusters} clusters",
+        }
+        return kinds.get(self.cov_type, f"robust, {self.cov_type}")
+
     def check_row_wise(self) -> None:
         rows, triangle = self.sample.rows, self.sample.triangle
         sizes = np.abs(triangle).max(axis=0)

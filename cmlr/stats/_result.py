@@ -123,14 +123,10 @@ class Result:
         analysis = self._analysis
         method = "Firth's penalised likelihood" if analysis.is_firth else "maximum likelihood"
         method += ", with sampling weights" if analysis.has_sampling_weights else ""
-        errors = {
-            "nonrobust": "design-based" if analysis.has_sampling_weights else "model-based",
-            "cluster": f"robust, in {analysis.n_clusters} clusters",
-        }
         facts = [
             f"Multinomial logit by {method}: {analysis.formula}",
             f"Observations: {self.nobs:,.10g} ({self.n_dropped:,} rows dropped for missing values)",
-            f"Standard errors: {errors.get(analysis.cov_type, f'robust, {analysis.cov_type}')}",
+            f"Standard errors: {analysis.kind_of_errors}",
             f"Log-likelihood: {self.llf:,.2f} (intercepts alone: {self.llnull:,.2f})",
             f"AIC: {self.aic:,.2f}   BIC: {self.bic:,.2f}   McFadden's R2: {self.prsquared:.4f}",
         ]
@@ -153,6 +149,7 @@ class Result:
         if not (isinstance(digits, Integral) and 0 <= int(digits) <= 15):
             raise ValueError(f"digits must be an integer from 0 to 15; got {digits!r}.")
         facts = {"Observations": f"{self.nobs:,.10g}", "Log-likelihood": f"${self.llf:.1f}$"}
+        facts["Standard errors"] = self._analysis.kind_of_errors
         return as_latex(self._slopes(alpha), self.reference, _level(alpha), digits, facts)
 
     def term_tests(self) -> pd.DataFrame:
