@@ -63,7 +63,7 @@ test-sanitized: .venv/built
 	rm -rf build/sanitized
 	CMLR_CFLAGS="$(SANITIZE)" LDFLAGS="$(SANITIZE)" $(BIN)/python -m build --outdir build/sanitized
 	$(PIP) --no-deps --target build/sanitized build/sanitized/*.whl
-	cp -r tests pyproject.toml build/sanitized
+	cp -r tests docs pyproject.toml build/sanitized
 	cd build/sanitized && ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 		$(ACTIVATED) python -m pytest --capture sys --numprocesses auto --maxprocesses 4 \
