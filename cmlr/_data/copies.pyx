@@ -1,5 +1,4 @@
 """Copies of a design that the kernels can read in place: standardised, packed or compacted."""
-import numpy as np
 from scipy.sparse import csr_array
 
 cimport cython
@@ -38,15 +37,8 @@ def compacted(design, ThreadPool pool, columns=None, positions=None):
 
 def to_csr(design, ThreadPool pool):
     """Any design, as a sparse array of SciPy."""
-    cdef Sparse rows = compacted(design, pool)
-    cdef size n = rows.n_rows, count = rows.indptr[n]
-    values = (<char *>rows.values)[:count * item_size(rows.is_float32)]
-    parts = (
-        np.frombuffer(values, np.float32 if rows.is_float32 else np.float64),
-        np.frombuffer((<char *>rows.indices)[:count * sizeof(int32_t)], np.int32),
-        np.frombuffer((<char *>rows.indptr)[:(n + 1) * sizeof(int64_t)], np.int64),
-    )
-    return csr_array(parts, (n, rows.n_columns))
+    rows = compacted(design, pool)
+    return csr_array(rows.arrays(), (rows.n_rows, rows.n_columns))
 
 
 @cython.final

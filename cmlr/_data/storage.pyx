@@ -109,6 +109,24 @@ cdef class Sparse(Storage):
         for i in range(self.n_rows):
             self.longest_row = max(self.longest_row, self.indptr[i + 1] - self.indptr[i])
 
+    def arrays(self):
+        """The values, indices and indptr. Those of a `Copy` lie in buffers, and are copied out."""
+        if isinstance(self.parts[0], np.ndarray):
+            return self.parts[:3]
+        cdef size n = self.n_rows, count = self.indptr[n]
+        values = self.values[:count * item_size(self.is_float32)]
+        return (
+            np.frombuffer(values, np.float32 if self.is_float32 else np.float64),
+            np.frombuffer((<char *>self.indices)[:count * sizeof(int32_t)], np.int32),
+            np.frombuffer((<char *>self.indptr)[:(n + 1) * sizeof(int64_t)], np.int64),
+        )
+
+    def __sizeof__(self):
+        return self.n_stored * (item_size(self.is_float32) + sizeof(int32_t)) + 8 * self.n_rows
+
+    def __reduce__(self):
+        return Sparse, (*self.arrays(), self.n_columns)
+
     cdef bint is_ready(self, const Design *design, bint is_float32) noexcept nogil:
         return is_as_stored(design) and is_float32 == self.is_float32
 

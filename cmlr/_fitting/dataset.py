@@ -190,6 +190,8 @@ def _selecting(columns: Array, count: int) -> Callable[[Batch], Batch]:
 
 
 def _only(columns: Array, positions: Array, batch: Batch) -> Batch:
+    # Arrays that a worker has received over the network may be misaligned.
+    columns, positions = np.require(columns, None, "A"), np.require(positions, None, "A")
     if (np.diff(columns) > 0).all():
         return batch._replace(
             design=Design.of(compacted(batch.design, ThreadPool(), columns, positions))
