@@ -38,17 +38,17 @@ def their_pass(X: Any, y: np.ndarray, threads: int) -> Callable[[], Any]:
 
 
 def main() -> None:
-    teams, pool = {1: ThreadPool(), 2: ThreadPool(lambda: 2)}, ThreadPoolExecutor(2)
+    pools, executor = {1: ThreadPool(), 2: ThreadPool(lambda: 2)}, ThreadPoolExecutor(2)
     print("milliseconds on one thread / on two")
     for problem in map(problems.load, ["letter", "shuttle", "flights", "fashion"]):
         for dtype in np.float32, np.float64:
             X, ours, theirs, read = problem.X.astype(dtype), [], [], []
-            for threads in teams:
+            for threads in pools:
                 with threadpool_limits(1):
-                    parts, run = np.array_split(X.ravel(), threads), pool.map
+                    parts, run = np.array_split(X.ravel(), threads), executor.map
                     reading = partial(lambda r, p: list(r(lambda x: x.dot(x), p)), run, parts)
                     times = measure.best_times(
-                        [our_pass(X, problem.y, teams[threads]), reading], 20
+                        [our_pass(X, problem.y, pools[threads]), reading], 20
                     )
                 ours.append(times[0] * 1e3)
                 read.append(times[1] * 1e3)
@@ -63,10 +63,10 @@ def main() -> None:
     for share in 0.05, 0.1, 0.2, 0.4:
         X, y = (rng.random((100_000, 120)) < share).astype(np.float32), np.arange(100_000) % 16
         with threadpool_limits(1):
-            passes = [our_pass(stored, y, teams[2]) for stored in (X, sparse.csr_array(X))]
+            passes = [our_pass(stored, y, pools[2]) for stored in (X, sparse.csr_array(X))]
             dense, compact = measure.best_times(passes)
         print(f"{share:4.0%} non-zeros: dense {dense * 1e3:.2f}, CSR {compact * 1e3:.2f}")
-    teams[2].close()
+    pools[2].close()
 
 
 if __name__ == "__main__":

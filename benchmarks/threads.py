@@ -27,16 +27,16 @@ def job(name: str) -> Callable[..., Any]:
 
 def serial_share(work: Callable[[], Any]) -> float:
     """Of the time on one thread: all but the work that came in several pieces."""
-    teams = []
+    pools = []
 
     def watched(*arguments: Any) -> ThreadPool:
-        teams.append(ThreadPool(*arguments))
-        return teams[-1]
+        pools.append(ThreadPool(*arguments))
+        return pools[-1]
 
     with mock.patch("cmlr._runtime.threads.ThreadPool", watched):
         start = time.perf_counter()
         work()
-        return 1 - sum(pool.shareable for pool in teams) / (time.perf_counter() - start)
+        return 1 - sum(pool.shareable for pool in pools) / (time.perf_counter() - start)
 
 
 for name in sys.argv[1:] or ["fashion", "flights", "news20", "large/letter"]:

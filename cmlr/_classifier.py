@@ -21,9 +21,9 @@ from ._extras import require
 from ._fitting.dataset import Parameters
 from ._fitting.moments import MOST_MOMENTS
 from ._fitting.progress import warn_unless_converged
-from ._fitting.run import Fit
 from ._online.state import OnlineState
 from ._pickles import State, packed, unpacked, with_version, without_version
+from ._run import Fit
 from ._selectors import SeenBySelectors, by_column
 from ._serving import scorer
 from ._serving.effects import Effects

@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from . import _run
 from ._classifier import Classifier
 from ._feature_maps import as_feature_map
-from ._fitting import run
 from ._fitting.dataset import Dataset
 from ._fitting.progress import History
 from ._fitting.settings import Settings, penalty_name
@@ -170,7 +170,7 @@ class SoftmaxRegressionCV(Classifier):
             Cs, scores, *_, n_used = map(padded, zip(*curves, strict=True))
             row, column = self._choose(Cs, *mean_and_error(scores, folds.weights))
             C, penalty = float(Cs[row, column]), replace(penalties[row], verbose=0)
-            fit = run.fit(dataset, penalty, C, History(), may_update=False)
+            fit = _run.fit(dataset, penalty, C, History(), may_update=False)
         way = slice(row - row % len(ratios), row - row % len(ratios) + len(ratios))
         shown = way, slice(max(len(curve.Cs) for curve in curves[way]))
         return self._adopt(

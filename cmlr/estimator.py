@@ -4,6 +4,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from . import _run
 from ._classifier import Classifier
 from ._data.checks import Counts, as_batch, check_column_order
 from ._data.design import as_design
@@ -13,7 +14,6 @@ from ._data.matrices import is_dask
 from ._data.outline import check_needs_no_fit
 from ._extras import require
 from ._feature_maps import as_feature_map
-from ._fitting import run
 from ._fitting.checkpoint import Location
 from ._fitting.dataset import Dataset, Parameters
 from ._fitting.progress import History
@@ -58,7 +58,7 @@ class SoftmaxRegression(Classifier):
         "impute" fills a missing value with its feature's mean. It also adds an indicator, so that
         the model can learn from the fact that the value is missing.
     unseen : {"error", "ignore"}, default="error"
-        Whether a category that the fit did not see raises, or scores as no level.
+        Whether a level that the fit did not see raises, or adds nothing to the scores.
     solver : {"auto", "gradient-ascent"}, default="auto"
         "gradient-ascent" is the textbook method, for teaching.
     step : float, optional
@@ -196,7 +196,7 @@ class SoftmaxRegression(Classifier):
                 source = InMemory(batch, pool)
             dataset = Dataset.prepared(source, classes, pool, features.named, settings)
             location = self._location(checkpoint, offset)
-            fit = run.fit(
+            fit = _run.fit(
                 dataset, settings, self.C, history, self._warm(classes), location, self._may_update
             )
         return self._adopt(features, fit, needs_offset_=offset is not None)
@@ -227,7 +227,7 @@ class SoftmaxRegression(Classifier):
             features, classes = source.outline.features, source.outline.classes
             dataset = Dataset.prepared(source, classes, pool, features.named, settings)
             location = self._location(checkpoint, offset=None)
-            fit = run.fit(dataset, settings, self.C, history, self._warm(classes), location)
+            fit = _run.fit(dataset, settings, self.C, history, self._warm(classes), location)
         return self._adopt(features, fit, needs_offset_=False)
 
     def partial_fit(
@@ -276,7 +276,7 @@ class SoftmaxRegression(Classifier):
             dataset = online.dataset_of(
                 InMemory(batch, pool), known, features.named, settings, past
             )
-            fit = run.update(dataset, settings, self.C, history, past)
+            fit = _run.update(dataset, settings, self.C, history, past)
         return self._adopt(features, fit, needs_offset_=False)
 
     @property

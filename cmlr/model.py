@@ -1,39 +1,27 @@
 """A fitted model for serving. Nothing here imports SciPy or scikit-learn."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import numpy as np
 
-from ._data.frame import Frame
-from ._data.matrices import MAX_CLASSES, as_matrix, as_numbers
-from ._data.missing import scoring_error
-from ._data.narrow import check_holds_codes, widened
-from ._data.records import Lookup, Rows, are_records
+from ._data.matrices import MAX_CLASSES
 from ._data.schema import Schema
-from ._data.values import missing_codes
 from ._pickles import State, with_version, without_version
-from ._serving import file, nodes, rounding
+from ._serving import file, rounding
 from ._serving.atomic import replacing
+from ._serving.base import ModelBase
 from ._serving.effects import Effects
-from ._serving.featuriser import Featuriser
-from ._serving.handle import Handle
-from ._serving.nodes import Kind, Node
 from ._serving.parts import (
-    checked_imputation,
-    checked_missing_values,
-    checked_moments,
     checked_weights,
 )
-from ._serving.predictor import Predictor
-from ._serving.reader import Reader
 from ._types import ABSENT, Array, FilePath, Imputation, MatrixLike
 
 
-class Model(Predictor):
+class Model(ModelBase):
     """Coefficients packed once for fast scoring. It is immutable, thread-safe and picklable.
 
     Each parameter is a read-only attribute too.
@@ -51,7 +39,7 @@ class Model(Predictor):
     categories : dict, optional
         The sorted levels of some columns. Each level is a feature.
     unseen : {"error", "ignore"}, default="error"
-        Whether any other level raises, or scores as no level.
+        Whether any other level raises, or adds nothing to the scores.
     imputation : dict, optional
         A missing value counts as its feature's "fill", or raises if that is NaN. If the
         feature is among the rising "features", the scores also gain that column of "coef". A
@@ -70,15 +58,6 @@ class Model(Predictor):
     ['walk', 'ride']
     """
 
-    intercept: Array
-    unseen: str
-    missing_values: tuple[str, ...]
-    moments: Array | None
-    _about: file.Description
-    _handle: Handle
-    _schema: Schema | None
-    _used: tuple[str, ...] | None
-
     def __init__(
         self,
         coef: MatrixLike,
@@ -95,17 +74,8 @@ class Model(Predictor):
         coef, intercept = checked_weights(coef, intercept)
         if len(coef) > MAX_CLASSES:
             raise ValueError(f"coef has {len(coef):,} classes; the limit is {MAX_CLASSES:,}.")
-        self._create(
-            coef,
-            intercept,
-            classes,
-            columns,
-            categories,
-            unseen,
-            imputation,
-            missing_values,
-            moments,
-        )
+        parts = classes, columns, categories, unseen, imputation, missing_values, moments
+        self._create(coef, intercept, *parts)
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> "Model":
@@ -152,7 +122,7 @@ class Model(Predictor):
         >>> cmlr.Model.from_sklearn(pipeline).predict(X[::80]).tolist()
         [0, 1, 2]
         """
-        from ._features.classifiers import model_of
+        from ._features.classifiers import model_of  # not at the top, as it needs scikit-learn
 
         return model_of(estimator)
 
@@ -162,19 +132,9 @@ class Model(Predictor):
         return self._handle.coef()
 
     @property
-    def columns(self) -> tuple[str, ...] | None:
-        """The names of its columns."""
-        return self._schema and tuple(self._schema.names)
-
-    @property
     def used_columns(self) -> tuple[str, ...] | None:
         """Those that a frame or a record must have. The others' coefficients are all zero."""
         return self._used
-
-    @cached_property
-    def text_columns(self) -> tuple[str, ...]:
-        """Those that hold free text, whose words or letters the model counts."""
-        return self._columns_read(lambda kind, _: kind == Kind.TEXT)
 
     @property
     def categories(self) -> Mapping[str, Sequence[str]]:
@@ -204,28 +164,7 @@ class Model(Predictor):
         scipy.sparse.csr_array of shape (n_rows, n_features)
             In the order of `feature_names`. A missing value is NaN.
         """
-        from scipy.sparse import csr_array
-
-        schema, ignores_unseen = self._about.schema, self.unseen == "ignore"
-        if self._about.terms:
-            rows = self._whole_featuriser.features(X, None)
-        elif are_records(X):
-            self._lookup()  # which refuses them if there are no columns
-            rows = cast(Schema, schema).lookup.encode(X, ignores_unseen)
-        else:
-            rows = self._rows(X, schema)
-        rows = as_numbers(widened(rows), "X") if isinstance(rows, np.ndarray) else rows
-        found = rows.as_csr() if isinstance(rows, Rows) else csr_array(rows, copy=True)
-        if found.shape[1] != self._handle.shape[1]:
-            raise ValueError(
-                f"X has {found.shape[1]} features, but the model has {self._handle.shape[1]}."
-            )
-        if self.missing_values and not self._about.terms:
-            applies = schema.is_numeric()[found.indices] if schema else True
-            found.data[np.isin(found.data, self._codes) & applies] = np.nan
-        found.eliminate_zeros()
-        found.sort_indices()
-        return found
+        return self._features(X)
 
     def coef_table(self) -> Any:
         """The coefficients by name. It needs pandas.
@@ -313,17 +252,10 @@ class Model(Predictor):
         return f"<cmlr.Model: {n_classes} classes, {n_features} features, {self._precision}>"
 
     def __getstate__(self) -> State:
-        names = (
-            "intercept",
-            "classes",
-            "columns",
-            "unseen",
-            "imputation",
-            "missing_values",
-            "moments",
-        )
-        state = {"coef": self._handle.coef()} | {name: getattr(self, name) for name in names}
-        state |= {name: getattr(self._about, name) for name in ("reading", "terms", "names")}
+        public = "intercept", "classes", "columns", "unseen", "imputation", "missing_values"
+        kept = "moments", "reading", "terms", "names"
+        state = {"coef": self._handle.coef()} | {name: getattr(self, name) for name in public}
+        state |= {name: getattr(self._about, name) for name in kept}
         if (scale := self._handle.scale()) is not None:
             state |= {"coef": rounding.codes_of(state["coef"], scale), "scale": scale}
             state["unrounded"] = self._about.unrounded
@@ -343,136 +275,14 @@ class Model(Predictor):
     def _effects(self) -> Effects:
         return Effects.of(self.coef, self.imputation, self.moments, self.classes, self._of_features)
 
-    def _graph(self) -> Node:
-        return nodes.decode(cast(bytes, self._about.terms), self._about.names)
-
-    @cached_property
-    def _of_features(self) -> Schema | None:
-        """The schema whose features are the columns of `coef`."""
-        if not self._about.terms:
-            return self._schema
-        sources, names = nodes.described(self._graph(), self.columns or ())
-        return Schema(names, {}, terms=sources)
-
     @property
     def _precision(self) -> str:
         return self.intercept.dtype.name if self._handle.scale() is None else "int8"
-
-    @cached_property
-    def _codes(self) -> list[float]:
-        return missing_codes(self.missing_values)
-
-    @cached_property
-    def _whole_featuriser(self) -> Featuriser:
-        return self._featuriser(self._columns_read(lambda *_: True), is_whole=True)
-
-    def _featuriser(self, needed: Sequence[str], is_whole: bool) -> Featuriser:
-        reader = Reader(cast(Schema, self._schema), {*needed}, {*self.text_columns}, self.unseen)
-        return Featuriser(self._handle, reader, is_whole)
-
-    def _columns_read(self, is_wanted: Callable[[int, bool], bool]) -> tuple[str, ...]:
-        """By the feature function's nodes of some kinds, or by those that are used."""
-        read = {at for kind, at, is_used in self._handle.readings() if is_wanted(kind, is_used)}
-        return tuple(name for at, name in enumerate(self.columns or ()) if at in read)
 
     def _replace(self, **parts: Any) -> "Model":
         model = Model.__new__(Model)
         model.__setstate__(self.__getstate__() | parts)
         return model
-
-    def _create(
-        self,
-        coef: Array,
-        intercept: Array,
-        classes: Any,
-        columns: Any,
-        categories: Any,
-        unseen: str,
-        imputation: Any = None,
-        missing_values: Any = (),
-        moments: Any = None,
-        reading: bytes | None = None,
-        terms: bytes | None = None,
-        names: bytes | None = None,
-        scale: Array | None = None,
-        unrounded: bytes | None = None,
-    ) -> None:
-        if unseen not in ("error", "ignore"):
-            raise ValueError(f"unseen must be 'error' or 'ignore'; got {unseen!r}.")
-        missing_values, n_features = checked_missing_values(missing_values), coef.shape[1]
-        about = file.Description(
-            np.arange(len(coef)) if classes is None else np.array(classes),
-            Schema.checked(columns, categories, None if terms else n_features, missing_values),
-            unseen,
-            checked_imputation(imputation, coef.shape),
-            missing_values,
-            moments,
-            reading,
-            terms,
-            names,
-            unrounded,
-        )
-        sections = file.scoring_sections(about, n_features)
-        self._set_up(Handle.create(coef, scale, intercept, sections), about)
-
-    @classmethod
-    def _decode(cls, data: bytes, source: str) -> "Model":
-        model = cls.__new__(cls)
-        try:
-            if data.startswith(file.CHECKPOINT_MAGIC):
-                raise ValueError(
-                    "it is the checkpoint of a fit with a feature_map or an offset, which a Model "
-                    "cannot score. Pass it to that fit as its checkpoint"
-                )
-            model._set_up(handle := Handle.read(data), file.decode(handle))
-        except ValueError as error:
-            raise ValueError(f"Cannot load {source}: {error}.") from None
-        return model
-
-    def _set_up(self, handle: Handle, about: file.Description) -> None:
-        intercept, classes = handle.intercept(), about.classes
-        about = about._replace(moments=checked_moments(about.moments, handle.shape[1]))
-        if classes.shape != intercept.shape or len(set(classes.tolist())) < len(classes):
-            raise ValueError(
-                f"classes must be {len(intercept)} different labels, one per row of coef."
-            )
-        for array in classes, about.moments, *(about.imputation or {}).values():
-            if array is not None:
-                array.flags.writeable = False
-        schema = about.schema
-        if schema and not about.terms:
-            schema = schema.for_coefficients(handle.coef(), about.imputation)
-        vars(self).update(_handle=handle, _about=about, _schema=schema, intercept=intercept)
-        vars(self).update(
-            unseen=about.unseen, moments=about.moments, missing_values=about.missing_values
-        )
-        used, featuriser = schema and tuple(schema.used), None
-        if about.terms:
-            used = self._columns_read(lambda _, is_used: is_used)
-            featuriser = self._featuriser(used, is_whole=False)
-        vars(self).update(_used=used)
-        self._attach(handle, classes.view(), about.unseen == "ignore", featuriser)
-
-    def _not_finite_error(self, rows: Any) -> ValueError:
-        codes = () if self._about.terms else self.missing_values
-        return scoring_error(rows, self._of_features, self._about.imputation, codes)
-
-    def _lookup(self) -> Lookup:
-        if self._schema is None:
-            raise ValueError("X has named values, but this model has no columns. Pass an array.")
-        return self._schema.lookup
-
-    def _prepare(self, X: MatrixLike) -> Any:
-        """Anything but a float array or records."""
-        return self._rows(X, self._schema)
-
-    def _rows(self, X: MatrixLike, schema: Schema | None) -> Any:
-        if isinstance(X, list | tuple) and not X:
-            return np.empty((0, self._handle.shape[1]))
-        frame = Frame.of(X)
-        rows = schema.rows(frame, self.unseen) if schema and frame else as_matrix(X)
-        check_holds_codes(rows, self._codes)
-        return rows
 
 
 def checked_model(coef: Array, intercept: Array, **parts: Any) -> Model:

@@ -23,7 +23,7 @@ def every_isa(request, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def close_teams():
+def close_pools():
     yield
     while OPEN_POOLS:
         OPEN_POOLS.pop().close()

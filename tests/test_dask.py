@@ -31,6 +31,33 @@ def test_chunks_need_not_line_up(options):
     assert_allclose(spread.history_["objective"][-1], whole.history_["objective"][-1], 1e-6)
 
 
+def as_if_sent(value):
+    """A worker finds arrays inside the message that brought them, at any address."""
+    buffers = []
+    message = distributed.protocol.pickle.dumps(value, buffer_callback=buffers.append)
+    return pickle.loads(message, buffers=[memoryview(bytearray(1) + b.raw())[1:] for b in buffers])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"missing": "impute", "l1_ratio": 0.5, "grouped": "columns"}, {"C": np.inf}],
+    ids=str,
+)
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_jobs_and_rows_may_arrive_misaligned(monkeypatch, options, is_sparse):
+    rows = np.hstack([X[:300], np.zeros((300, 200))]) if is_sparse else X[:300] + 100
+    rows[::7, 1] = np.nan if "missing" in options else rows[0, 1]
+    whole = SoftmaxRegression(**options).fit(rows, y[:300])
+    apply = on_dask._apply
+    monkeypatch.setattr(on_dask, "_identity", as_if_sent)
+    monkeypatch.setattr(on_dask, "_apply", lambda *given: as_if_sent(apply(*given)))
+    lazy = da.from_array(rows, (150, -1))
+    lazy = lazy.map_blocks(sparse.csr_matrix) if is_sparse else lazy
+    spread = SoftmaxRegression(**options).fit(lazy, y[:300])
+    assert_allclose(spread.predict_proba(lazy).compute(), whole.predict_proba(rows), atol=5e-3)
+    assert_allclose(spread.to_model().moments, whole.to_model().moments, atol=1e-9)
+
+
 def test_predictions_are_lazy():
     estimator = SoftmaxRegression().fit(X, np.array(list("abc"))[y])
     for method in "predict", "predict_proba", "decision_function":

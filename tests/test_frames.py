@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import cmlr
 from cmlr import SoftmaxRegression
@@ -273,3 +274,12 @@ def test_small_integers_with_a_null_give_a_float64_model():
     pl = pytest.importorskip("polars")
     frame = pl.DataFrame({"a": [1, None, 3, 4], "b": [0, 1, 1, 0]}).cast(pl.Int8)
     assert SoftmaxRegression(missing="impute").fit(frame, [0, 1, 0, 1]).coef_.dtype == np.float64
+
+
+def test_a_value_past_the_limit_is_named_by_its_own_column():
+    frame = pd.DataFrame({"kind": list("abcabc"), "size": [1, 2, 3, 4, 5, 1e305]})
+    with pytest.raises(ValueError, match="Column 'size' of X has values beyond 1e300"):
+        SoftmaxRegression().fit(frame, [0, 1] * 3)
+    after_empty_columns = sparse.csr_array(([1, 1e305], ([0, 1], [7, 90])), (6, 100))
+    with pytest.raises(ValueError, match="Column 90 of X"):
+        SoftmaxRegression().fit(after_empty_columns, [0, 1] * 3)

@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from parts import Small, flat
 from scipy import sparse
 
-from cmlr import SoftmaxRegression
-from cmlr._fitting import run
+from cmlr import SoftmaxRegression, _run
 
 
 def sketch_solves(small, count, phase=0.5, n_steps=1):
@@ -91,9 +90,9 @@ def test_wide_data_starts_in_the_span_of_its_rows(n_classes, fit_intercept):
 
 
 def test_the_start_in_the_span_is_the_optimum(monkeypatch):
-    starts, start_in_span = [], run.start_in_span
+    starts, start_in_span = [], _run.start_in_span
     monkeypatch.setattr(
-        run, "start_in_span", lambda *given: starts.append(start_in_span(*given)) or starts[0]
+        _run, "start_in_span", lambda *given: starts.append(start_in_span(*given)) or starts[0]
     )
     X, y = reference.table(3, 40, 400, 4, raw=False)
     X[5] = X[4]

@@ -15,11 +15,6 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler, scale
 
 from cmlr import SoftmaxRegression
-from cmlr._data.batch import Batch
-from cmlr._data.copies import to_csr
-from cmlr._data.design import as_design
-from cmlr._fitting.dataset import _only
-from cmlr._runtime.pool import ThreadPool
 
 X, y = reference.table(5, 3000, 8, 4)
 WEIGHT = np.random.default_rng(0).exponential(size=len(y))
@@ -196,15 +191,3 @@ def test_updates_survive_a_pickle_and_a_refused_batch():
 def test_running_out_of_steps_online_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         online(PARTS[:1], SoftmaxRegression(max_iter=1))
-
-
-def test_rows_without_their_empty_columns_can_travel():
-    """On a cluster, the positions may arrive misaligned, and the rows may move on."""
-    columns, positions = (
-        np.frombuffer(b"\0" + np.array(values, np.int32).tobytes(), np.int32, offset=1)
-        for values in ([0, 2], [0, -1, 1])
-    )
-    design = as_design(sparse.csr_array([[1.0, 0, 2], [0, 0, 3]]))
-    batch = _only(columns, positions, Batch(design, np.zeros(2, np.int32), np.ones(2)))
-    batch = pickle.loads(pickle.dumps(batch))
-    assert to_csr(batch.design, ThreadPool()).toarray().tolist() == [[1, 2], [0, 3]]

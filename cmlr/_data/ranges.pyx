@@ -6,8 +6,9 @@ import numpy as np
 
 from libc.math cimport ceil, floor, frexp, ldexp
 
+from .._runtime.address cimport address_of
 from .._runtime.kernels cimport size
-from .storage cimport address_of, data_of
+from .storage cimport data_of
 
 # Within this factor of one, a column's squares and their sums are safe in float32. X then needs no
 # scaling, and the kernels can read it where it lies.
@@ -16,7 +17,7 @@ cdef double MODERATE = 2.0**20
 
 def units_for(columns, double n_rows, bint may_shift, least_spread):
     """The shift, scale and reach of `Units`. A column's `least_spread` keeps the penalty on a
-    narrow one within the range of float32."""
+    narrow one within the range of float32. An OverflowError holds the column at fault."""
     cdef size d = columns.shape[1], j
     units = np.empty((3, d))
     cdef const double *given = <const double *>data_of(columns, "f8")
@@ -33,7 +34,7 @@ def units_for(columns, double n_rows, bint may_shift, least_spread):
         reach = max(high - shift, shift - low, 0)
         spread = max(reach, least[j])
         if not spread < 1e300:
-            raise ValueError(f"Column {j} of X has values beyond 1e300. Rescale it.")
+            raise OverflowError(j)
         if not 1 / MODERATE <= spread < MODERATE / 2:
             frexp(spread, &exponent)
             scale = ldexp(1, -max(exponent, -1000))

@@ -200,7 +200,7 @@ def _code_of_other(
         )
     if not (found or ignores_unseen):
         raise ValueError(
-            f"Column {name!r} has the level {text!r}, which the fit did not see. To score it as "
-            "no level, set the option unseen to 'ignore'."
+            f"Column {name!r} has the level {text!r}, which the fit did not see. To score such "
+            "rows as if they had none of the column's levels, set the option unseen to 'ignore'."
         )
     return found[0] if found else NO_LEVEL

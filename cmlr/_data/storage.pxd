@@ -56,7 +56,6 @@ cdef class Sparse(Storage):
 
 
 cdef const void *data_of(array, dtype) except? NULL
-cdef const char *address_of(array) except? NULL
 cdef Design view_of(design) except *
 cdef Design some_rows(Design design, size start, size stop) noexcept nogil
 cdef Tile whole_tile(Design design) noexcept nogil

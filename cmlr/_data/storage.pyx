@@ -1,10 +1,10 @@
 """Feature storage, read as cache-sized tiles that are standardised on the way."""
 import numpy as np
 
-from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN
 from libc.stdint cimport uintptr_t
 
+from .._runtime.address cimport address_of
 from .._runtime.arena cimport take
 from .._runtime.kernels cimport (
     MISSING_CODE,
@@ -249,15 +249,6 @@ cdef const void *data_of(array, dtype) except? NULL:
     if array.dtype != DTYPES[dtype] or not (flags.c_contiguous and flags.aligned):
         raise TypeError(f"The kernels need a contiguous array of {dtype}, not {array!r}.")
     return address_of(array)
-
-
-cdef const char *address_of(array) except? NULL:
-    """Of its first value, which stays there for as long as the array lives."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
-    cdef const char *data = <const char *>view.buf
-    PyBuffer_Release(&view)
-    return data
 
 
 cdef Design view_of(design) except *:

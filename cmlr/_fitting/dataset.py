@@ -1,7 +1,5 @@
 """A fit's rows, with their column statistics and the units that those suggest."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,7 +104,9 @@ class Dataset(NamedTuple):
     def narrow(self, batch: Batch) -> Batch:
         """Other rows of the features, with the source's columns."""
         batch = self.imputer.apply(batch) if self.imputer else batch
-        return batch if self.used is None else _selecting(self.used, self.n_all_columns)(batch)
+        return (
+            batch if self.used is None else Selecting.of(self.used, self.n_all_columns).apply(batch)
+        )
 
     def features_of(
         self, coef: Array, columns: Array | None
@@ -145,7 +145,7 @@ class Dataset(NamedTuple):
             return self
         statistics = statistics._replace(columns=statistics.columns.take(used, axis=1))
         dataset = self._replace(statistics=statistics, used=used)
-        return dataset._replace(source=self.source.mapped(_selecting(used, self.n_columns)))
+        return dataset._replace(source=self.source.mapped(Selecting.of(used, self.n_columns).apply))
 
     def _in_groups(self) -> "Dataset":
         """A penalty's groups are runs of columns, so an indicator moves next to its feature."""
@@ -157,7 +157,7 @@ class Dataset(NamedTuple):
         order = groups[used].argsort(kind="stable")
         columns = self.statistics.columns.take(order, axis=1)
         statistics = self.statistics._replace(columns=columns, any_sparse=True)
-        source = self.source.mapped(_selecting(order.astype(np.int32), self.n_columns))
+        source = self.source.mapped(Selecting.of(order.astype(np.int32), self.n_columns).apply)
         return self._replace(source=source, statistics=statistics, used=used[order], groups=groups)
 
     def weigh_classes(self, settings: Settings) -> tuple[Array, Array]:
@@ -178,25 +178,32 @@ class Dataset(NamedTuple):
         self, class_weight: Array, is_present: Array, fit_intercept: bool, least_spread: Array
     ) -> Units:
         columns, n_rows = self.statistics.columns, self.statistics.n_rows
-        shift, scale, reach = units_for(columns, n_rows, fit_intercept, least_spread)
+        try:
+            shift, scale, reach = units_for(columns, n_rows, fit_intercept, least_spread)
+        except OverflowError as error:
+            feature = int(error.args[0] if self.used is None else self.used[error.args[0]])
+            name = self.schema.feature_columns()[feature] if self.schema else feature
+            raise ValueError(f"Column {name!r} of X has values beyond 1e300. Rescale it.") from None
         return Units(shift, scale, reach, class_weight, is_present, fit_intercept)
 
 
-def _selecting(columns: Array, count: int) -> Callable[[Batch], Batch]:
-    """The step that keeps these of `count` columns, in this order, as sparse rows."""
-    positions = np.full(count, -1, np.int32)
-    positions[columns] = np.arange(len(columns))
-    return partial(_only, columns, positions)
+class Selecting(NamedTuple):
+    """The step that keeps some columns, in the given order, as sparse rows."""
 
+    columns: Array
+    positions: Array  # of every column among those, or -1
 
-def _only(columns: Array, positions: Array, batch: Batch) -> Batch:
-    # Arrays that a worker has received over the network may be misaligned.
-    columns, positions = np.require(columns, None, "A"), np.require(positions, None, "A")
-    if (np.diff(columns) > 0).all():
-        return batch._replace(
-            design=Design.of(compacted(batch.design, ThreadPool(), columns, positions))
-        )
-    return batch._replace(design=as_design(to_csr(batch.design, ThreadPool())[:, columns]))
+    @classmethod
+    def of(cls, columns: Array, count: int) -> "Selecting":
+        positions = np.full(count, -1, np.int32)
+        positions[columns] = np.arange(len(columns))
+        return cls(columns, positions)
+
+    def apply(self, batch: Batch) -> Batch:
+        if (np.diff(self.columns) > 0).all():
+            return batch._replace(design=Design.of(compacted(batch.design, ThreadPool(), *self)))
+        rows = to_csr(batch.design, ThreadPool())
+        return batch._replace(design=as_design(rows[:, self.columns]))
 
 
 def _excludes_zero(bounds: Any) -> bool:

@@ -6,7 +6,8 @@ from libc.float cimport DBL_EPSILON, FLT_EPSILON, FLT_MAX
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t
 
-from .._data.storage cimport address_of, data_of
+from .._data.storage cimport data_of
+from .._runtime.address cimport address_of
 from .._runtime.kernels cimport real, size
 from .._runtime.pool cimport Piece, ThreadPool, count_pieces
 

@@ -4,7 +4,8 @@ import numpy as np
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from .._data.storage cimport address_of, data_of
+from .._data.storage cimport data_of
+from .._runtime.address cimport address_of
 from .._runtime.kernels cimport real, size
 
 from .._solvers.minimise import minimise

@@ -1,4 +1,4 @@
-"""From the sums of `_native/hessian.pyx` to the upper triangle of one block for all the vectors."""
+"""From the sums of `hessian.pyx` to the upper triangle of one block for all the vectors."""
 from .._runtime.kernels cimport real, size
 from .._runtime.pool cimport Piece, count_pieces
 from .subset cimport CoefficientSubset

@@ -149,9 +149,8 @@ cdef double scores_piece(void *context, Piece piece) noexcept nogil:
     cdef double coefficient
     cdef size i, j, k
     for k in range(piece.start, piece.stop):
-        out, coefficient = <double *>address(product, k), (
-            <double *>address(theta, theta.n_rows - 1)
-        )[k]
+        out = <double *>address(product, k)
+        coefficient = (<double *>address(theta, theta.n_rows - 1))[k]
         for i in range(product.width):
             out[i] = coefficient
         for j in range(theta.n_rows - 1):
@@ -176,9 +175,8 @@ cdef inline void add_gradients(ByColumns own, size start, size stop) noexcept no
     cdef double *out
     j = start
     while j < stop:
-        ends, out = &starts[
-            j if own.is_whole else own.columns.at[j]
-        ], <double *>address(own.product, j)
+        ends = &starts[j if own.is_whole else own.columns.at[j]]
+        out = <double *>address(own.product, j)
         pattern = cmlr_pattern(count, ends, own.indices.at + ends[0])
         if own.product.width == 1:
             kernels.add_row_dots(

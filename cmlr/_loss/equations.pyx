@@ -15,7 +15,7 @@ cdef extern from "likelihood/likelihood.h" nogil:
     )
 
 
-cdef double SMALL = 2e7  # multiplications: about a millisecond, from which threads repay the set-up
+cdef double SMALL = 2e7  # multiplications, or about a millisecond; more go faster on threads
 cdef size MOST_COPIED = 1 << 16  # values of X. A fit's tiles read any layout in place.
 
 

@@ -9,7 +9,7 @@ from .._runtime.kernels cimport item_size, padded, target_for
 
 cdef enum:
     STAGE_SIZE = 1 << 18  # numbers set aside for all the matrices, to stay near the cache
-    STAGE_ROWS = 192  # a batch of terms that repays the packing in BLAS
+    STAGE_ROWS = 192  # with fewer terms in a batch, BLAS spends too much of its time on packing
     BLAS_ORDER = 160  # from here on, BLAS makes a Gram matrix faster than the micro-kernel
 
 

@@ -12,7 +12,7 @@ from .._runtime.kernels cimport item_size, target_for
 from .._runtime.matrix cimport address, row_bytes
 
 cdef enum:
-    BLAS_HEIGHT = 192  # rows of a tile that repay the packing in BLAS
+    BLAS_HEIGHT = 192  # with fewer rows in a tile, BLAS spends too much of its time on packing
     LEAST_HEIGHT = 48
 
 

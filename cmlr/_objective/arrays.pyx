@@ -78,6 +78,7 @@ def subset_hessian(Objective objective, theta, is_member, double cutoff):
 
 
 def dual_at(Objective objective, theta, move):
+    """The certificate's dual point. Tests check it by this call, and the next sum likewise."""
     cdef DualPoint dual = DualPoint(objective.pool, move)
     objective.evaluate_dual(Matrix(objective.pool, theta), dual)
     return dual

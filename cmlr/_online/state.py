@@ -57,7 +57,7 @@ def write(
     problem: Problem, loss: float, gradient: Array, outliers: Batch | None = None, **more: Any
 ) -> OnlineState:
     units, order = problem.units, problem.dataset.n_columns + problem.units.fit_intercept
-    record = more | {
+    state = more | {
         "loss": loss,
         "gradient": gradient[:order],
         "weight": problem.total_weight,
@@ -66,24 +66,22 @@ def write(
         "has_vector": units.has_vector,
     }
     if problem.dataset.used is not None:
-        record |= {"used": problem.dataset.used, "n_columns": problem.dataset.n_all_columns}
+        state |= {"used": problem.dataset.used, "n_columns": problem.dataset.n_all_columns}
     if moments := problem.dataset.moments:
-        record["moments"] = moments._asdict()
+        state["moments"] = moments._asdict()
     if outliers is not None:
-        record["outlier_rows"] = to_array(outliers.design._replace(shift=None), problem.pool)
-        record["outlier_counts"] = outliers.target * outliers.weight[:, None] * problem.total_weight
-    return record
+        state["outlier_rows"] = to_array(outliers.design._replace(shift=None), problem.pool)
+        state["outlier_counts"] = outliers.target * outliers.weight[:, None] * problem.total_weight
+    return state
 
 
-def read(problem: Problem, coefficients: Coefficients, record: OnlineState) -> Past:
+def read(problem: Problem, coefficients: Coefficients, state: OnlineState) -> Past:
     """In this problem's units, and anchored at the live coefficients."""
-    units, d, kept = problem.units, problem.dataset.n_columns, record["has_vector"]
+    units, d, kept = problem.units, problem.dataset.n_columns, state["has_vector"]
     coef, intercept = np.asarray(coefficients[0]), np.array(coefficients[1], np.float64)
     order = d + units.fit_intercept
-    if coef.shape != (len(kept), d) or (len(record["scale"]), len(record["gradient"])) != (
-        d,
-        order,
-    ):
+    lengths = len(state["scale"]), len(state["gradient"])
+    if coef.shape != (len(kept), d) or lengths != (d, order):
         raise ValueError(
             "partial_fit cannot continue, because fit_intercept or the shape of coef_ has "
             "changed since the last call. Start afresh with fit."
@@ -94,62 +92,62 @@ def read(problem: Problem, coefficients: Coefficients, record: OnlineState) -> P
         out[: len(array), kept] = array
         return out
 
-    if "first" in record:
-        spread = Spread.of(padded(record["first"]), padded(record["second"]), d)
+    if "first" in state:
+        spread = Spread.of(padded(state["first"]), padded(state["second"]), d)
     else:
-        spread = Spread(record["total"], record["mean"], record["scatter"])
-    ratio = (units.scale / record["scale"])[:, None]
-    shift = ((record["shift"] - units.shift) * units.scale)[:, None]
+        spread = Spread(state["total"], state["mean"], state["scatter"])
+    ratio = (units.scale / state["scale"])[:, None]
+    shift = ((state["shift"] - units.shift) * units.scale)[:, None]
     squares = ratio * ratio.T if spread.scatter.ndim == 3 else ratio**2
     spread = Spread(spread.total, ratio * spread.mean + shift, squares * spread.scatter)
-    gradient = padded(record["gradient"])
+    gradient = padded(state["gradient"])
     gradient[:d] = ratio * gradient[:d] + shift * gradient[d]
 
     anchor = units.to_solver(coef, intercept)
     is_absent = ~kept & (intercept <= ABSENT_BELOW)
     if is_absent.any() and units.fit_intercept:
         anchor[-1, is_absent] = anchor[-1, kept].min() - COMEBACK
-    coupled = record.get("coupled")
+    coupled = state.get("coupled")
     if coupled is not None and ((ratio != 1).any() or shift.any()):
         factor, addend = np.append(ratio, 1), np.append(shift, 0)
         coupled = coupled * factor + coupled[..., -1:] * addend
         coupled = coupled * factor[:, None, None] + coupled[:, -1:] * addend[:, None, None]
-    factor, outliers = record["weight"] / problem.total_weight, _outliers(problem, record)
-    past = Past(anchor, factor * record["loss"], factor * gradient, spread, coupled, outliers)
+    factor, outliers = state["weight"] / problem.total_weight, _outliers(problem, state)
+    past = Past(anchor, factor * state["loss"], factor * gradient, spread, coupled, outliers)
     return past.discounted(factor)
 
 
-def widened(record: OnlineState) -> OnlineState:
+def widened(state: OnlineState) -> OnlineState:
     """With the empty columns that a fit left out."""
-    if "used" not in record:
-        return record
-    record = dict(record)
-    used, d = record.pop("used"), record.pop("n_columns")
+    if "used" not in state:
+        return state
+    state = dict(state)
+    used, d = state.pop("used"), state.pop("n_columns")
     for key in "gradient", "first", "second", "shift", "scale", "span":
-        narrow = record[key].T if key == "span" else record[key]
+        narrow = state[key].T if key == "span" else state[key]
         wide = np.full(
             (d + len(narrow) - len(used), *narrow.shape[1:]), key == "scale", narrow.dtype
         )
         wide[used], wide[d:] = narrow[: len(used)], narrow[len(used) :]
-        record[key] = wide.T if key == "span" else wide
-    return record
+        state[key] = wide.T if key == "span" else wide
+    return state
 
 
-def refilled(record: OnlineState, change: Array) -> OnlineState:
+def refilled(state: OnlineState, change: Array) -> OnlineState:
     """After a change of the fills. A feature that was always missing moves with its fill."""
-    change = np.where(record["moments"]["present"], 0, change)
-    change = np.pad(change, (0, len(record["shift"]) - len(change)))
-    return record | {key: record[key] + change for key in record.keys() & MOVING}
+    change = np.where(state["moments"]["present"], 0, change)
+    change = np.pad(change, (0, len(state["shift"]) - len(change)))
+    return state | {key: state[key] + change for key in state.keys() & MOVING}
 
 
-def weight_seen(record: OnlineState | None) -> float:
+def weight_seen(state: OnlineState | None) -> float:
     """Of all the rows so far. Release 1.0 noted only that of the last batch."""
-    return float(record.get("weight_seen") or record["weight"]) if record else 0
+    return float(state.get("weight_seen") or state["weight"]) if state else 0
 
 
-def _outliers(problem: Problem, record: OnlineState) -> Batch:
-    rows = record.get("outlier_rows", np.empty((0, problem.dataset.n_columns)))
-    counts = record.get("outlier_counts", np.empty((0, len(problem.dataset.classes))))
+def _outliers(problem: Problem, state: OnlineState) -> Batch:
+    rows = state.get("outlier_rows", np.empty((0, problem.dataset.n_columns)))
+    counts = state.get("outlier_counts", np.empty((0, len(problem.dataset.classes))))
     totals = counts.sum(axis=1)
     return dense_batch(problem, rows, counts / totals[:, None], totals / problem.total_weight)
 

@@ -1,8 +1,8 @@
 """A quadratic model that stands in for the loss of rows that are gone.
 
 Its Hessian has two parts. One has a block for each vector k: total_k [mean_k, 1]' [mean_k, 1] plus
-the columns' scatter, made blind to a shift that several vectors share, as the loss is. The other,
-if there is room for it, is `coupled`: a whole matrix over all the vectors.
+the columns' scatter. Like the loss, it is flat along a shift that all the vectors share. The other
+part, if there is room for it, is `coupled`: a whole matrix over all the vectors.
 """
 import numpy as np
 

@@ -9,8 +9,8 @@ cimport cython
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy, memset
 
-from .._data.storage cimport data_of
 from . cimport blas
+from .address cimport address_of
 from .kernels cimport item_size, padded
 from .pool cimport Piece, count_pieces
 
@@ -142,9 +142,9 @@ cdef dict interface_of(View view):
 
 
 cdef View packed(array) except *:
-    """Of a contiguous array of floats."""
+    """Of a contiguous, aligned array of floats."""
     cdef bint is_float32 = array.itemsize == sizeof(float)
-    cdef void *data = <void *>data_of(array, "f4" if is_float32 else "f8")
+    cdef void *data = <void *>address_of(array)
     return View(data, array.shape[0], array.shape[1], array.shape[1], is_float32)
 
 

@@ -54,7 +54,7 @@ cdef size count_pieces(size n_items, double work, double overhead) noexcept nogi
 
 @cython.final
 cdef class ThreadPool:
-    """`count_threads()` is asked once the work repays them. `check()` may raise to end a fit.
+    """`count_threads()` is asked once there is enough work to share. `check()` may raise to end it.
 
     `blas_setters` has the addresses of C functions that set the calling thread's count of BLAS
     threads. Each new thread calls them with 1. `shareable` counts the seconds of work that came

@@ -19,7 +19,9 @@ def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int | Non
     codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
     everything = np.arange(len(codes))
     try:
-        with warnings.catch_warnings():  # the folds warn themselves, if a rare class does harm
+        with (
+            warnings.catch_warnings()
+        ):  # the folds warn themselves, if a class is too rare for them
             warnings.filterwarnings("ignore", "The least populated class")
             splits = _splitter(cv, codes, groups is not None, seed).split(X, codes, groups)
             found = [(everything[train], everything[test]) for train, test in splits]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from copy import copy, deepcopy
 from functools import partial, reduce
 from itertools import compress
+from types import MethodType
 from typing import Any
 
 import dask
@@ -137,16 +138,18 @@ def _batch(item: tuple[Any, ...], outline: Outline) -> Batch:
 
 
 def _apply(batch: Batch, step: Callable[[Batch], Batch]) -> Batch:
-    return step(_realigned(batch))
+    return _realigned(step)(_realigned(batch))
 
 
 def _sum(batch: Batch, job: Job[Answer]) -> Answer | None:
     with one_blas_thread():
-        return job.over(_realigned(batch), ThreadPool()) if batch.n_rows else None
+        return _realigned(job).over(_realigned(batch), ThreadPool()) if batch.n_rows else None
 
 
 def _realigned(value: Any) -> Any:
     """Arrays that came from another worker lie in its message, at any address."""
+    if isinstance(value, MethodType):
+        return MethodType(value.__func__, _realigned(value.__self__))
     if isinstance(value, tuple):
         return type(value)(*map(_realigned, value))
     return np.require(value, None, "A") if isinstance(value, np.ndarray) else value

@@ -65,7 +65,7 @@ def orthonormalised(design: Array, weight: Array, names: Sequence[str]) -> tuple
     """
     n_columns, root = design.shape[1], np.sqrt(weight / weight.sum())[:, None]
     triangle = np.zeros((n_columns, n_columns))
-    # Narrow pieces fit the cache. Wide ones have rows enough to repay the triangle above them.
+    # Narrow pieces fit the cache. Wide ones need many rows, or the triangle would cost the most.
     pieces = list(chunks(len(design), min(32 * n_columns, CHUNK // (4 * n_columns))))
     for rows in pieces:
         triangle = _triangle_of(np.vstack([triangle, design[rows] * root[rows]]))

@@ -119,7 +119,7 @@ CMLR_API const char *cmlr_model_feature_level(const cmlr_model *model, size_t fe
 CMLR_API cmlr_status cmlr_model_find_feature(
     const cmlr_model *model, const char *name, const char *level, size_t *feature_out);
 
-/* Whether a record's unseen level scores as no level, and is no error. */
+/* Whether a record's unseen level adds nothing to the scores, and is no error. */
 CMLR_API int cmlr_model_ignores_unseen(const cmlr_model *model);
 
 /* A hash of the count of features, and of their columns and levels in order. Positions that were

@@ -94,7 +94,7 @@ const cmlr_target *cmlr_fit_target(const cmlr_target *target, ptrdiff_t n_classe
    subnormals. All sums share them, so that a row that has a slope also has its curvature. */
 static inline double cmlr_sum_cutoff(int is_float32) { return is_float32 ? -30 : -200; }
 
-/* Whether BLAS beats add_product on coefficients of this size, if tiles repay its packing. */
+/* Whether BLAS beats add_product on coefficients of this size, given tiles of many rows. */
 static inline int cmlr_prefers_blas(ptrdiff_t width, size_t n_bytes) {
     return width >= (n_bytes > 160 * 1024 ? 64 : 128);
 }

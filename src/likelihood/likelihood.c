@@ -7,7 +7,7 @@
 enum {
     TILE_BYTES = 96 * 1024, /* the features and scores of a tile stay in the level 2 cache */
     LEAST_ROWS = 48,        /* a multiple of every product patch's height, and of the lanes */
-    MOST_ROWS = 192,        /* enough to repay the packing in BLAS */
+    MOST_ROWS = 192,        /* with fewer, BLAS spends too much of its time on packing */
     RUN = 16,               /* tiles whose gradient is summed in float */
     BAND = 16               /* features that are transposed at a time */
 };

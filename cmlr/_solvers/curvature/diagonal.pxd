@@ -16,7 +16,6 @@ cdef class Diagonal:
     cdef double least_share
 
     cpdef int rebuild(self, Matrix theta, double blend) except -1 nogil
-    cdef void discard(self) noexcept nogil
     cdef void leave_out(self, CoefficientSubset subset) noexcept nogil
     cdef int match(self, Matrix x) except -1 nogil
     cpdef int solve(self, Matrix x, Matrix out, Vector moved_out) except -1 nogil

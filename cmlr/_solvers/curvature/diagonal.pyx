@@ -47,11 +47,6 @@ cdef class Diagonal:
             self.least_share = min(self.least_share, self.partial_sums.at[piece])
         return 0
 
-    cdef void discard(self) noexcept nogil:
-        self.moments.discard()
-        self.inverse.discard()
-        self.mean.discard()
-
     cdef void leave_out(self, CoefficientSubset subset) noexcept nogil:
         """Dense blocks take these coefficients over."""
         cdef size member

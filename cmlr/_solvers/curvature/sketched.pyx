@@ -22,7 +22,7 @@ cdef double FORCING = 0.4  # of the mean gain: an iteration that gains less is t
 # A few rows make up the whole diagonal of a rare column, and bend it along themselves alone. So
 # only this share of it counts (Hsia, Chiang and Lin, 2018).
 cdef double SPARSE_TRUST = 0.02
-cdef double STIFFEST = 1e8  # a column's variance over its ridge; float32 loses the valleys of more
+cdef double STIFFEST = 1e8  # a column's variance over its ridge; above this, float32 is too coarse
 
 
 @cython.final

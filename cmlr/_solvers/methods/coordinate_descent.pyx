@@ -23,7 +23,7 @@ cdef enum:
     CYCLE = 5  # sweeps between extrapolations; only the first looks at coefficients that are zero
     MAX_CYCLES = 4  # for one direction, after which the budget may choose a matrix
 cdef double ROUGH = 0.02  # for a mere step, a sweep that adds less than this share is the last
-cdef double STIFFEST = 1e12  # as in `preconditioner.pyx`; sweeps cannot cross the valleys of more
+cdef double STIFFEST = 1e12  # stiffness as `preconditioner.pyx` defines it; sweeps stall above this
 # Rare columns share their few rows, so they settle slowest, and they cost least. A sweep goes
 # ROUNDS times over those that have under 1 / ROUNDS of the mean count of values.
 cdef size ROUNDS = 5

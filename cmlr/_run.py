@@ -5,18 +5,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from .._online import update as online
-from .._online.state import OnlineState, refilled, widened
-from .._solvers.monitor import Monitor
-from .._solvers.solution import Solution, Stop
-from .._types import Array
-from .checkpoint import Checkpoint, Location
-from .dataset import Dataset, Parameters
-from .moments import moments_of
-from .problem import Coefficients, Problem
-from .progress import History, progress_bar
-from .settings import Settings
-from .span import start_in_span
+from ._fitting.checkpoint import Checkpoint, Location
+from ._fitting.dataset import Dataset, Parameters
+from ._fitting.moments import moments_of
+from ._fitting.problem import Coefficients, Problem
+from ._fitting.progress import History, progress_bar
+from ._fitting.settings import Settings
+from ._fitting.span import start_in_span
+from ._online import update as online
+from ._online.state import OnlineState, refilled, widened
+from ._solvers.monitor import Monitor
+from ._solvers.solution import Solution, Stop
+from ._types import Array
 
 
 class Fit(NamedTuple):
@@ -48,7 +48,7 @@ def fit(
     else:
         start = problem.start(start_in_span(problem, monitor))
     solution = _solve(problem, start, monitor, checkpoint)
-    record = online.state_of_fit(problem, solution) if may_update else None
+    state = online.state_of_fit(problem, solution) if may_update else None
     steps = history.as_arrays(problem.user_scale)
     coef, intercept, gap, stop = problem.delivery.deliver(
         problem.canonical(solution), problem.rounded_value
@@ -63,7 +63,7 @@ def fit(
         gap,
         stop,
         steps,
-        record,
+        state,
         problem.objective.counters.as_dict(),
     )
 
@@ -104,13 +104,13 @@ def update(
 ) -> Fit:
     earlier = None
     if past:
-        parameters, record = past[0], widened(past[1])
+        parameters, state = past[0], widened(past[1])
         if dataset.imputer and parameters.imputation:
-            record = refilled(record, dataset.imputer.fill - parameters.imputation["fill"])
-        earlier = dataset.join(parameters), record
+            state = refilled(state, dataset.imputer.fill - parameters.imputation["fill"])
+        earlier = dataset.join(parameters), state
     dataset = online.with_earlier_values(dataset, earlier and earlier[1])
     problem = Problem(dataset, settings, C, True, past[0].coef.dtype.type if past else None)
-    solution, record, work = online.update(problem, earlier, history.follow(problem.monitor()))
+    solution, state, work = online.update(problem, earlier, history.follow(problem.monitor()))
     parameters, moments = dataset.split(*problem.to_user(solution.theta)), dataset.feature_moments
     steps = history.as_arrays(problem.user_scale)
-    return Fit(dataset.classes, parameters, moments, math.nan, solution.stop, steps, record, work)
+    return Fit(dataset.classes, parameters, moments, math.nan, solution.stop, steps, state, work)
