@@ -1,4 +1,9 @@
+import os
 import signal
+
+# OpenBLAS's idle threads would spin, and take the cores from the other test processes. This sends
+# them to sleep at once. It must be set before NumPy loads.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 import pytest
 from commands import Commands
