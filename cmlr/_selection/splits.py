@@ -19,9 +19,7 @@ def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int | Non
     codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
     everything = np.arange(len(codes))
     try:
-        with (
-            warnings.catch_warnings()
-        ):  # the folds warn themselves, if a class is too rare for them
+        with warnings.catch_warnings():  # the folds give their own warning for a rare class
             warnings.filterwarnings("ignore", "The least populated class")
             splits = _splitter(cv, codes, groups is not None, seed).split(X, codes, groups)
             found = [(everything[train], everything[test]) for train, test in splits]

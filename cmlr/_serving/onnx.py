@@ -105,9 +105,8 @@ def matrix_scores(
 ) -> str:
     addend: str | Array = intercept
     if imputation:
-        is_missing = graph.add(
-            "IsNaN", graph.cast(x, np.float32)
-        )  # old runtimes lack it for doubles
+        # Old runtimes lack IsNaN for doubles.
+        is_missing = graph.add("IsNaN", graph.cast(x, np.float32))
         if len(features := imputation["features"]):
             chosen = graph.add("Gather", is_missing, features.astype(np.int64), axis=1)
             of_missing = imputation["coef"].astype(coef.dtype)

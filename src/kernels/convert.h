@@ -42,7 +42,7 @@ INLINE vec v_of_words(words x) {
 INLINE __m128i low_bytes(const void *from, int count) {
     long long low = 0;
     if (count == 16) return _mm_loadu_si128((const __m128i *)from);
-    return memcpy(&low, from, count), _mm_cvtsi64_si128(low);
+    return memcpy(&low, from, lesser(count, 8)), _mm_cvtsi64_si128(low);
 }
 
 INLINE halves load_halves(const void *from) {
