@@ -211,7 +211,9 @@ class Model(ModelBase):
         if self._handle.scale() is not None:
             return self
         moments = self.moments if X is None else rounding.moments_of(self.transform(X))
-        return self._replace(**rounding.rounded_parts(coef, intercept, moments))
+        reads_numbers = bool({*(self.columns or ())} - {*self.categories, *self.text_columns})
+        parts = rounding.rounded_parts(coef, intercept, self.imputation, moments, reads_numbers)
+        return self._replace(**parts)
 
     def save(self, path: FilePath) -> None:
         """Write the model file.

@@ -169,3 +169,10 @@ def test_ctrl_c_drops_the_folds_that_have_not_begun():
     with pytest.raises(KeyboardInterrupt):
         SoftmaxRegressionCV(Cs=[1], cv=KFold(200), scoring=interrupting, n_jobs=2).fit(X, y)
     assert len(scored) < 100
+
+
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_missing_group_is_refused(missing):
+    rows, labels = reference.table(0, 60)
+    with pytest.raises(ValueError, match="groups has a missing value"):
+        SoftmaxRegressionCV().fit(rows, labels, groups=[missing, *range(59)])

@@ -10,6 +10,10 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from test_model_file import offset_of, patched
 from test_scoring import LAYOUTS, SHAPES, check_every_result, draw
 
@@ -169,3 +173,38 @@ def test_the_model_of_a_path_knows_its_moments():
     assert_allclose(model.moments, [X.mean(axis=0) + 3000, X.std(axis=0)])
     small = model.astype("int8")
     assert_allclose(small.predict_proba(X + 3000), model.predict_proba(X + 3000), 0, 0.01)
+
+
+def years(n=600):
+    X, y = reference.table(0, n, 3, 5, raw=False)
+    return pd.DataFrame({"year": 2010 + 30 * X[:, 0], "x": X[:, 1], "z": X[:, 2] > 0}), y
+
+
+@pytest.mark.parametrize("formula", ["year + x + z", "year * z + x"])
+def test_a_statistical_model_knows_its_moments(formula):
+    pytest.importorskip("formulaic")
+    frame, y = years()
+    frame["n"] = counts = 1 + np.arange(len(y)) % 3
+    model = cmlr.stats.fit(f"y ~ {formula}", frame.assign(y=y), weights="n").to_model()
+    repeated = model.transform(frame).toarray().repeat(counts, axis=0)
+    assert_allclose(model.moments, [repeated.mean(axis=0), repeated.std(axis=0)], 1e-12)
+    assert_allclose(model.astype("int8").predict_proba(frame), model.predict_proba(frame), 0, 0.01)
+
+
+def test_moments_survive_a_scaler():
+    frame, y = years()
+    X = frame.to_numpy(float)
+    model = SoftmaxRegression(feature_map=StandardScaler()).fit(X, y).to_model()
+    assert_allclose(model.moments, [X.mean(axis=0), X.std(axis=0)], 1e-6)
+    assert_allclose(model.astype("int8").predict_proba(X), model.predict_proba(X), 0, 0.01)
+
+
+def test_a_pipeline_of_a_table_needs_rows_and_keeps_its_missing_values():
+    frame, y = years()
+    frame.loc[::7, "year"] = np.nan
+    steps = SimpleImputer(), StandardScaler(), LogisticRegression(C=0.01)
+    model = Model.from_sklearn(make_pipeline(*steps).fit(frame, y))
+    with pytest.raises(ValueError, match=r"A table's columns.*astype\('int8', X\)"):
+        model.astype("int8")
+    small = model.astype("int8", frame)
+    assert_allclose(small.predict_proba(frame), model.predict_proba(frame), 0, 0.005)

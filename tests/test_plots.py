@@ -84,3 +84,16 @@ def test_several_values_show_an_interaction(ax, variable, at):
     assert {f"{other} = {value}" for value in at} < set(ax.get_legend_handles_labels()[1])
     with pytest.raises(ValueError, match="1 to 4 combinations"):
         result.plot_probabilities(variable, {other: at * 3})
+
+
+def test_chosen_values_are_shown_whole_and_checked(ax):
+    pytest.importorskip("formulaic")
+    data = FRAME.assign(y=y, year=2010 + X[:, 0], pay=25000 + X[:, 1], shift=0.1)
+    result = cmlr.stats.fit("y ~ c + year + pay", data)
+    result.plot_probabilities("c", {"year": {2010.2, 2010.4}}, ax=ax)
+    assert ax.get_legend_handles_labels()[1][-2:] == ["year = 2010.2", "year = 2010.4"]
+    assert ax.get_title() == "At pay = 25000"
+    with pytest.raises(ValueError, match="missing value for 'year'"):
+        result.plot_probabilities("c", {"year": np.nan})
+    with pytest.raises(ValueError, match="at must give a value for 'shift'"):
+        cmlr.stats.fit("y ~ c", data, offset={1: "shift"}).plot_probabilities("c")

@@ -1,6 +1,8 @@
 """What cmlr.stats takes, shows and refuses."""
 
+import math  # noqa: F401  (a formula names it)
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -260,3 +262,79 @@ def test_latex_has_the_ratios_and_escapes_names():
     )
     assert lines[6].startswith("town = ")
     assert f"{first.rrr_upper:.4f}" in result.summary()
+
+
+FLAGS = DATA.assign(a=DATA.pay > 1, b=DATA.age > 45)
+
+
+@pytest.mark.parametrize(
+    "term",
+    ["I(a + b)", "I(-a)", "I(a - b)", "I((age > 45) + a)", "center(a + age.between(30, 50))"],
+)
+def test_booleans_are_not_added_as_an_or(term):
+    with pytest.raises(ValueError, match=r"booleans for 0 and 1.*I\(1 \* a \+ b\)"):
+        stats.fit(f"vote ~ {term}", FLAGS)
+    with pytest.raises(ValueError, match="booleans for 0 and 1"):
+        cmlr.SoftmaxRegression(feature_map=term).fit(FLAGS, FLAGS.vote)
+
+
+def test_flags_are_counted_whether_they_are_booleans_or_numbers():
+    numbers = FLAGS.astype({"a": int, "b": int})
+    expected = stats.fit("vote ~ k", numbers.assign(k=numbers.a + numbers.b))
+    proba = expected.predict({"k": numbers.a + numbers.b})
+    for term, data in ("I(1 * a + b)", FLAGS), ("I(a + b)", numbers):
+        result = stats.fit(f"vote ~ {term}", data)
+        assert_allclose(result.params, expected.params)
+        for rows in FLAGS, numbers:
+            assert_allclose(result.predict(rows), proba)
+            assert_allclose(result.to_model().predict_proba(rows), proba)
+    either = stats.fit("vote ~ k", FLAGS.assign(k=FLAGS.a | FLAGS.b))
+    assert_allclose(stats.fit("vote ~ I(a | b)", FLAGS).params, either.params)
+
+
+@pytest.mark.parametrize(
+    "bands",
+    [
+        lambda age: pd.cut(age, [0, 35, 55, 200]),
+        lambda age: pd.Categorical(pd.to_datetime((1990 + (age > 45)).astype(str))),
+        lambda age: pd.Categorical(pd.PeriodIndex((1990 + (age > 45)).astype(str), freq="Y")),
+    ],
+)
+def test_levels_of_any_type_reach_a_model(bands):
+    data = DATA.assign(band=bands(DATA.age))
+    result = stats.fit("vote ~ band * pay", data)
+    assert_allclose(result.to_model().predict_proba(data), result.predict(data))
+    fit = cmlr.SoftmaxRegression(feature_map="band + pay").fit(data, data.vote)
+    assert_allclose(fit.to_model().predict_proba(data), fit.predict_proba(data))
+
+
+def test_a_formula_has_rs_functions_and_pickles_with_a_module():
+    expected = stats.fit("vote ~ np.sqrt(age) + np.log1p(age) + I(pay * np.pi)", DATA)
+    result = stats.fit("vote ~ sqrt(age) + log1p(age) + I(pay * math.pi)", DATA)
+    for each in pickle.loads(pickle.dumps(result)), result:
+        assert_allclose(each.predict(DATA), expected.predict(DATA))
+    assert_allclose(result.to_model().predict_proba(DATA), expected.predict(DATA))
+    powers = stats.fit("vote ~ exp10(age / 50)", DATA).design(DATA)
+    assert_allclose(powers.iloc[:, 1], 10 ** (DATA.age / 50))
+
+
+def test_latex_keeps_colons_and_brackets_in_names_and_levels():
+    levels = np.where(DATA.age > 45, "a", "time: 5 [min]")
+    data = DATA.assign(**{"Q1: pay": DATA.pay, "z": levels, "c[T.x]": DATA.age})
+    lines = stats.fit("vote ~ z * `Q1: pay` + `c[T.x]`", data).to_latex().splitlines()
+    assert [line.split(" & ")[0] for line in lines[5:9]] == [
+        "z = time: 5 {[}min]",
+        "Q1: pay",
+        "c{[}T.x]",
+        r"z = time: 5 {[}min] $\times$ Q1: pay",
+    ]
+
+
+def test_latex_gives_extreme_ratios_as_powers_and_names_firths_fit():
+    result = stats.fit("vote ~ I(pay / 500)", DATA, firth=True)
+    table = result.to_latex()
+    mantissa, power = re.match(
+        r"\$(.+) \\times 10\^\{(.+)\}\$", table.splitlines()[5].split(" & ")[1]
+    ).groups()
+    assert_allclose(float(f"{mantissa}e{power}"), result.rrr.iloc[1, 0], 0.005)
+    assert "Firth" in table

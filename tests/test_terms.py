@@ -191,7 +191,6 @@ def test_bad_values_name_their_column(change, cause, status):
         ("C(age > 40)", "levels are computed"),
         ("age + C(age)", "both encoded and used as a number"),
         ("I(age / 100 > 0.7)", "cuts a computed number"),
-        ("I((age > 40) + (income > 9000))", "sum of comparisons"),
     ],
 )
 def test_refusals(formula, cause):

@@ -196,3 +196,32 @@ def test_counts_of_a_boolean_type_are_flags():
     texts = ["red red sky", "blue sea", "red sea sea", "blue blue sky"]
     fit = cmlr.SoftmaxRegression(feature_map=CountVectorizer(dtype=bool)).fit(texts, [0, 1, 0, 1])
     assert fit.to_model().transform("sea red red").toarray().tolist() == [[0, 1, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    "vectoriser",
+    [
+        TfidfVectorizer(),
+        make_pipeline(CountVectorizer(), Normalizer()),
+        make_union(CountVectorizer()),
+    ],
+)
+def test_an_estimator_never_takes_a_name_for_the_text(vectoriser):
+    pd = pytest.importorskip("pandas")
+    fit = SoftmaxRegression(feature_map=vectoriser).fit(TEXTS, LABELS)
+    for rows, cause in [
+        ({"text": "a dog ran"}, "not a dict"),
+        (pd.DataFrame({"text": ["a dog ran"]}), "Pass one column"),
+        ([{"text": "a dog ran"}], "takes texts, but row 0"),
+        (["a dog ran", None], "row 1 of X is None.*fillna"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            fit.predict(rows)
+        with pytest.raises(ValueError, match=cause):
+            SoftmaxRegression(feature_map=vectoriser).fit(rows, [0, 1])
+
+
+def test_a_vectoriser_with_its_own_analyser_takes_anything():
+    words = [text.split() for text in TEXTS]
+    fit = SoftmaxRegression(feature_map=CountVectorizer(analyzer=list), C=9).fit(words, LABELS)
+    assert fit.predict(words).tolist() == LABELS

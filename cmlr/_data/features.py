@@ -1,5 +1,6 @@
 """From the user's X to the matrix that the coefficients multiply."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from .matrices import as_matrix
 from .records import are_records
 from .scan import Scan
 from .schema import Schema, Table
+from .texts import check_texts
 
 
 class Features(NamedTuple):
@@ -39,6 +41,7 @@ class Features(NamedTuple):
     @classmethod
     def with_map(cls, X: MatrixLike, y: Any, feature_map: Any) -> tuple["Features", Any]:
         """With a fitted copy of the map, and its result as it comes."""
+        _check_rows_for(feature_map, X)
         if hasattr(feature_map, "fit"):
             from sklearn.base import clone
 
@@ -74,6 +77,8 @@ class Features(NamedTuple):
     def matrix(self, X: MatrixLike, unseen: str = "error") -> Any:
         """A dense array, a CSR array or a `Table`."""
         frame, schema = Frame.of(X), self.schema
+        if self.feature_map is not None:
+            _check_rows_for(self.feature_map, X)
         if schema and frame is not None:
             if self.feature_map is None:
                 return schema.encode(frame, unseen)
@@ -117,6 +122,15 @@ class Features(NamedTuple):
                 "for each row of X."
             )
         return matrix
+
+
+def _check_rows_for(feature_map: Any, X: MatrixLike) -> None:
+    if isinstance(X, Mapping) and not hasattr(X, "shape"):
+        raise ValueError(
+            "With a feature_map, X must be a list, an array or a data frame, and not a dict. To "
+            "score a record, use to_model()."
+        )
+    check_texts(feature_map, X)
 
 
 def frame_with_levels(result: Any) -> Any:

@@ -11,6 +11,8 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
 
+import numpy as np
+
 MANY = 20  # different values: a column with no more than these may well be a category
 
 # In a column of numbers, any of these is a missing value.
@@ -33,6 +35,11 @@ _CODE = re.compile(r"[0-9]+[eE][0-9]+")  # such as 0E12, since programs give an 
 def number_in(text: str) -> Decimal | None:
     """With all its digits. None if the text is no number."""
     return Decimal(text) if NUMBER.fullmatch(text := text.strip()) else None
+
+
+def is_missing(value: object) -> bool:
+    # Only NaN differs from itself. pandas' NA is neither equal nor unequal.
+    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
 
 
 def as_level(value: object) -> str:

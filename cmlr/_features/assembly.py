@@ -38,7 +38,7 @@ def carrying(steps: Sequence[Any], sources: list[Source], last: Model) -> Model:
     parts: list[Any] = x.parts if isinstance(x, Mapped) else []
     if all(isinstance(part, Reading) and part.lines for part in parts):
         lines = [line for part in parts for line in part.lines] if isinstance(x, Mapped) else x
-        return _plain(sources, lines, coef, intercept, imputation, last.classes)
+        return _plain(sources, lines, coef, intercept, imputation, moments, last.classes)
     node = as_mapped(x).stacked()
     columns, categories, unseen = _bind(node, sources)
     terms, names = encode(node)
@@ -50,12 +50,12 @@ def carrying(steps: Sequence[Any], sources: list[Source], last: Model) -> Model:
 
 def _plain(
     sources: list[Source], lines: Lines, coef: Array, intercept: Array,
-    imputation: Imputation | None, classes: Array,
+    imputation: Imputation | None, moments: Array | None, classes: Array,
 ) -> Model:  # fmt: skip
     if imputation:
         lines = imputed(lines, imputation["fill"], imputation["features"])
         coef = np.hstack([coef, imputation["coef"]])
-    return Model(classes=classes, **folded(sources, lines, coef, intercept))
+    return Model(classes=classes, **folded(sources, lines, coef, intercept, moments))
 
 
 def _with_levels(x: Columns, schema: Any, unseen: str) -> Columns:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._data.values import as_level
+from .._data.values import as_level, is_missing
 from .._sklearn import RELEASE
 from .._types import Array
 from .columns import Columns, Mapped, UncarriedError
-from .lines import Encoding, Line, Lines, is_missing
+from .lines import Encoding, Line, Lines
 
 # The values of handle_unknown that make an unseen level a rare one. "warn" does so from 1.8 on.
 POOLING = {"infrequent_if_exist"}

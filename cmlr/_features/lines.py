@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.values import as_level
+from .._data.values import as_level, is_missing
 from .._types import Array, Imputation
 
 
@@ -111,7 +111,9 @@ def unseen_of(lines: Lines) -> str:
     return "ignore" if strict == {False} else "error"
 
 
-def folded(sources: list[Source], lines: Lines, coef: Array, intercept: Array) -> dict[str, Any]:
+def folded(
+    sources: list[Source], lines: Lines, coef: Array, intercept: Array, moments: Array | None
+) -> dict[str, Any]:
     """The arguments of the `Model` of the raw columns that has these coefficients on the lines."""
     has_names = isinstance(sources[0].name, str)
     uses: dict[Source, list[tuple[Line, Array]]] = {source: [] for source in sources}
@@ -134,6 +136,7 @@ def folded(sources: list[Source], lines: Lines, coef: Array, intercept: Array) -
         "categories": categories,
         "unseen": unseen_of(lines),
         "imputation": _imputation(np.array(of_missing).T, [part.shape[1] for part in parts]),
+        "moments": _raw_moments(list(uses), lines, moments),
     }
 
 
@@ -157,6 +160,13 @@ def _imputation(of_missing: Array, widths: list[int]) -> Imputation | None:
     return {"fill": fill, "features": firsts[~is_refused], "coef": of_missing[:, ~is_refused]}
 
 
-def is_missing(value: Any) -> bool:
-    # Only NaN differs from itself. pandas' NA is neither equal nor unequal.
-    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
+def _raw_moments(sources: list[Source], lines: Lines, moments: Array | None) -> Array | None:
+    """The means and deviations of raw numbers, from those of their lines. Levels have none."""
+    if moments is None or any(line.encoding for line in lines):
+        return None
+    found = {
+        line.source: ((mean - line.base) / line.slope, deviation / abs(line.slope))
+        for line, mean, deviation in zip(lines, *moments, strict=False)  # indicators come last
+        if line.slope and not math.isnan(line.base)
+    }
+    return np.array([found[s] for s in sources]).T if found.keys() >= {*sources} else None

@@ -15,6 +15,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from .._data.values import is_missing
 from .._sklearn import check_can_transform
 from .._types import Array
 from .columns import (
@@ -34,7 +35,7 @@ from .columns import (
 )
 from .curves import if_missing, piecewise, power
 from .encoder import through_encoder
-from .lines import imputed, is_missing
+from .lines import imputed
 from .text import counts
 
 FUNCTIONS = {np.log: "log", np.log1p: "log1p", np.sqrt: "sqrt"}

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .._data.records import is_number
+from .._data.values import as_level, is_missing
 from .._types import Array
 from .examples import example_rows
-from .lines import Source, is_missing
+from .lines import Source
 
 LEAST_ROWS, MOST_CELLS = 8, 2**22  # between these, there is a row for each level of a column
 MOST_CLASSES = 64  # whose scores are made moderate
@@ -88,6 +90,8 @@ def _trials_of_features(model: Any, sources: list[Source]) -> Iterator[tuple[str
 
 
 def _is_scored(model: Any, row: dict[str, Any]) -> bool:
+    """A record must spell a level such as an interval or a date."""
+    row = {name: value if is_number(value) else as_level(value) for name, value in row.items()}
     try:
         return bool(len(model.predict(row)))
     except ValueError:
@@ -146,7 +150,9 @@ def _levels(source: Source, n_rows: int, rng: np.random.Generator) -> Array:
 
 def _unseen(values: Sequence[Any]) -> Any:
     known = [value for value in values if not is_missing(value)]
-    return max(known) + " (unseen)" if isinstance(known[0], str) else abs(max(known)) * 2 + 7
+    if is_number(known[0]):
+        return abs(max(known)) * 2 + 7
+    return max(map(str, known)) + " (unseen)"
 
 
 def _table(columns: dict[Any, Array]) -> Any:

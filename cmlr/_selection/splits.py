@@ -9,6 +9,7 @@ from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, Strat
 
 from .._data.batch import Batch
 from .._data.matrices import as_array
+from .._data.values import is_missing
 from .._types import Array, MatrixLike
 
 Split = tuple[Array, Array]
@@ -18,6 +19,8 @@ def splits_of(cv: Any, X: MatrixLike, batch: Batch, groups: Any, seed: int | Non
     """With no seed, a count of folds takes the rows in their order."""
     codes = batch.target if batch.target.ndim == 1 else batch.target.argmax(axis=1)
     everything = np.arange(len(codes))
+    if groups is not None and any(map(is_missing, np.asarray(groups, object).ravel())):
+        raise ValueError("groups has a missing value. Give each such row a group, or drop it.")
     try:
         with warnings.catch_warnings():  # the folds give their own warning for a rare class
             warnings.filterwarnings("ignore", "The least populated class")

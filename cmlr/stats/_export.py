@@ -9,6 +9,7 @@ from .._data.values import as_level
 from .._features.assembly import carrying
 from .._features.lines import Source
 from .._features.trial import check_agreement
+from .._serving.rounding import moments_of
 from ..model import Model
 from ._analysis import Analysis
 from ._formula import is_plain
@@ -16,6 +17,12 @@ from ._map import FormulaMap
 
 
 def to_model(analysis: Analysis) -> Model:
+    model = _without_moments(analysis)
+    features = model.transform(analysis.frame)
+    return model._replace(moments=moments_of(features, analysis.sample.weight))
+
+
+def _without_moments(analysis: Analysis) -> Model:
     terms, coef = analysis.terms, analysis.sample.to_design(analysis.coef)
     if analysis.sample.offset is not None:
         raise ValueError("A Model takes no offset, and this fit has one.")

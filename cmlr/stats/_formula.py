@@ -5,7 +5,10 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import pairwise
+from dataclasses import dataclass
+from importlib import import_module
+from itertools import product
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +21,7 @@ from formulaic.transforms import TRANSFORMS
 
 from .._types import Array
 from .._warn import warn
+from ._pitfalls import FUNCTIONS, check_adds_no_booleans, check_is_not_r
 from ._tables import in_levels, is_factor, tidied
 
 MAX_PARAMETERS = 4000  # their covariance is dense
@@ -32,12 +36,6 @@ _AS_FACTOR = re.compile(r"C\(`?([^`,()]+)`?(,.*)?\)")
 _WITH_BASE = re.compile(
     r"""\bC\(`?([^`,()]+)`?, (?:contr\.treatment|Treatment)\((?:'[^']*'|"[^"]*"|[^()'"])*\)\)"""
 )
-# What a user of R may write, and what to write here.
-_FROM_R = {
-    r"\b(as\.)?factor\(": "For R's factor(x), write C(x).",
-    r"\bns\(": "For R's ns(x, df=3), write cr(x, df=3, constraints='center').",
-    r"\brelevel\(": "For R's relevel(x, 'a'), write C(x, contr.treatment('a')).",
-}
 
 
 def label(name: object) -> str:
@@ -58,8 +56,8 @@ class Parsed(NamedTuple):
         if not isinstance(formula, str):
             raise ValueError(f"formula must be text, such as 'vote ~ age'; got {formula!r}.")
         free = [name for name in columns if name not in extras]
-        _check_is_not_r(formula, caller)
         with _explained():
+            check_is_not_r(list(tokenize(formula)), caller)
             parts = Formula.from_spec(formula, context={"__formulaic_variables_available__": free})
         left, terms = getattr(parts, "lhs", []), getattr(parts, "rhs", [])
         if not all(isinstance(side, SimpleFormula) for side in (left, terms)) or len(left) != 1:
@@ -79,6 +77,8 @@ class Parsed(NamedTuple):
                     variables.append(name)
                 elif name in caller and name not in TRANSFORMS:
                     scope[name] = _constant(name, caller[name], len(table))
+                elif name in FUNCTIONS:
+                    scope[name] = FUNCTIONS[name]
         return cls(response, terms, list(dict.fromkeys(variables)), scope)
 
     @property
@@ -92,27 +92,6 @@ class Parsed(NamedTuple):
         """The variables that some term takes as they are."""
         factors = (factor for term in self.terms for factor in term.factors)
         return {name for factor in factors if not _is_python(factor) for name in names_in(factor)}
-
-
-def _check_is_not_r(formula: str, caller: Mapping[str, Any]) -> None:
-    """Some of R's spellings would fail obscurely here, and a power would silently mean no power."""
-    with _explained():
-        tokens = list(tokenize(formula))
-    for before, token in pairwise(tokens):
-        if token.token in ("^", "**") and before.kind.value in ("name", "python") and before != ".":
-            raise ValueError(
-                f"In a formula, {token.token} crosses terms, so it leaves {before} as it is. For a "
-                f"power, write I({before}**2)."
-            )
-    for token in (token for token in tokens if token.kind.value == "python"):
-        code = re.sub(r"""([`'"]).*?\1""", "x", token.token)
-        if re.search(r"\^\s*[-\d.]", code):
-            raise ValueError(
-                f"In {token}, Python reads ^ as an exclusive or. For a power, write **."
-            )
-        for pattern, hint in _FROM_R.items():
-            if (found := re.search(pattern, code)) and found[0][:-1] not in caller:
-                raise ValueError(f"The formula has no function {found[0][:-1]}. {hint}")
 
 
 def names_in(factor: Any) -> list[str]:
@@ -173,6 +152,8 @@ class Terms(NamedTuple):
     ) -> tuple["Terms", Array]:
         """Each row occurs `counts` times."""
         widths = {f: _least_width(f, frame, parsed.scope) for t in parsed.terms for f in t.factors}
+        for factor in filter(_is_python, widths):
+            check_adds_no_booleans(factor.expr, frame, parsed.scope)
         least = sum(math.prod(widths[factor] for factor in term.factors) for term in parsed.terms)
         _check_size(least, n_vectors)
         matrix = _materialised(parsed.terms, frame, parsed.scope)
@@ -185,9 +166,31 @@ class Terms(NamedTuple):
         terms = cls(spec, parsed.scope, parsed.variables, levels)
         return terms, terms.checked(np.asarray(matrix, np.float64))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """pickle refuses a module, such as that of `math.pi`, so this gives its name."""
+        scope = {
+            name: _Import(value.__name__) if isinstance(value, ModuleType) else value
+            for name, value in self.scope.items()
+        }
+        return Terms, tuple(self._replace(scope=scope))
+
     @property
     def columns(self) -> list[str]:
         return list(map(label, self.spec.column_names))
+
+    def factors_by_column(self) -> dict[str, list[tuple[str, str]]]:
+        """Each factor of a column, with what follows it in the label, such as "[T.yes]".
+
+        A name or a level may hold colons and brackets too, so a label alone does not show these.
+        """
+        found = {}
+        for _, scoped_terms, names in self.spec.structure:
+            for scoped, name in product(scoped_terms, names):
+                exprs = [each.factor.expr for each in scoped.factors]
+                pattern = ":".join(rf"{re.escape(expr)}(\[.*?\]|)" for expr in exprs)
+                if match := re.fullmatch(pattern, name, re.DOTALL):
+                    found[label(name)] = list(zip(map(label, exprs), match.groups(), strict=True))
+        return found
 
     @property
     def intercept(self) -> list[int]:
@@ -207,6 +210,8 @@ class Terms(NamedTuple):
                 frame[name] = self._typed(in_levels(frame[name], self.levels[name]))
             elif is_factor(frame[name]):
                 raise ValueError(f"Column {name!r} must hold numbers, as it did in the fit.")
+            elif frame[name].dtype == bool:
+                frame[name] = frame[name].astype(np.float64)
         with _explained():
             return np.asarray(self.spec.get_model_matrix(frame, context=self.scope), np.float64)
 
@@ -239,6 +244,14 @@ class Terms(NamedTuple):
         if not is_finite.all():
             raise ValueError(f"{self.columns[is_finite.argmin()]} is NaN or infinite in some rows.")
         return matrix
+
+
+@dataclass
+class _Import:
+    name: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_module, (self.name,)
 
 
 def _levels(name: str, column: pd.Series, spec: Any) -> list[Any]:

@@ -1,5 +1,6 @@
 """A fit's relative-risk ratios as a table for a paper."""
 
+import math
 import re
 
 import pandas as pd
@@ -14,19 +15,23 @@ _ESCAPES = str.maketrans(
 
 
 def as_latex(
-    tidy: pd.DataFrame, reference: object, level: str, digits: int, facts: dict[str, str]
-) -> str:
+    tidy: pd.DataFrame, factors: dict[str, list[tuple[str, str]]], reference: object, level: str,
+    digits: int, facts: dict[str, str],
+) -> str:  # fmt: skip
     """A row for each term, and two columns for each class."""
     classes = tidy["class"].unique()
     span = rf"\multicolumn{{{2 * len(classes)}}}{{c}}"
     heads = [rf"\multicolumn{{2}}{{c}}{{{_text(f'{name} vs {reference}')}}}" for name in classes]
     body = []
     for term, lines in tidy.groupby("term", sort=False):
-        factors = re.split(r":(?![^[]*\])", str(term))  # a level in brackets may have a colon too
-        factors = [re.sub(r"\[T\.(.*)\]$", r" = \1", factor) for factor in factors]
-        cells = [r" $\times$ ".join(map(_text, factors))]
-        for ratio, low, high in lines[["rrr", "rrr_lower", "rrr_upper"]].to_numpy():
-            cells += [f"{ratio:.{digits}f}", f"[{low:.{digits}f}, {high:.{digits}f}]"]
+        names = (
+            name + re.sub(r"(?s)^\[T\.(.*)\]$", r" = \1", part)
+            for name, part in factors.get(term, [(term, "")])
+        )
+        cells = [r" $\times$ ".join(map(_text, names))]
+        for ratios in lines[["rrr", "rrr_lower", "rrr_upper"]].to_numpy():
+            ratio, low, high = (_ratio(each, digits) for each in ratios)
+            cells += [ratio, f"[{low}, {high}]"]
         body.append(_row(cells))
     return "\n".join(
         [
@@ -42,6 +47,16 @@ def as_latex(
             r"\end{tabular}",
         ]
     )
+
+
+def _ratio(value: float, digits: int) -> str:
+    """With a power of ten where it would otherwise show as zero, or fill the line."""
+    if math.isinf(value):
+        return r"$\infty$"
+    if not (value >= 1e6 or 0 < value < 0.5 * 10.0**-digits):
+        return f"{value:.{digits}f}"
+    mantissa, power = f"{value:.{digits}e}".split("e")
+    return rf"${mantissa} \times 10^{{{int(power)}}}$"
 
 
 def _text(text: str) -> str:

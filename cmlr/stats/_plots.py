@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Container
 from itertools import product
 from typing import Any
 
@@ -44,6 +45,10 @@ def sweeps(analysis: Analysis, variable: str, at: dict[str, list[Any]]) -> list[
         raise ValueError(f"The plot runs along {variable!r}, so at must not hold it fixed.")
     if not 1 <= (count := math.prod(map(len, at.values()))) <= len(STYLES):
         raise ValueError(f"at must give 1 to {len(STYLES)} combinations of values; got {count}.")
+    if lacking := [name for name in known if name not in frame and name not in at]:
+        raise ValueError(f"The fit has an offset, so at must give a value for {lacking[0]!r}.")
+    if lacking := [name for name, values in at.items() if pd.isna(values).any()]:
+        raise ValueError(f"at has a missing value for {lacking[0]!r}.")
     typical = {
         name: pd.Series(weight).groupby(column, observed=True).sum().idxmax()
         if name in levels
@@ -58,11 +63,12 @@ def sweeps(analysis: Analysis, variable: str, at: dict[str, list[Any]]) -> list[
 
 
 def probabilities(
-    sweeps: list[pd.DataFrame], variable: str, is_level: bool, predicted: list[Any], ax: Any
-) -> Any:
+    sweeps: list[pd.DataFrame], variable: str, is_level: bool, chosen: Container[str],
+    predicted: list[Any], ax: Any,
+) -> Any:  # fmt: skip
     """A colour for each class, and a style for each sweep."""
     ax, classes, values = axes(ax), predicted[0]["estimate"].columns, sweeps[0][variable]
-    settings = [_settings(rows.drop(columns=variable)) for rows in sweeps]
+    settings = [_settings(rows.drop(columns=variable), chosen) for rows in sweeps]
     if fixed := [each for each in settings[0] if all(each in others for others in settings)]:
         ax.set_title(plain(textwrap.fill(f"At {', '.join(fixed)}", 90)), fontsize="medium")
     curves = list(product(enumerate(classes), enumerate(predicted)))
@@ -84,11 +90,15 @@ def probabilities(
     return finish(ax, xlabel=plain(values.name), ylabel="probability", ylim=(0, 1))
 
 
-def _settings(rows: pd.DataFrame) -> list[str]:
-    return [
-        f"{name} = {column[0]:.4g}" if column.dtype.kind == "f" else f"{name} = {column[0]}"
-        for name, column in rows.items()
-    ]
+def _settings(rows: pd.DataFrame, chosen: Container[str]) -> list[str]:
+    """A mean is rounded, but a value that the user chose is not."""
+
+    def shown(name: str, value: Any) -> Any:
+        if not isinstance(value, float):
+            return value
+        return f"{value if name in chosen else float(f'{value:.4g}'):.12g}"
+
+    return [f"{name} = {shown(name, column[0])}" for name, column in rows.items()]
 
 
 def _dodges(count: int) -> Any:

@@ -1,6 +1,6 @@
 """What a fit found, labelled by class and term."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -150,7 +150,10 @@ class Result:
             raise ValueError(f"digits must be an integer from 0 to 15; got {digits!r}.")
         facts = {"Observations": f"{self.nobs:,.10g}", "Log-likelihood": f"${self.llf:.1f}$"}
         facts["Standard errors"] = self._analysis.kind_of_errors
-        return as_latex(self._slopes(alpha), self.reference, _level(alpha), digits, facts)
+        if self._analysis.is_firth:
+            facts["Method"] = "Firth's penalised likelihood"
+        factors = self._analysis.terms.factors_by_column()
+        return as_latex(self._slopes(alpha), factors, self.reference, _level(alpha), digits, facts)
 
     def term_tests(self) -> pd.DataFrame:
         """A type II likelihood-ratio test of each term, and a Wald test in the whole model.
@@ -349,10 +352,10 @@ class Result:
         -------
         matplotlib Axes
         """
-        sweeps = _plots.sweeps(self._analysis, variable, _all_listed(at))
+        sweeps = _plots.sweeps(self._analysis, variable, chosen := _all_listed(at))
         predicted = [self.predict(rows, interval=True, alpha=alpha) for rows in sweeps]
         is_level = variable in self._analysis.terms.levels
-        return _plots.probabilities(sweeps, variable, is_level, predicted, ax)
+        return _plots.probabilities(sweeps, variable, is_level, chosen, predicted, ax)
 
     def __getstate__(self) -> State:
         return with_version(vars(self))
@@ -398,6 +401,8 @@ def lr_test(first: Result, second: Result) -> pd.Series:
 
 
 def _listed(values: Any) -> list[Any]:
+    if isinstance(values, Set):
+        return sorted(values)
     return [] if values is None else list(values) if np.ndim(values) else [values]
 
 

@@ -97,8 +97,6 @@ class Expression:
                     return Mapped.of(power(self._one(left), int(number)))
         elif isinstance(kind, ast.Mult):
             return Mapped.of(algebra.product([self._one(left), self._one(right)]))
-        elif isinstance(left, ast.Compare) and isinstance(right, ast.Compare):
-            raise UncarriedError("NumPy takes a sum of comparisons for their 'or'")
         elif isinstance(kind, ast.Add | ast.Sub):
             both = Mapped.of(self._one(left), self._one(right))
             return algebra.mixed(both, [[1, 1 if isinstance(kind, ast.Add) else -1]])
