@@ -100,7 +100,15 @@ class BuildWithLibrary(build_ext):
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return list(pool.map(compile_one, files(pattern)))
 
+    def translate_cython(self) -> None:
+        """Only now, since an sdist and the metadata need no C."""
+        options = {"build_dir": "build/cython", "nthreads": os.cpu_count()}
+        translated = cythonize(self.extensions, compiler_directives=DIRECTIVES, **options)
+        for extension, in_c in zip(self.extensions, translated, strict=True):
+            extension.sources, extension.depends = in_c.sources, in_c.depends
+
     def build_extensions(self) -> None:
+        self.translate_cython()
         if not IS_MSVC:  # Python's own run path means nothing elsewhere
             command = re.sub(r" -Wl,-rpath(,|=| -Wl,)\S+", "", shlex.join(self.compiler.linker_so))
             self.compiler.linker_so = shlex.split(command)
@@ -144,12 +152,7 @@ class BuildWithLibrary(build_ext):
 if __name__ == "__main__":  # Cython's worker processes may import this file
     setup(
         cmdclass={"build_ext": BuildWithLibrary},
-        ext_modules=cythonize(
-            EXTENSIONS,
-            compiler_directives=DIRECTIVES,
-            build_dir="build/cython",
-            nthreads=os.cpu_count(),
-        ),
+        ext_modules=EXTENSIONS,
         options={
             "bdist_wheel": {"py_limited_api": IS_ABI3 and "cp311", "plat_name": CROSS_PLATFORM},
             "build_ext": {"parallel": os.cpu_count()},
