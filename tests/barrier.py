@@ -7,7 +7,7 @@ columns that agree to twelve digits still give the optimum to ten.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import lapack, solve_triangular
 from threadpoolctl import threadpool_limits
 
 LONG = np.longdouble
@@ -114,7 +114,8 @@ class Objective:
                 roots.append(np.einsum("abj,ij->aibj", turn, np.eye(order)).reshape(-1, W.size))
         root = np.vstack([*roots, np.diag(np.sqrt(diagonal).ravel())]).astype(float)
         unit = 1 / np.maximum(np.linalg.norm(root, axis=0), 1e-100)
-        R = np.linalg.qr(np.vstack([root * unit, 1e-11 * np.eye(W.size)]), "r")
+        tall = np.vstack([root * unit, 1e-11 * np.eye(W.size)])
+        R = lapack.dgeqrt(min(W.size, 32), tall)[0][: W.size]  # the QR that suits a tall matrix
         half = solve_triangular(R, (unit * slope.ravel()).astype(float), trans="T")
         step = (unit * solve_triangular(R, half)).reshape(W.shape)
         if m > 1:  # the loss is flat along a shift, so the step there is noise unless penalised

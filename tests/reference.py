@@ -74,10 +74,14 @@ def optimum(X, t, C=1.0, fit_intercept=True, factor=1, offset=None):
         unit = 1 / np.sqrt(np.maximum(H.diagonal(), 1e-300))
         scaled = H * unit[:, None] * unit + 1e-13 * np.eye(len(H))
         step = (unit * np.linalg.solve(scaled, unit * slope)).reshape(W.shape)
-        best = min((W - step / 2**i for i in range(12)), key=value)
-        if value(best) >= value(W) * (1 - 1e-14):
-            return min(value(W), value(best))
-        W = best
+        before, least = value(W), value(W - step)
+        for _ in range(11):  # the objective is convex, so a rise ends the search
+            if (shorter := value(W - step / 2)) >= least:
+                break
+            step, least = step / 2, shorter
+        if least >= before * (1 - 1e-14):
+            return min(before, least)
+        W = W - step
     raise AssertionError("The reference did not converge.")
 
 

@@ -202,7 +202,7 @@ def test_moments_survive_a_scaler():
 def test_a_pipeline_of_a_table_needs_rows_and_keeps_its_missing_values():
     frame, y = years()
     frame.loc[::7, "year"] = np.nan
-    steps = SimpleImputer(), StandardScaler(), LogisticRegression(C=0.01)
+    steps = SimpleImputer(), StandardScaler(), LogisticRegression()
     model = Model.from_sklearn(make_pipeline(*steps).fit(frame, y))
     with pytest.raises(ValueError, match=r"A table's columns.*astype\('int8', X\)"):
         model.astype("int8")
